@@ -1,0 +1,1 @@
+"""Exceedance probabilities, areas and regions."""

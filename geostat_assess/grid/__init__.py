@@ -1,0 +1,1 @@
+"""Grids: their geometry, the cells that a model can assess, and prediction on them."""

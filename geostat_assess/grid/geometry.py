@@ -1,0 +1,140 @@
+"""Where a grid's cells lie and how large they are."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyproj
+import rioxarray  # noqa: F401  (registers the .rio accessor)
+import xarray as xr
+from affine import Affine
+
+from geostat_assess.errors import InputError, require_positive
+
+MAX_CELLS = 200_000_000
+# National grids and UTM zones stay well inside this; Web Mercator does not.
+AREA_TOLERANCE = 0.02
+
+
+def make_grid(bounds: Sequence[float], resolution: float, crs: Any = None) -> xr.Dataset:
+    """Make an empty north-up grid of square cells.
+
+    Parameters
+    ----------
+    bounds : (xmin, ymin, xmax, ymax)
+        In the units of `crs`. The grid starts at (xmin, ymax) and is rounded up to whole cells.
+    resolution : float
+        Cell size, in the units of `crs`.
+    crs : EPSG code or anything that pyproj reads, optional
+        A projected CRS. Without one, coordinates are taken as metres.
+
+    Examples
+    --------
+    >>> grid = make_grid((0, 0, 30, 20), 10, crs=25832)
+    >>> grid.x.values, grid.y.values
+    (array([ 5., 15., 25.]), array([15.,  5.]))
+    """
+    require_positive("resolution", resolution)
+    box = np.asarray(bounds, dtype=float)
+    if box.shape != (4,) or not np.isfinite(box).all() or (box[2:] <= box[:2]).any():
+        raise InputError(f"bounds must be (xmin, ymin, xmax, ymax) with min < max, not {bounds}.")
+    width, height = (max(1, math.ceil(side / resolution - 1e-9)) for side in box[2:] - box[:2])
+    transform = Affine(resolution, 0, box[0], 0, -resolution, box[3])
+    return grid_from_transform(transform, (height, width), crs)
+
+
+def grid_from_transform(transform: Affine, shape: tuple[int, int], crs: Any) -> xr.Dataset:
+    """Make an empty grid of `shape` (rows, columns) that keeps a north-up transform exactly."""
+    height, width = shape
+    if height * width > MAX_CELLS:
+        raise InputError(
+            f"The grid would have {height * width:,} cells ({height:,} x {width:,}); the limit is "
+            f"{MAX_CELLS:,}. Choose a coarser resolution or a smaller area."
+        )
+    grid = xr.Dataset(
+        coords={
+            "y": transform.f + transform.e * (np.arange(height) + 0.5),
+            "x": transform.c + transform.a * (np.arange(width) + 0.5),
+        }
+    )
+    if crs is not None:
+        grid = grid.rio.write_crs(parse_crs(crs))
+        metres_per_unit(grid)
+    return grid.rio.write_transform(transform)
+
+
+def parse_crs(crs: Any) -> pyproj.CRS:
+    """Read an EPSG code, WKT, a PROJ string or a CRS object."""
+    try:
+        return pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.CRSError as error:
+        raise InputError(
+            f"crs={crs!r} is not a known CRS. Give an EPSG code such as 4326 or EPSG:25832."
+        ) from error
+
+
+def metres_per_unit(grid: xr.Dataset) -> float:
+    """Length of one coordinate unit in metres. Refuses a grid in degrees."""
+    if grid.rio.crs is None:
+        return 1.0
+    crs = parse_crs(grid.rio.crs)
+    if crs.is_geographic:
+        raise InputError(
+            f"The grid's CRS, {crs.name}, is in degrees, which measure neither distance nor area. "
+            "Use a projected CRS; read_grid and read_samples choose one for you."
+        )
+    return float(crs.axis_info[0].unit_conversion_factor)
+
+
+def grid_transform(grid: xr.Dataset | xr.DataArray) -> Affine:
+    """The affine transform of the cells: the stored one, unless the grid was cut or thinned."""
+    stored = xr.Dataset(coords=grid.drop_vars(["x", "y"]).coords).rio.transform()
+    x_step, x_edge = _axis("x", grid.x.values, stored.a, stored.c, stored.is_identity)
+    y_step, y_edge = _axis("y", grid.y.values, stored.e, stored.f, stored.is_identity)
+    return Affine(x_step, 0, x_edge, 0, y_step, y_edge)
+
+
+def _axis(
+    name: str, centres: np.ndarray, step: float, edge: float, unknown: bool
+) -> tuple[float, float]:
+    positions = np.arange(len(centres)) + 0.5
+    if not unknown and np.abs(edge + step * positions - centres).max() < 1e-6 * abs(step):
+        return step, edge
+    if len(centres) > 1:
+        step = float(centres[-1] - centres[0]) / (len(centres) - 1)
+    elif unknown:
+        raise InputError(f"The grid has one cell along {name} and no cell size. Use make_grid.")
+    edge = float(centres[0]) - step / 2
+    if not np.abs(edge + step * positions - centres).max() < 1e-3 * abs(step):
+        raise InputError(f"The grid's {name} coordinates are not evenly spaced. Use make_grid.")
+    return step, edge
+
+
+def area_distortion(crs: Any, x: np.ndarray, y: np.ndarray) -> float:
+    """Mean ratio of area on the map to area on the ground at points of a projected CRS."""
+    crs = parse_crs(crs)
+    if not crs.is_projected:
+        return 1.0
+    step = 100 / crs.axis_info[0].unit_conversion_factor
+    to_degrees = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    corners = np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * step
+    lon, lat = to_degrees.transform(x[:, None] + corners[0], y[:, None] + corners[1])
+    ellipsoid = pyproj.Geod(ellps="WGS84")
+    ground = [ellipsoid.polygon_area_perimeter(*ring)[0] for ring in zip(lon, lat, strict=True)]
+    return float(100**2 / np.abs(ground).mean())
+
+
+def cell_area_km2(grid: xr.Dataset, x: np.ndarray, y: np.ndarray) -> tuple[float, list[str]]:
+    """Ground area of one cell among those at `x`, `y`, and a note if that is not its map area."""
+    area = abs(grid_transform(grid).determinant) * metres_per_unit(grid) ** 2 / 1e6
+    if grid.rio.crs is None:
+        return area, []
+    spread = np.linspace(0, len(x) - 1, min(len(x), 200)).astype(int)
+    distortion = area_distortion(grid.rio.crs, x[spread], y[spread])
+    if not abs(distortion - 1) > AREA_TOLERANCE:
+        return area, []
+    return area / distortion, [
+        f"The grid's CRS shows areas {distortion:.3g} times their size here, and they were "
+        "corrected by that factor. An equal-area or national CRS is more exact."
+    ]

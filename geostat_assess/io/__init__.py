@@ -1,0 +1,1 @@
+"""Tables, rasters, polygons and coordinate reference systems."""

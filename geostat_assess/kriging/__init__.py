@@ -1,0 +1,1 @@
+"""Kriging estimators, their transforms and the automatic fit."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: correlation tables, kriging systems and the likelihood."""

@@ -1,0 +1,1 @@
+"""Whole jobs, from the input files to the output folder."""

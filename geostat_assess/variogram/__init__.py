@@ -1,0 +1,1 @@
+"""The variogram model, empirical variograms and least-squares fitting."""
