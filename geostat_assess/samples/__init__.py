@@ -1,0 +1,1 @@
+"""The samples as models see them: checked columns, drift terms and merged replicates."""

@@ -1,0 +1,74 @@
+"""Samples that share a location become one datum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.samples.table import name_rows
+
+
+@dataclass(frozen=True)
+class Locations:
+    """The distinct locations of some rows, sorted, so that the order of rows never matters."""
+
+    points: np.ndarray  # (locations, 2)
+    of_row: np.ndarray  # (rows,)
+    counts: np.ndarray  # (locations,)
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Locations":
+        distinct, of_row, counts = np.unique(
+            as_complex(points), return_inverse=True, return_counts=True
+        )
+        return cls(np.column_stack([distinct.real, distinct.imag]), of_row, counts)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Sum (rows,) values by location."""
+        return np.bincount(self.of_row, values, len(self.points))
+
+    def average(self, values: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
+        """Mean of (rows,) or (rows, m) values by location, with equal or given shares."""
+        weights = 1 / self.counts[self.of_row] if shares is None else shares
+        if values.ndim == 1:
+            return self.total(values * weights)
+        return np.column_stack([self.total(column * weights) for column in values.T])
+
+    def pool(self, error_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's share in its location's mean, and the error variance of those means.
+
+        Shares follow precision, so where some rows have no error they alone count.
+        """
+        exact = error_variance == 0
+        beside_exact = self.total(exact)[self.of_row] > 0
+        precision = np.where(beside_exact, exact, 1 / np.where(exact, 1, error_variance))
+        shares = precision / self.total(precision)[self.of_row]
+        return shares, self.total(shares**2 * error_variance)
+
+    def rows_at(self, locations: np.ndarray) -> np.ndarray:
+        """Mask of the rows at some locations."""
+        return np.isin(self.of_row, locations)
+
+    def notes(self, index: pd.Index) -> list[str]:
+        """Say which rows were merged."""
+        shared = np.flatnonzero(self.counts > 1)
+        if not len(shared):
+            return []
+        rows = self.rows_at(shared)
+        places = "1 location" if len(shared) == 1 else f"{len(shared):,} locations"
+        return [
+            f"{rows.sum():,} samples share {places} and were merged into one mean per location: "
+            f"{name_rows(index, rows)}."
+        ]
+
+
+def as_complex(points: np.ndarray) -> np.ndarray:
+    """(n, 2) points as complex numbers, which sort by x and then y and compare as wholes."""
+    return np.ascontiguousarray(points, dtype=float).view(complex)[:, 0]
+
+
+def find_points(points: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Position of each point among sorted, distinct ones, or -1."""
+    keys, wanted = as_complex(among), as_complex(points)
+    position = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[position] == wanted, position, -1)

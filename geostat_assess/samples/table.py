@@ -1,0 +1,105 @@
+"""Check what users pass as `X`, `y` and per-row arguments."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+
+from geostat_assess.errors import InputError, listing, suggestion
+
+COORDINATES = ["x", "y"]
+
+
+def has_named_columns(X: Any) -> bool:
+    """Whether `X` is a DataFrame whose columns are found by name rather than by position."""
+    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on."""
+    if has_named_columns(X):
+        if X.columns.has_duplicates:
+            repeated = listing(map(repr, X.columns[X.columns.duplicated()].unique()))
+            raise InputError(f"X has several columns named {repeated}. Keep one of each.")
+        require_columns(X, COORDINATES)
+        return X
+    array = check_array(X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=2)
+    return pd.DataFrame(array, columns=array_columns(array.shape[1]))
+
+
+def array_columns(count: int) -> list[str]:
+    """The names given to the columns of a plain array."""
+    return COORDINATES + [f"x{position}" for position in range(2, count)]
+
+
+def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
+    """Refuse a table that lacks one of the columns."""
+    for name in names:
+        if name not in table.columns:
+            if name in COORDINATES:
+                raise InputError(
+                    f"X has no column {name!r}, only {listing(map(repr, table.columns))}. "
+                    "Name the projected coordinates 'x' and 'y'."
+                )
+            raise InputError(f"X has no column {name!r}. {suggestion(name, table.columns)}")
+
+
+def is_categorical(column: pd.Series) -> bool:
+    """Whether a column holds categories, text or true and false rather than numbers."""
+    if column.dtype == object:
+        column = column.infer_objects()
+    return column.dtype.kind not in "iufmM"
+
+
+def name_rows(index: pd.Index, rows: np.ndarray) -> str:
+    """Name rows, given by position or by a mask, as the user knows them.
+
+    >>> name_rows(pd.Index([2, 3, 7], name="line"), np.array([0, 2]))
+    'lines 2, 7'
+    """
+    labels = index[rows]
+    word = "line" if index.name == "line" else "row"
+    return f"{word}{'' if len(labels) == 1 else 's'} {listing(labels)}"
+
+
+def numbers(column: pd.Series, what: str) -> np.ndarray:
+    """A column as finite floats."""
+    try:
+        if column.dtype.kind in "mMc":
+            raise TypeError(f"its type is {column.dtype}")
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold numbers: {error}. Convert it first.") from error
+    if not np.isfinite(values).all():
+        rows = name_rows(column.index, ~np.isfinite(values))
+        raise InputError(f"{what} is NaN or infinite in {rows}. Fill or remove those rows.")
+    return values
+
+
+def coordinates(table: pd.DataFrame) -> np.ndarray:
+    """The (n, 2) coordinates."""
+    return np.column_stack([numbers(table[name], f"Column {name!r}") for name in COORDINATES])
+
+
+def per_row(table: pd.DataFrame, values: Any, what: str) -> np.ndarray:
+    """One finite number for each row of the table, matched by position."""
+    if values is None:
+        raise InputError(f"This requires {what} to be passed, but the target {what} is None.")
+    if not isinstance(values, pd.Series):
+        values = column_or_1d(values, warn=True)
+    if len(values) != len(table):
+        raise InputError(f"X has {len(table):,} rows but {what} has {len(values):,} values.")
+    if isinstance(values, pd.Series):
+        _require_same_order(table.index, values.index, what)
+        values = values.array
+    return numbers(pd.Series(values, index=table.index), what)
+
+
+def _require_same_order(rows: pd.Index, labels: pd.Index, what: str) -> None:
+    if not rows.equals(labels) and rows.is_unique and labels.is_unique and rows.isin(labels).all():
+        raise InputError(
+            f"X and {what} have the same row labels in different orders. Pass {what}.loc[X.index] "
+            f"to match them by label, or {what}.to_numpy() to match them by position."
+        )

@@ -1,0 +1,42 @@
+"""Generalised least squares and the restricted likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from geostat_assess.solvers.whitening import Whitener
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The GLS fit of a drift F, through the decomposition WF = QR of its whitened columns."""
+
+    whitener: Whitener
+    basis: np.ndarray  # Q, (n, terms)
+    root: np.ndarray  # R⁻¹, so that the coefficients' covariance is R⁻¹R⁻ᵀ
+
+    @classmethod
+    def fit(cls, whitener: Whitener, drift: np.ndarray) -> "Trend":
+        basis, triangle = linalg.qr(whitener.whiten(drift), mode="economic", check_finite=False)
+        return cls(whitener, basis, np.triu(linalg.lapack.dtrtri(triangle)[0]))
+
+    def estimator(self) -> np.ndarray:
+        """The (terms, n) matrix that turns values into coefficients."""
+        return self.root @ self.whitener.transposed(self.basis).T
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Whitened residuals of (n,) or (n, m) values."""
+        whitened = self.whitener.whiten(values)
+        return whitened - self.basis @ (self.basis.T @ whitened)
+
+    def deviance(self, values: np.ndarray, profile: bool) -> tuple[float, float]:
+        """Minus twice the restricted log-likelihood, up to a constant, and a factor.
+
+        With `profile`, the covariance is first multiplied by the factor that fits best.
+        """
+        squares = float(np.sum(self.residuals(values) ** 2))
+        freedom = self.basis.shape[0] - self.basis.shape[1]
+        factor = max(squares / freedom, 1e-300) if profile else 1.0
+        volume = np.log(self.whitener.variances).sum() - np.log(self.root.diagonal() ** 2).sum()
+        return float(volume + freedom * np.log(factor) + squares / factor), factor

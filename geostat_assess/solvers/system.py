@@ -1,0 +1,37 @@
+"""What the dense and the moving-window kriging systems have in common."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from geostat_assess.solvers.covariance import Covariance
+from geostat_assess.solvers.likelihood import Trend
+
+# Takes (realisations, samples) values and subtracts their kriging from (realisations, targets).
+Subtractor = Callable[[np.ndarray, np.ndarray], None]
+
+
+class Observations(NamedTuple):
+    """Samples at distinct locations, on the Gaussian scale."""
+
+    points: np.ndarray  # (n, 2)
+    values: np.ndarray  # (n,)
+    drift: np.ndarray  # (n, terms), led by the intercept
+    noise: np.ndarray  # (n,) variance of the measurement error
+
+
+class KrigingSystem(Protocol):
+    """Kriging from fixed observations to any (m, 2) points with (m, terms) drift."""
+
+    covariance: Covariance
+    observations: Observations
+    trend: Trend
+
+    def predict(
+        self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and variance. Without `variance` the second array may be left at zero."""
+
+    def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
+        """Prepare to apply the same kriging weights to many other sets of values."""

@@ -1,0 +1,121 @@
+"""Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import linalg, sparse
+
+from geostat_assess.solvers.conditionals import conditionals
+from geostat_assess.solvers.covariance import Covariance, by_axis
+from geostat_assess.solvers.neighbors import earlier_neighbors, scattered_order
+
+# Below this share of its variance, what is left of a sample is mostly rounding error.
+_SINGULAR = 1e-13
+
+
+class SingularCovariance(np.linalg.LinAlgError):
+    """The other samples leave `sample` no variance."""
+
+    def __init__(self, sample: int) -> None:
+        super().__init__(sample)
+        self.sample = sample
+
+
+class Whitener(Protocol):
+    """Turns correlated values into independent ones of unit variance."""
+
+    @property
+    def variances(self) -> np.ndarray:
+        """Each sample's variance given the earlier ones. Their product is det K."""
+
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        """W times (n, m) columns."""
+
+    def transposed(self, columns: np.ndarray) -> np.ndarray:
+        """Wᵀ times (n, m) columns."""
+
+
+@dataclass(frozen=True)
+class DenseWhitener:
+    """W = L⁻¹, with K = LLᵀ."""
+
+    lower: np.ndarray
+
+    @property
+    def variances(self) -> np.ndarray:
+        return np.diagonal(self.lower) ** 2
+
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        return linalg.lapack.dtrtrs(self.lower, columns, lower=True)[0]
+
+    def transposed(self, columns: np.ndarray) -> np.ndarray:
+        return linalg.lapack.dtrtrs(self.lower, columns, lower=True, trans=1)[0]
+
+    def matrix(self) -> np.ndarray:
+        """W itself."""
+        return linalg.lapack.dtrtri(self.lower, lower=True)[0]
+
+
+@dataclass(frozen=True)
+class SparseWhitener:
+    """Each row of W takes a sample minus its prediction from a few earlier ones."""
+
+    factor: sparse.csr_array
+    variances: np.ndarray
+
+    def whiten(self, columns: np.ndarray) -> np.ndarray:
+        return self.factor @ columns
+
+    def transposed(self, columns: np.ndarray) -> np.ndarray:
+        return self.factor.T @ columns
+
+
+def dense_whitener(covariance: Covariance, points: np.ndarray, noise: np.ndarray) -> DenseWhitener:
+    """Factor the full covariance matrix of (n, 2) points with error variances `noise`."""
+    matrix = covariance.upper_triangle(points).T
+    matrix[np.diag_indices(len(points))] += noise
+    lower, failed = linalg.lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+    if failed:
+        raise SingularCovariance(failed - 1)
+    whitener = DenseWhitener(lower)
+    _require_regular(whitener.variances, covariance)
+    return whitener
+
+
+class Factorizer:
+    """Makes whiteners of one set of (n, 2) points, for any covariance.
+
+    With `neighbors` None they are exact. Otherwise each sample is conditioned on that many of the
+    nearest earlier ones, in a fixed shuffled order.
+    """
+
+    def __init__(self, points: np.ndarray, neighbors: int | None) -> None:
+        self.points = points
+        self._groups = None
+        if neighbors is not None:
+            order = scattered_order(len(points))
+            earlier = earlier_neighbors(points[order], min(neighbors, len(points)))
+            self._groups = np.empty((len(points), earlier.shape[1] + 1), dtype=np.int64)
+            self._groups[order] = np.c_[np.where(earlier < 0, -1, order[earlier]), order]
+
+    def __call__(self, covariance: Covariance, noise: np.ndarray) -> Whitener:
+        count = len(self.points)
+        if not len(covariance.sills):
+            variances = covariance.nugget + noise
+            _require_regular(variances, covariance)
+            return SparseWhitener(sparse.diags_array(variances**-0.5, format="csr"), variances)
+        if self._groups is None:
+            return dense_whitener(covariance, self.points, noise)
+        groups = self._groups
+        weights, variances = conditionals(covariance, by_axis(self.points), noise, groups, 0.0)
+        _require_regular(variances, covariance)
+        rows = np.c_[-weights, np.ones(count)] / np.sqrt(variances)[:, None]
+        starts = np.arange(0, rows.size + 1, rows.shape[1])
+        factor = sparse.csr_array((rows.ravel(), groups.clip(0).ravel(), starts), (count, count))
+        return SparseWhitener(factor, variances)
+
+
+def _require_regular(variances: np.ndarray, covariance: Covariance) -> None:
+    if not variances.min() > _SINGULAR * covariance.sill:
+        raise SingularCovariance(int(variances.argmin()))

@@ -1,0 +1,114 @@
+"""Kriging from the nearest samples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geostat_assess.parallel import parallel_map
+from geostat_assess.solvers.compiled import compiled
+from geostat_assess.solvers.covariance import Covariance, by_axis
+from geostat_assess.solvers.likelihood import Trend
+from geostat_assess.solvers.system import Observations, Subtractor
+from geostat_assess.solvers.tiles import spatial_chunks
+from geostat_assess.solvers.whitening import Factorizer
+from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
+
+_EXACT_TREND_SAMPLES = 2_000
+_TREND_NEIGHBORS = 40
+
+
+class _Weights(NamedTuple):
+    """The blocks of weights of one chunk of targets, end to end."""
+
+    targets: np.ndarray
+    sources: np.ndarray
+    weights: np.ndarray
+    shapes: np.ndarray  # (blocks, 2)
+
+
+class WindowSystem:
+    """Moving-window kriging of the residuals from one GLS trend.
+
+    With `local_trend` each window corrects that trend, which is universal kriging in the window.
+    """
+
+    def __init__(
+        self,
+        covariance: Covariance,
+        observations: Observations,
+        neighbors: int,
+        radius: float,
+        local_trend: bool,
+    ) -> None:
+        self.covariance = covariance
+        self.observations = observations
+        points, values, drift, noise = observations
+        approximate = len(points) > _EXACT_TREND_SAMPLES
+        factorize = Factorizer(points, _TREND_NEIGHBORS if approximate else None)
+        self.trend = Trend.fit(factorize(covariance, noise), drift)
+        self._estimator = self.trend.estimator()
+        self._coefficients = self._estimator @ values
+        columns = np.ascontiguousarray(np.c_[drift, values - drift @ self._coefficients])
+        rule = int(neighbors), float(radius), local_trend
+        self._windows = Windows(covariance, covariance.sill, by_axis(points), noise, columns, *rule)
+
+    def predict(
+        self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        means, variances = np.empty(len(points)), np.empty(len(points))
+        drift = np.require(drift, float, ["C", "W"])
+
+        def solve(order: np.ndarray) -> None:
+            out, _ = self._solve(points, order, drift, False)
+            missed = self.trend.root.T @ out[:-2]
+            means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
+            variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
+
+        list(parallel_map(solve, spatial_chunks(points), n_jobs=n_jobs, label="Kriging"))
+        return means, variances
+
+    def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
+        drift = np.require(drift, float, ["C", "W"])
+
+        def weigh(order: np.ndarray) -> _Weights:
+            blocks = self._solve(points, order, drift, True)[1]
+            return _Weights(
+                order,
+                np.concatenate([block.sources for block in blocks]),
+                np.concatenate([block.weights.ravel() for block in blocks]),
+                np.array([block.weights.shape for block in blocks]),
+            )
+
+        tasks = spatial_chunks(points)
+        chunks = list(parallel_map(weigh, tasks, n_jobs=n_jobs, label="Kriging weights"))
+
+        def subtract(values: np.ndarray, fields: np.ndarray) -> None:
+            sources = np.r_[values.T, self._estimator @ values.T].astype(np.float32, order="C")
+            for chunk in chunks:
+                _subtract_blocks(chunk, sources, fields)
+
+        return subtract
+
+    def _solve(
+        self, points: np.ndarray, order: np.ndarray, drift: np.ndarray, keep_weights: bool
+    ) -> tuple[np.ndarray, list[Block]]:
+        targets = by_axis(points.take(order, axis=0))
+        return solve_windows(self._windows, targets, order, drift, keep_weights)
+
+
+@compiled
+def _subtract_blocks(chunk: _Weights, sources: np.ndarray, fields: np.ndarray) -> None:
+    target = source = weight = 0
+    for block in range(len(chunk.shapes)):
+        size, count = chunk.shapes[block, 0], chunk.shapes[block, 1]
+        values = np.empty((size, len(fields)), np.float32)
+        for i in range(size):
+            row = chunk.sources[source + i]
+            for r in range(len(fields)):
+                values[i, r] = sources[row, r]
+        kriged = values.T @ chunk.weights[weight : weight + size * count].reshape(size, count)
+        cells = chunk.targets[target : target + count]
+        for r in range(len(fields)):
+            for t in range(count):
+                fields[r, np.uint64(cells[t])] -= kriged[r, t]
+        target, source, weight = target + count, source + size, weight + size * count

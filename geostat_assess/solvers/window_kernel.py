@@ -1,0 +1,207 @@
+"""Compiled moving-window kriging, a tile at a time.
+
+With K the covariance of a window's samples, F their drift, z their residuals from the global
+trend, and c, f and s a target's covariances, drift and variance, each target has the matrix::
+
+    K  F  z  c
+       0  0  f
+          0  0
+             s
+
+Eliminating K leaves simple kriging: minus the estimate in row z of the last column, the variance
+in the corner, and in the rows of F the drift that the weights miss. Eliminating F too gives
+universal kriging in the window. Drift that is still missed is the global trend's to supply.
+
+The core of a tile is eliminated once for all its targets, and each target is left with a small
+matrix for its own part of the fringe.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geostat_assess.solvers.compiled import compiled
+from geostat_assess.solvers.covariance import Covariance, fill_covariances
+from geostat_assess.solvers.elimination import (
+    back_substitute,
+    back_substitute_each,
+    eliminate,
+    eliminate_each,
+)
+from geostat_assess.solvers.tiles import Tile, tiles
+
+# A drift term with less than this share of its own variation is collinear in the window.
+_COLLINEAR = 1e-11
+
+
+class Windows(NamedTuple):
+    """The samples and the rule for their windows."""
+
+    covariance: Covariance
+    sill: float
+    points: np.ndarray  # (2, n)
+    noise: np.ndarray  # (n,)
+    columns: np.ndarray  # (n, terms + 1): the drift, led by the intercept, and the residuals
+    neighbors: int
+    radius: float
+    local_trend: bool
+
+
+class Block(NamedTuple):
+    """The kriging weights of one tile."""
+
+    sources: np.ndarray  # sample numbers, then n + term for each drift term
+    weights: np.ndarray  # (sources, targets), float32
+
+
+@compiled
+def solve_windows(
+    windows: Windows, targets: np.ndarray, order: np.ndarray, drift: np.ndarray, keep_weights: bool
+) -> tuple[np.ndarray, list[Block]]:
+    """Krige (2, m) targets, whose drift is in the rows `order` of `drift`.
+
+    `order` is permuted into tiles. Returned in that order are the missed drift, the residual and
+    its variance, as (terms + 2, m), and the weights if they are to be kept.
+    """
+    terms = drift.shape[1]
+    out = np.empty((terms + 2, len(order)))
+    blocks = []
+    for tile in tiles(windows.points, targets, order, windows.neighbors, windows.radius):
+        centre = _drift_centre(windows, tile)
+        shared = _tile_matrix(windows, tile, targets, order, drift, centre)
+        inverse = eliminate(shared, tile.core, 0.0)
+        own = _target_matrices(shared, inverse, tile, windows.sill)
+        pivots = _eliminate_targets(own, len(tile.chosen), windows.local_trend, windows.sill)
+        _read_off(own, pivots, centre, out, tile.start)
+        if keep_weights:
+            weights = _weights(shared, inverse, own, pivots, tile)
+            blocks.append(_block(weights, out, tile, len(windows.noise)))
+    return out, blocks
+
+
+@compiled
+def _drift_centre(windows: Windows, tile: Tile) -> np.ndarray:
+    """Drift at a sample of the tile. Subtracting it keeps the window's normal equations exact."""
+    centre = np.zeros(windows.columns.shape[1])
+    if len(tile.samples):
+        for term in range(1, len(centre) - 1):
+            centre[term] = windows.columns[tile.samples[0], term]
+    return centre
+
+
+@compiled
+def _tile_matrix(
+    windows: Windows,
+    tile: Tile,
+    targets: np.ndarray,
+    order: np.ndarray,
+    drift: np.ndarray,
+    centre: np.ndarray,
+) -> np.ndarray:
+    """The matrix of all samples of the tile, with a last column for each target."""
+    size, count = len(tile.samples), tile.stop - tile.start
+    rows = size + len(centre)
+    points = np.zeros((2, rows + count))
+    for axis in range(2):
+        for i, sample in enumerate(tile.samples):
+            points[axis, i] = windows.points[axis, sample]
+        for t in range(count):
+            points[axis, rows + t] = targets[axis, tile.start + t]
+    matrix = np.zeros((rows, rows + count))
+    fill_covariances(windows.covariance, points[:, :size].copy(), points, matrix, True)
+    for i, sample in enumerate(tile.samples):
+        matrix[i, i] += windows.noise[sample]
+        for term in range(len(centre)):
+            matrix[i, size + term] = windows.columns[sample, term] - centre[term]
+    for t in range(count):
+        for term in range(len(centre) - 1):
+            matrix[size + term, rows + t] = drift[order[tile.start + t], term] - centre[term]
+    return matrix
+
+
+@compiled
+def _target_matrices(
+    shared: np.ndarray, inverse: np.ndarray, tile: Tile, sill: float
+) -> np.ndarray:
+    """Gather each target's rows and columns of the Schur complement: (size, size, targets)."""
+    slots, count = tile.chosen.shape
+    rows, samples = len(shared), len(tile.samples)
+    size = slots + rows - samples + 1
+    index = np.empty((size, count), np.int64)
+    for i in range(size):
+        for t in range(count):
+            if i < slots:
+                index[i, t] = tile.chosen[i, t]
+            else:
+                index[i, t] = rows + t if i == size - 1 else samples + i - slots
+    own = np.empty((size, size, count))
+    for i in range(size - 1):
+        for j in range(i, size):
+            for t in range(count):
+                row, column = index[i, t], index[j, t]
+                own[i, j, t] = shared[np.uint64(row), np.uint64(column)] if row | column >= 0 else 0
+    variance = own[-1, -1]
+    variance[:] = sill
+    for i in range(tile.core):
+        for t in range(count):
+            variance[t] -= shared[i, np.uint64(rows + t)] ** 2 * inverse[i]
+    return own
+
+
+@compiled
+def _eliminate_targets(own: np.ndarray, slots: int, local_trend: bool, sill: float) -> int:
+    """Eliminate the fringe and, for a local trend, the drift. Returns the number of pivots."""
+    floor = np.zeros(own.shape[1:])
+    eliminate_each(own, 0, slots, floor)
+    if not local_trend:
+        return slots
+    pivots = len(own) - 2
+    for i in range(slots, pivots):
+        for t in range(own.shape[2]):
+            floor[i, t] = _COLLINEAR * abs(own[i, i, t]) + _COLLINEAR**2 / sill
+    eliminate_each(own, slots, pivots, floor)
+    return pivots
+
+
+@compiled
+def _read_off(
+    own: np.ndarray, pivots: int, centre: np.ndarray, out: np.ndarray, start: int
+) -> None:
+    terms = len(centre) - 1
+    for t in range(own.shape[2]):
+        for term in range(terms):
+            i = len(own) - 2 - terms + term
+            missed = own[i, -1, t] if i >= pivots or own[i, i, t] == 0 else 0.0
+            out[term, start + t] = missed + (centre[term] * out[0, start + t] if term else 0.0)
+        out[terms, start + t] = -own[-2, -1, t]
+        out[terms + 1, start + t] = own[-1, -1, t]
+
+
+@compiled
+def _weights(
+    shared: np.ndarray, inverse: np.ndarray, own: np.ndarray, pivots: int, tile: Tile
+) -> np.ndarray:
+    """Each target's weights for the samples of the tile, then its Lagrange multipliers."""
+    slots, count = tile.chosen.shape
+    solved = back_substitute_each(own, pivots)
+    weights = np.zeros((len(shared) - 1, count))
+    for i in range(pivots):
+        for t in range(count):
+            row = tile.chosen[i, t] if i < slots else len(tile.samples) + i - slots
+            if row >= 0:
+                weights[row, t] = solved[i, t]
+    back_substitute(shared, inverse, weights)
+    return weights
+
+
+@compiled
+def _block(weights: np.ndarray, out: np.ndarray, tile: Tile, n: int) -> Block:
+    """Pack the weights, with the missed drift as the weights of the global coefficients."""
+    size = len(tile.samples)
+    sources = np.empty(len(weights), np.int32)
+    packed = np.empty(weights.shape, np.float32)
+    for i in range(len(weights)):
+        sources[i] = tile.samples[i] if i < size else n + i - size
+        for t in range(weights.shape[1]):
+            packed[i, t] = weights[i, t] if i < size else out[i - size, tile.start + t]
+    return Block(sources, packed)

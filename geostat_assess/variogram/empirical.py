@@ -1,0 +1,175 @@
+"""Empirical variograms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.plotting.variograms import plot_variogram
+from geostat_assess.samples.drift import Drift, DriftTerms
+from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.table import as_table, coordinates, per_row
+from geostat_assess.variogram.model import Variogram
+from geostat_assess.variogram.pairs import pair_sums
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ESTIMATORS = ("matheron", "cressie")
+MAX_LAGS = 10_000
+
+
+@dataclass(frozen=True)
+class EmpiricalVariogram:
+    """Semivariances by lag.
+
+    Attributes
+    ----------
+    lags : DataFrame
+        A row for each lag that holds pairs: ``distance`` (their mean), ``semivariance``,
+        ``pairs``, and ``azimuth`` (NaN if all directions are pooled).
+    estimator : str
+    cutoff : float
+    notes : list of str
+    """
+
+    lags: pd.DataFrame
+    estimator: str
+    cutoff: float
+    notes: list[str]
+
+    def plot(self, ax: "Axes | None" = None, variogram: Variogram | None = None) -> "Axes":
+        """Draw the semivariances, and a model through them if one is given."""
+        points, directions = {}, {}
+        for azimuth, lags in self.lags.groupby("azimuth", dropna=False):
+            name = "samples" if pd.isna(azimuth) else f"{azimuth:.0f}°"
+            points[name] = lags[["distance", "semivariance", "pairs"]].to_numpy().T
+            directions[name] = azimuth
+        if variogram is None:
+            return plot_variogram(points, {}, ax)
+        if "samples" in directions:
+            directions = variogram.main_directions()
+        curves = {name: variogram.curve(a, self.cutoff) for name, a in directions.items()}
+        return plot_variogram(points, curves, ax)
+
+
+def empirical_variogram(
+    X: Any,
+    y: Any,
+    *,
+    drift: DriftTerms | None = None,
+    cutoff: float | None = None,
+    n_lags: int = 15,
+    estimator: str = "matheron",
+    azimuths: Sequence[float] | None = None,
+    tolerance: float | None = None,
+    n_jobs: int | None = None,
+) -> EmpiricalVariogram:
+    """Estimate the semivariance of `y`, or of its least-squares residuals from a drift.
+
+    Parameters
+    ----------
+    X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+    y : array of shape (n,)
+    drift : list of str, optional
+        Terms to regress out first, as in `ExternalDriftKriging`. Default: none.
+    cutoff : float, optional
+        Largest distance. Default: a third of the diagonal of the samples' bounding box.
+    n_lags : int
+        Number of equal lags, each closed on the right.
+    estimator : "matheron" or "cressie"
+        The mean of squares, or Cressie and Hawkins' estimator, which resists outliers.
+    azimuths : list of float, optional
+        Directions, in degrees clockwise from north. Default: all directions pooled.
+    tolerance : float, optional
+        Degrees to either side of each azimuth. Default: 90 over the number of azimuths.
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [1, 0], [2, 0], [3, 0]]
+    >>> empirical_variogram(X, [1, 2, 4, 7], cutoff=2, n_lags=2).lags.iloc[:, :3]
+       distance  semivariance  pairs
+    0       1.0      2.333333      3
+    1       2.0      8.500000      2
+    """
+    table = as_table(X)
+    values = per_row(table, y, "y")
+    locations = Locations.of(coordinates(table))
+    terms = Drift.fit(table, [] if drift is None else drift, locations)
+    residuals = drift_residuals(locations.average(terms.matrix(table)), locations.average(values))
+    options = cutoff, n_lags, estimator, azimuths, tolerance, n_jobs
+    result = bin_residuals(locations.points, residuals, *options)
+    result.notes.extend(locations.notes(table.index) + terms.notes)
+    return result
+
+
+def drift_residuals(drift: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Residuals from the ordinary least-squares fit of a drift that has an intercept."""
+    centred = values - values.mean()
+    return centred - drift @ np.linalg.lstsq(drift, centred)[0]
+
+
+def diagonal(points: np.ndarray) -> float:
+    """Length of the diagonal of the bounding box."""
+    return float(np.hypot(*np.ptp(points, axis=0)))
+
+
+def bin_residuals(
+    points: np.ndarray,
+    residuals: np.ndarray,
+    cutoff: float | None = None,
+    n_lags: int = 15,
+    estimator: str = "matheron",
+    azimuths: Sequence[float] | None = None,
+    tolerance: float | None = None,
+    n_jobs: int | None = None,
+) -> EmpiricalVariogram:
+    """`empirical_variogram` of residuals at distinct points that are sorted by x."""
+    require_choice("estimator", estimator, ESTIMATORS)
+    require_count("n_lags", n_lags)
+    if n_lags > MAX_LAGS:
+        raise InputError(f"n_lags={n_lags:,} is above the limit of {MAX_LAGS:,}.")
+    if len(points) < 2:
+        raise InputError("A variogram needs samples at two or more locations, but there is one.")
+    cutoff = diagonal(points) / 3 if cutoff is None else cutoff
+    require_positive("cutoff", cutoff)
+    angles, tolerance = _directions(azimuths, tolerance)
+    edges, robust = np.linspace(0, cutoff, n_lags + 1), estimator == "cressie"
+    sums = pair_sums(points, residuals, edges, np.nan_to_num(angles), tolerance, robust, n_jobs)
+    filled = sums[..., 0] > 0
+    if not filled.any():
+        nearest = KDTree(points).query(points, 2)[0][:, 1].min()
+        raise InputError(
+            f"No pair of samples lies within cutoff={cutoff:g} in the directions asked for; the "
+            f"nearest two are {nearest:g} apart. Raise the cutoff."
+        )
+    pairs, distances, increments = sums[filled].T
+    mean = increments / pairs
+    lags = {
+        "distance": distances / pairs,
+        "semivariance": (mean**4 / (0.457 + 0.494 / pairs) if robust else mean) / 2,
+        "pairs": pairs.astype(int),
+        "azimuth": angles[np.nonzero(filled)[0]],
+    }
+    return EmpiricalVariogram(pd.DataFrame(lags), estimator, float(cutoff), [])
+
+
+def _directions(
+    azimuths: Sequence[float] | None, tolerance: float | None
+) -> tuple[np.ndarray, float]:
+    if azimuths is None:
+        if tolerance is not None:
+            raise InputError("tolerance applies to directions. Give azimuths too.")
+        return np.array([np.nan]), 90.0
+    angles = np.atleast_1d(np.asarray(azimuths, dtype=float))
+    if not len(angles) or not np.isfinite(angles).all():
+        raise InputError(f"azimuths must be a list of degrees, not {azimuths!r}.")
+    tolerance = 90 / len(angles) if tolerance is None else tolerance
+    require_positive("tolerance", tolerance)
+    return angles, tolerance

@@ -1,0 +1,240 @@
+"""The variogram model: a nugget and nested structures."""
+
+import json
+import math
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from geostat_assess.errors import InputError, require_choice, require_positive
+from geostat_assess.plotting.variograms import plot_variogram
+from geostat_assess.solvers.covariance import TABLE_SHAPE, Covariance
+from geostat_assess.variogram import exchange
+from geostat_assess.variogram.families import FAMILIES, correlation_table, distance_at
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def family_name(name: Any) -> str:
+    """The name of a family as `FAMILIES` spells it, so that 'Matérn' is 'matern'."""
+    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode().lower()
+    require_choice("family", plain, FAMILIES)
+    return plain
+
+
+@dataclass(frozen=True)
+class Structure:
+    """One continuous part of a variogram.
+
+    Parameters
+    ----------
+    family : str
+        exponential, spherical, gaussian, matern, stable, cubic or circular.
+    partial_sill : float
+        Variance of this part. It never includes the nugget.
+    scale : float
+        gstat's range parameter along the long axis, in the units of the coordinates.
+    azimuth : float
+        Direction of the long axis, in degrees clockwise from north.
+    ratio : float
+        Short axis over long axis, at most 1.
+    shape : float, optional
+        The Matérn smoothness ν (0.2 to 20, default 1) or the stable exponent (0.3 to 2,
+        default 1.5).
+    """
+
+    family: str
+    partial_sill: float
+    scale: float
+    azimuth: float = 0.0
+    ratio: float = 1.0
+    shape: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "family", family_name(self.family))
+        require_positive("partial_sill", self.partial_sill, or_zero=True)
+        require_positive("scale", self.scale)
+        require_positive("ratio", self.ratio)
+        if self.ratio > 1:
+            raise InputError(
+                f"ratio is the short axis over the long one, so at most 1, not {self.ratio!r}. "
+                "Let azimuth and scale describe the long axis."
+            )
+        if not (isinstance(self.azimuth, Real) and math.isfinite(self.azimuth)):
+            raise InputError(f"azimuth must be a number of degrees, not {self.azimuth!r}.")
+        object.__setattr__(self, "shape", self._checked_shape())
+        for name in ("partial_sill", "scale", "azimuth", "ratio"):
+            object.__setattr__(self, name, float(getattr(self, name)))
+
+    def _checked_shape(self) -> float | None:
+        limits = FAMILIES[self.family].shape
+        if self.shape is None:
+            return limits.default if limits else None
+        if limits is None:
+            raise InputError(f"The {self.family} family has no shape, but got {self.shape!r}.")
+        if not (isinstance(self.shape, Real) and limits.lowest <= self.shape <= limits.highest):
+            raise InputError(
+                f"shape of the {self.family} family must lie between {limits.lowest:g} and "
+                f"{limits.highest:g}, not {self.shape!r}."
+            )
+        return float(self.shape)
+
+    @property
+    def practical_range(self) -> float:
+        """Distance along the long axis to the sill, or to 95% of it if it is never reached."""
+        return self.scale * distance_at(self.family, self.shape, 0.05)
+
+    def axes(self) -> np.ndarray:
+        """The matrix that turns a lag (dx, dy) into scales along and across the long axis."""
+        east, north = math.sin(math.radians(self.azimuth)), math.cos(math.radians(self.azimuth))
+        return np.array([[east, north], [north / self.ratio, -east / self.ratio]]) / self.scale
+
+    def __str__(self) -> str:
+        shape = "" if self.shape is None else f" (shape {self.shape:.3g})"
+        text = (
+            f"{self.family}{shape}, partial sill {self.partial_sill:.4g}, scale {self.scale:.5g}, "
+            f"practical range {self.practical_range:.5g}"
+        )
+        if self.ratio < 1:
+            text += f", azimuth {self.azimuth:.0f}°, ratio {self.ratio:.2g}"
+        return text
+
+
+@dataclass(frozen=True)
+class Variogram:
+    """A nugget plus any number of structures.
+
+    Examples
+    --------
+    >>> variogram = Variogram(0.1, [Structure("spherical", partial_sill=0.8, scale=900)])
+    >>> variogram.semivariance([0, 450, 2000])
+    array([0.  , 0.65, 0.9 ])
+    >>> print(variogram)
+    nugget 0.1 + spherical, partial sill 0.8, scale 900, practical range 900
+    """
+
+    nugget: float = 0.0
+    structures: Sequence[Structure] = ()
+
+    def __post_init__(self) -> None:
+        require_positive("nugget", self.nugget, or_zero=True)
+        parts = self.structures
+        parts = tuple(parts) if isinstance(parts, list | tuple) else (parts,)  # type: ignore[assignment]
+        if not all(isinstance(part, Structure) for part in parts):
+            raise InputError(f"structures must be a list of Structure, not {self.structures!r}.")
+        object.__setattr__(self, "nugget", float(self.nugget))
+        object.__setattr__(self, "structures", parts)
+        if self.sill == 0:
+            raise InputError("The variogram has no variance. Give a nugget or a partial sill.")
+
+    @property
+    def sill(self) -> float:
+        """The nugget plus the partial sills."""
+        return self.nugget + sum(part.partial_sill for part in self.structures)
+
+    def semivariance(self, dx: Any, dy: Any = 0.0) -> np.ndarray:
+        """Semivariance at lags `dx` to the east and `dy` to the north."""
+        return self.sill - self.covariance(dx, dy)
+
+    def covariance(self, dx: Any, dy: Any = 0.0) -> np.ndarray:
+        """Covariance at lags `dx` to the east and `dy` to the north."""
+        dx, dy = np.asarray(dx, dtype=float), np.asarray(dy, dtype=float)
+        return np.where(np.isnan(dx + dy), np.nan, self.compiled().at(dx, dy))
+
+    def compiled(self) -> Covariance:
+        """The form that the solvers read."""
+        parts = [part for part in self.structures if part.partial_sill > 0]
+        tables = [correlation_table(part.family, part.shape) for part in parts]
+        return Covariance(
+            self.nugget,
+            np.array([part.partial_sill for part in parts], dtype=float),
+            np.array([part.axes() for part in parts]).reshape(-1, 2, 2),
+            np.array(tables).reshape(-1, *TABLE_SHAPE),
+        )
+
+    def rescaled(self, distance: float = 1.0, variance: float = 1.0) -> "Variogram":
+        """The same model after multiplying distances and variances by these factors."""
+        parts = [
+            replace(part, scale=part.scale * distance, partial_sill=part.partial_sill * variance)
+            for part in self.structures
+        ]
+        return Variogram(self.nugget * variance, parts)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The ``variogram`` object of summary.json."""
+        parts = [{k: v for k, v in asdict(s).items() if v is not None} for s in self.structures]
+        return {"nugget": self.nugget, "structures": parts}
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Variogram":
+        """The inverse of `to_dict`."""
+        try:
+            parts = [Structure(**part) for part in content.get("structures", [])]
+            return cls(**{**content, "structures": parts})
+        except (TypeError, AttributeError) as error:
+            example = {"family": "spherical", "partial_sill": 0.6, "scale": 900}
+            form = json.dumps({"nugget": 0.1, "structures": [example]})
+            raise InputError(f"A variogram has the form {form}, but: {error}.") from error
+
+    def to_json(self) -> str:
+        """`to_dict` as JSON text."""
+        return json.dumps(self.to_dict(), indent=2)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Variogram":
+        """Read the text of `to_json`, or of a summary.json."""
+        try:
+            content = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise InputError(f"The variogram is not valid JSON: {error}.") from error
+        nested = isinstance(content, dict) and "variogram" in content
+        return cls.from_dict(content["variogram"] if nested else content)
+
+    def to_gstools(self) -> Any:
+        """The same model as a GSTools ``CovModel``."""
+        return exchange.to_gstools(self.to_dict())
+
+    @classmethod
+    def from_gstools(cls, model: Any) -> "Variogram":
+        """Read a two-dimensional GSTools ``CovModel``, or a sum of them."""
+        return cls.from_dict(exchange.from_gstools(model))
+
+    def to_pykrige(self) -> dict[str, Any]:
+        """Keyword arguments for PyKrige's ``OrdinaryKriging`` and ``UniversalKriging``."""
+        return exchange.to_pykrige(self.to_dict())
+
+    @classmethod
+    def from_pykrige(cls, kriging: Any) -> "Variogram":
+        """Read the variogram of a PyKrige ``OrdinaryKriging`` or ``UniversalKriging``."""
+        return cls.from_dict(exchange.from_pykrige(kriging))
+
+    def curve(self, azimuth: float, farthest: float) -> tuple[np.ndarray, np.ndarray]:
+        """Distances up to `farthest` in one direction, and the semivariances there."""
+        distances = np.linspace(farthest * 1e-6, farthest, 200)
+        return distances, self.semivariance(*lag_vectors(distances, azimuth))
+
+    def main_directions(self) -> dict[str, float]:
+        """Labelled azimuths that show the whole model: one, or the long and the short axis."""
+        narrowest = min(self.structures, key=lambda part: part.ratio, default=None)
+        if narrowest is None or narrowest.ratio == 1:
+            return {"model": 0.0}
+        return {f"model, {a % 180:.0f}°": a for a in (narrowest.azimuth, narrowest.azimuth + 90)}
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the model up to a little beyond its range."""
+        farthest = 1.5 * max((part.practical_range for part in self.structures), default=1.0)
+        curves = {name: self.curve(a, farthest) for name, a in self.main_directions().items()}
+        return plot_variogram({}, curves, ax)
+
+    def __str__(self) -> str:
+        return " + ".join([f"nugget {self.nugget:.4g}", *map(str, self.structures)])
+
+
+def lag_vectors(distances: np.ndarray, azimuths: Any) -> tuple[np.ndarray, np.ndarray]:
+    """East and north components of lags."""
+    return distances * np.sin(np.radians(azimuths)), distances * np.cos(np.radians(azimuths))
