@@ -70,7 +70,7 @@ def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> lis
                 f"{CRS_OPTION}: 4326 for GPS longitude and latitude, 'local' for metres on a "
                 "site grid."
             )
-        notes.append("The samples have no CRS of their own.")
+        notes.append("The samples have no CRS: they count as metres unless a layer supplies one.")
     elif source.is_geographic:
         _check_degrees(x, y, source, where)
     else:

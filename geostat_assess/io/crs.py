@@ -80,8 +80,9 @@ def move(points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None) -
             f"There is no way from {crs_name(source)} to {crs_name(target)}. Check both CRSs."
         ) from error
     x, y = (np.asarray(axis, dtype=float) for axis in points)
-    moved = np.array(transformer.transform(*(a.item() if a.size == 1 else a for a in (x, y))))
-    moved = moved.reshape(2, *x.shape)
+    # pyproj takes an array of one for a scalar, which NumPy deprecates.
+    east, north = (axis.item() if axis.size == 1 else axis for axis in (x, y))
+    moved = np.array(transformer.transform(east, north)).reshape(2, *x.shape)
     moved[:, ~np.isfinite(moved).all(axis=0)] = np.nan
     return moved[0], moved[1]
 

@@ -10,7 +10,7 @@ import shapely
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_positive
-from geostat_assess.io.coordinates import stated_crs
+from geostat_assess.io.coordinates import is_local, stated_crs
 from geostat_assess.io.covariates import open_covariates, require_codes, values_on_grid
 from geostat_assess.io.crs import declared_crs, move
 from geostat_assess.io.layout import RESOLUTION_OPTION, Layout
@@ -56,6 +56,7 @@ def read_grid(
         else a round size that gives about 250,000 cells.
     crs : EPSG code or anything that pyproj reads, optional
         The grid's CRS if no raster has a projected one. By default that of the samples.
+        "local" says that layers without a CRS are in metres on a site grid.
     mask, zones : path, optional
         Polygon layers. Cells are taken by their centre.
     zone_field : str, optional
@@ -91,7 +92,7 @@ def read_grid(
         None if zones is None else read_polygons(zones),
         samples,
     )
-    inputs, notes = _locate_all(opened, stated_crs(crs))
+    inputs, notes = _locate_all(opened, crs)
     grid, chosen = _layout(inputs, stated_crs(crs), resolution).empty_grid()
     notes += chosen + (samples_on_grid(samples, grid)[1] if samples else [])
     for name, raster in inputs.covariates.items():
@@ -115,14 +116,16 @@ def _check_options(template: object, resolution: object, zones: object, field: o
         raise InputError(f"{FIELD_OPTION} needs polygons: give them with zones= (--zones).")
 
 
-def _locate_all(inputs: _Inputs, crs: pyproj.CRS | None) -> tuple[_Inputs, list[str]]:
+def _locate_all(inputs: _Inputs, crs: Any) -> tuple[_Inputs, list[str]]:
     """Settle the CRS of every layer that has none."""
-    samples, notes = inputs.samples, []
+    samples = inputs.samples
+    stated = [stated_crs(crs), samples.source_crs if samples else None]
+    notes: list[str] = []
     everything = [samples, inputs.template, *inputs.covariates.values(), inputs.mask, inputs.zones]
     others: list[Located] = [item for item in everything if item is not None]
 
     def located(layer: Layer) -> Layer:
-        layer, assumed = locate(layer, [crs, samples.source_crs if samples else None], others)
+        layer, assumed = locate(layer, stated, others, local=is_local(crs))
         notes.extend(assumed)
         others.append(layer)
         return layer

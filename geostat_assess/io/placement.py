@@ -21,6 +21,7 @@ from geostat_assess.io.crs import (
     declared_crs,
     fits_degrees,
     move,
+    same_crs,
     unit_length,
 )
 from geostat_assess.io.polygons import Polygons
@@ -32,7 +33,11 @@ Located = Raster | Polygons | Samples
 
 
 def locate(
-    layer: Layer, stated: Iterable[pyproj.CRS | None], others: Sequence[Located]
+    layer: Layer,
+    stated: Iterable[pyproj.CRS | None],
+    others: Sequence[Located],
+    *,
+    local: bool = False,
 ) -> tuple[Layer, list[str]]:
     """Give a layer without a CRS the first plausible one under which it meets the other data.
 
@@ -49,7 +54,7 @@ def locate(
     given = [crs for crs in stated if crs is not None]
     given += [other.crs for other in anchors if not isinstance(other, Samples) and other.crs]
     lacks = f"{layer.path.name} has no CRS."
-    if not anchors and not given and _is_site_grid(layer, others):
+    if not anchors and not given and (local or _is_site_grid(layer, others)):
         return layer, [f"{lacks} Its coordinates were taken as metres, like those of all inputs."]
     if anchors or layer.path.suffix.lower().endswith("json"):
         given.append(WGS84)
@@ -60,7 +65,7 @@ def locate(
             return replace(layer, crs=crs), [note]
     raise InputError(
         f"{layer.path} has no CRS, and none could be confirmed from the other inputs. Assign its "
-        f"CRS in a GIS, and check {CRS_OPTION}."
+        f"CRS in a GIS, or give it with {CRS_OPTION}: 'local' for metres on a site grid."
     )
 
 
@@ -70,7 +75,9 @@ def _is_site_grid(layer: Raster | Polygons, others: Sequence[Located]) -> bool:
 
 
 def _plausible(points: Points, crs: pyproj.CRS, anchors: Sequence[Located]) -> bool:
-    if crs.is_geographic != fits_degrees(points) and (crs.is_geographic or not anchors):
+    # Small numbers pass as metres only beside data in that very CRS: a world raster overlaps all.
+    shared = bool(anchors) and same_crs(anchors[0].crs, crs)
+    if crs.is_geographic != fits_degrees(points) and (crs.is_geographic or not shared):
         return False
     if not anchors:
         return not np.isnan(move(points, crs, WGS84)).any()

@@ -71,7 +71,14 @@ class Records:
         numbers.require_numbers(both, where, _remedy(key))
         if len(numbers.decimal_marks(both)) > 1:
             self.notes.append(f"Column {name!r} mixes decimal points and commas; both were read.")
-        return numbers.settle_numbers(both, where, decimal, marks).rename(name)
+        settled = numbers.settle_numbers(both, where, decimal, marks).rename(name)
+        grouped = both.index[(settled.abs() > both["."].abs()) | (settled.abs() > both[","].abs())]
+        if len(grouped) and decimal is None:
+            self.notes.append(
+                f"Column {name!r}: {both.text[grouped[0]]!r} was read as {settled[grouped[0]]:g}, "
+                f"going by the decimal mark of the other cells: {name_lines(grouped)}."
+            )
+        return settled
 
     def _drop_placeholders(self, key: Key, categorical: bool) -> None:
         column = self.columns[key]

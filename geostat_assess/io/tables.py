@@ -124,7 +124,6 @@ def _dialect(file: Path, text: str, is_expected: NameTest) -> dict[str, Any]:
     return {
         "delimiter": (found and found.delimiter) or marks[0],
         "quotechar": (found and found.quotechar) or '"',
-        "escapechar": (found and found.escapechar) or None,
     }
 
 
