@@ -3,7 +3,8 @@
 import re
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.io.tables import Table, fold
+from geostat_assess.io.names import fold
+from geostat_assess.io.tables import Table
 
 DEGREES = [({"lon", "lng", "long", "longitude"}, {"lat", "latitude"})]
 PLANAR = [({"x"}, {"y"}), ({"easting", "east"}, {"northing", "north"})]

@@ -14,9 +14,10 @@ from geostat_assess.io.columns import find_coordinates, is_coordinate
 from geostat_assess.io.coordinates import check_coordinates, stated_crs, working_crs
 from geostat_assess.io.crs import CRS_OPTION, Points, crs_name, move, same_crs
 from geostat_assess.io.lines import left_out_note, name_lines
+from geostat_assess.io.names import fold, lookalike_notes
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.records import VALUE, Key, Records, X, Y
-from geostat_assess.io.tables import Table, fold, read_table
+from geostat_assess.io.tables import Table, read_table
 
 RESERVED_NAMES = ("x", "y", "mask", "zone")
 
@@ -220,6 +221,8 @@ def _assemble(records: Records, classes: list[str], n_read: int, crs: pyproj.CRS
         if isinstance(name, str):
             features[name] = as_categories(column) if name in classes else column
     notes = [left_out_note(reason, lines) for reason, lines in records.left_out.items()]
+    for name in classes:
+        notes += lookalike_notes(columns[name], f"Column {name!r}")
     return Samples(
         X=pd.DataFrame(features),
         y=columns[VALUE],

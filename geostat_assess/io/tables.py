@@ -15,6 +15,7 @@ import pandas as pd
 
 from geostat_assess.errors import InputError, suggestion
 from geostat_assess.io.lines import name_lines
+from geostat_assess.io.names import fold
 from geostat_assess.io.paths import PathLike, existing_path
 
 DELIMITERS = ",;\t|"
@@ -53,11 +54,6 @@ class Table:
         cells = [row[position].strip() for row in self.rows]
         index = pd.Index(self.lines, name="line", dtype="int64")
         return pd.Series(cells, index=index, name=self.names[position], dtype=object)
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(str(name).split()).casefold()
 
 
 def read_table(path: PathLike, is_expected: NameTest) -> Table:

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.io.names import fold, lookalike_notes
 from geostat_assess.io.polygons import Polygons, burn
-from geostat_assess.io.tables import fold
 
 FIELD_OPTION = "zone_field= (--zone-field on the command line)"
 
@@ -29,6 +29,7 @@ def zone_variable(
         if not cells.any():
             empty.append(names[zone])
     notes = [f"Zones that hold no cell centre: {listing(empty)}."] if empty else []
+    notes += lookalike_notes(names, layer.path.name)
     if shared := int((codes >= len(names)).sum()):
         notes.append(f"Zones overlap in {shared:,} cells, which count for each of their zones.")
     return xr.Variable(("y", "x"), codes, {"names": names, "members": members}), notes

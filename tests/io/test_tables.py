@@ -153,6 +153,13 @@ def test_classes_are_integers_or_text(table):
     assert X["use"].cat.categories.tolist() == ["none", "wood"]
 
 
+def test_classes_that_look_alike_stay_apart_and_are_noted(table):
+    path = table("x,y,zinc,use\n1000,1000,1,Wood\n1100,1000,1,wood.\n")
+    samples = read_samples(path, "zinc", crs="local", categorical=["use"])
+    assert samples.X["use"].nunique() == 2
+    assert any("'Wood' and 'wood.'" in note for note in samples.notes)
+
+
 def test_a_long_table_reads_quickly(table):
     values = np.arange(100_000) / 4
     path = table(column(*(f"{value:.2f}".replace(".", ",") for value in values)))
