@@ -61,11 +61,15 @@ def read_polygons(path: PathLike) -> Polygons:
     file = existing_path(path)
     frame = _read_layer(file)
     parts, features = _single_parts(frame.geometry.to_numpy())
+    _require_geometries(file, len(frame), features)
     others = {part.geom_type for part in parts[shapely.get_dimensions(parts) != 2]}
     if others or not shapely.area(shapely.make_valid(parts)).any():
         found = f"{listing(sorted(others))} geometries" if others else "no area"
         raise InputError(f"{file} holds {found}. Give a layer of polygons only.")
-    notes = _repair_notes(file, len(frame), features, shapely.is_valid(parts))
+    invalid = listing(np.unique(features[~shapely.is_valid(parts)]) + 1)
+    notes = (
+        [f"Invalid polygons were repaired in {file.name}: feature {invalid}."] if invalid else []
+    )
     shapes, origins = _single_parts(shapely.make_valid(parts))
     areal = shapely.get_dimensions(shapes) == 2
     attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name)).iloc[
@@ -102,16 +106,14 @@ def _single_parts(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return parts[filled], first[second][filled]
 
 
-def _repair_notes(file: Path, count: int, features: np.ndarray, valid: np.ndarray) -> list[str]:
-    flawed = {
-        "Invalid polygons were repaired": np.unique(features[~valid]),
-        "Features without a geometry were left out": np.setdiff1d(np.arange(count), features),
-    }
-    return [
-        f"{flaw} in {file.name}: feature {listing(rows + 1)}."
-        for flaw, rows in flawed.items()
-        if len(rows)
-    ]
+def _require_geometries(file: Path, count: int, features: np.ndarray) -> None:
+    """GDAL reads a damaged geometry as none, and leaving it out would shrink the area."""
+    lost = np.setdiff1d(np.arange(count), features) + 1
+    if len(lost):
+        raise InputError(
+            f"{file}, feature {listing(lost)}: the geometry is missing or damaged. "
+            "Repair or delete the feature."
+        )
 
 
 def covered_cells(shapes: np.ndarray, grid: xr.Dataset) -> np.ndarray:

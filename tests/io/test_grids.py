@@ -159,10 +159,9 @@ def test_masks_keep_holes_and_are_repaired(polygons):
     ring = box(0, 0, 300, 300) - box(100, 100, 200, 200)
     bow = shapely.Polygon(np.add([(400, 0), (600, -200), (600, 0), (400, -200)], (WEST, NORTH)))
     overlapping = shapely.MultiPolygon([box(700, 0, 900, 100), box(800, 0, 1000, 100)])
-    grid = read_grid(mask=polygons([ring, bow, overlapping, None]), resolution=10)
+    grid = read_grid(mask=polygons([ring, bow, overlapping]), resolution=10)
     assert int(grid["mask"].sum()) == 800 + 200 + 300
     assert noted(grid, "repaired in zones.gpkg: feature 2")
-    assert noted(grid, "without a geometry")
 
 
 def test_a_mask_that_the_grid_cuts_off_is_noted(raster, polygons):
@@ -259,6 +258,7 @@ def test_inputs_that_cannot_give_a_right_grid_are_refused(raster, polygons):
         "feature 2 has no name": {
             "zones": polygons([box(0, 0, 9, 9)] * 2, ["a", None], name="n.shp")
         },
+        "feature 2: the geometry": {"mask": polygons([box(0, 0, 9, 9), None], name="g.gpkg")},
         "holds Point": {"mask": polygons([shapely.Point(WEST, NORTH)], name="p.gpkg")},
         "No cell centre": {"template": good, "mask": far},
         "far.gpkg misses the grid": {"template": good, "mask": zones, "zones": far},
