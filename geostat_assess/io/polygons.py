@@ -1,7 +1,9 @@
 """Polygon layers, and the cells whose centres they hold."""
 
+import json
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -77,7 +79,7 @@ def read_polygons(path: PathLike) -> Polygons:
     ]
     layer = Polygons(file, declared_crs(frame.crs), shapes[areal], attributes, notes)
     # GDAL calls every GeoJSON file without a CRS longitude and latitude, also one in metres.
-    if file.suffix.lower().endswith("json") and layer.crs and layer.crs.is_geographic:
+    if _is_json(file) and layer.crs and layer.crs.is_geographic:
         return layer if fits_degrees(layer.points) else replace(layer, crs=None)
     return layer
 
@@ -95,7 +97,20 @@ def _read_layer(file: Path) -> gpd.GeoDataFrame:
     if frame is None:
         found = f"several layers ({listing(layers)})" if layers else "no geometries"
         raise InputError(f"{file} holds {found}. Give a file with one layer of polygons.")
+    if _is_json(file) and len(frame) < _listed_features(file):
+        raise InputError(f'{file} has features whose "type" is not "Feature". Correct them.')
     return frame
+
+
+def _is_json(file: Path) -> bool:
+    return file.suffix.lower().endswith("json")
+
+
+def _listed_features(file: Path) -> int:
+    """How many features a GeoJSON file lists. GDAL skips malformed ones without a word."""
+    with suppress(ValueError, KeyError, TypeError):
+        return len(json.loads(file.read_bytes())["features"])
+    return 0
 
 
 def _single_parts(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

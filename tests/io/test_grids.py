@@ -164,6 +164,13 @@ def test_masks_keep_holes_and_are_repaired(polygons):
     assert noted(grid, "repaired in zones.gpkg: feature 2")
 
 
+def test_a_malformed_geojson_feature_is_not_skipped(polygons):
+    path = polygons([box(0, 0, 100, 100), box(100, 0, 200, 100)], name="zones.geojson")
+    path.write_text(path.read_text().replace('"Feature"', '"feature"', 1))
+    with pytest.raises(InputError, match='not "Feature"'):
+        read_grid(zones=path)
+
+
 def test_a_mask_that_the_grid_cuts_off_is_noted(raster, polygons):
     grid = read_grid({"a": raster(CELLS)}, mask=polygons([box(200, 0, 600, 300)]))
     assert noted(grid, "50.0% of zones.gpkg is beyond the grid")
