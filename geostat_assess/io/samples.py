@@ -9,6 +9,7 @@ import pandas as pd
 import pyproj
 
 from geostat_assess.errors import InputError, require_choice
+from geostat_assess.grid.cells import RESERVED
 from geostat_assess.grid.geometry import parse_crs
 from geostat_assess.io.columns import find_coordinates, is_coordinate
 from geostat_assess.io.coordinates import check_coordinates, stated_crs, working_crs
@@ -18,8 +19,6 @@ from geostat_assess.io.names import fold, lookalike_notes
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.records import VALUE, Key, Records, X, Y
 from geostat_assess.io.tables import Table, read_table
-
-RESERVED_NAMES = ("x", "y", "mask", "zone")
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,9 +179,9 @@ def as_names(names: Iterable[str]) -> list[str]:
 def require_covariate_names(names: Iterable[str]) -> None:
     """Refuse the names that samples and grids need for themselves."""
     for name in names:
-        if not isinstance(name, str) or name in ("", "spatial_ref", *RESERVED_NAMES):
+        if not isinstance(name, str) or name in ("", "spatial_ref", *RESERVED):
             raise InputError(
-                f"A covariate cannot be named {name!r}: {', '.join(RESERVED_NAMES)} are reserved. "
+                f"A covariate cannot be named {name!r}: {', '.join(RESERVED)} are reserved. "
                 "Choose another name."
             )
 

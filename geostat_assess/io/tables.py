@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import clevercsv
 import pandas as pd
 
@@ -17,6 +16,7 @@ from geostat_assess.errors import InputError, suggestion
 from geostat_assess.io.lines import name_lines
 from geostat_assess.io.names import fold
 from geostat_assess.io.paths import PathLike, existing_path
+from geostat_assess.io.text import read_text
 
 DELIMITERS = ",;\t|"
 HEAD_LINES = 100
@@ -59,7 +59,7 @@ class Table:
 def read_table(path: PathLike, is_expected: NameTest) -> Table:
     """Read delimited text. The header is the row in which `is_expected` knows most names."""
     file = existing_path(path)
-    text = _decode(file)
+    text = read_text(file)
     dialect = _dialect(file, text, is_expected)
     records = list(_records(file, text, dialect))
     start = max(
@@ -77,19 +77,6 @@ def read_table(path: PathLike, is_expected: NameTest) -> Table:
     rows = [row + [""] * (len(header) - len(row)) for _, row in body]
     names = [" ".join(name.split()) for name in header]
     return Table(file, names, rows, [line for line, _ in body], dialect["delimiter"], notes)
-
-
-def _decode(file: Path) -> str:
-    try:
-        raw = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in str(match):
-        raise InputError(
-            f"{file} is not a text table in UTF-8, UTF-16 or Windows-1252. Save it as CSV (UTF-8)."
-        )
-    return str(match)
 
 
 def _header_score(row: list[str], is_expected: NameTest) -> tuple[int, int]:

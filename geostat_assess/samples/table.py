@@ -17,7 +17,7 @@ def has_named_columns(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
 
 
-def as_table(X: Any) -> pd.DataFrame:
+def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
     """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on."""
     if has_named_columns(X):
         if X.columns.has_duplicates:
@@ -25,13 +25,11 @@ def as_table(X: Any) -> pd.DataFrame:
             raise InputError(f"X has several columns named {repeated}. Keep one of each.")
         require_columns(X, COORDINATES)
         return X
-    array = check_array(X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=2)
-    return pd.DataFrame(array, columns=array_columns(array.shape[1]))
-
-
-def array_columns(count: int) -> list[str]:
-    """The names given to the columns of a plain array."""
-    return COORDINATES + [f"x{position}" for position in range(2, count)]
+    array = check_array(
+        X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=min_columns
+    )
+    names = [COORDINATES[i] if i < 2 else f"x{i}" for i in range(array.shape[1])]
+    return pd.DataFrame(array, columns=names)
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:

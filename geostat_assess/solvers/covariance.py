@@ -112,7 +112,7 @@ def fill_covariances(
 
 @compiled
 def _look_up(table: np.ndarray, squared_distance: float) -> float:
-    bits = np.float64(squared_distance).view(np.int64)
+    bits = int(np.float64(squared_distance).view(np.int64))
     row = np.uint64(min(max((bits >> _ARGUMENT_BITS) - _INDEX_OFFSET, 0), _LAST_ROW))
     t = (bits & _ARGUMENT_MASK) * _ARGUMENT_UNIT - 0.5
     t2 = t * t

@@ -14,6 +14,7 @@ import numpy as np
 from geostat_assess.solvers.compiled import compiled_exactly
 
 _MAX_TARGETS = 128
+_MAX_DOUBTFUL = 200
 _SLACK = 1e-9
 
 
@@ -71,7 +72,8 @@ def tiles(
 def _worth_halving(targets: int, candidates: int, sure: int) -> bool:
     # Sharing a factorisation among few targets only pays if they share most of their samples.
     doubtful = candidates - sure
-    return targets > _MAX_TARGETS or (targets > 1 and doubtful > candidates * 0.7 + targets * 0.1)
+    too_many = doubtful > min(candidates * 0.7 + targets * 0.1, _MAX_DOUBTFUL)
+    return targets > _MAX_TARGETS or (targets > 1 and too_many)
 
 
 @compiled_exactly
@@ -214,5 +216,5 @@ def _share_out(
             used[size] = c
             size += 1
     for t in range(count):
-        slots = max(slots, np.int64(filled[t]))
+        slots = max(slots, int(np.int64(filled[t])))
     return chosen[:slots], size

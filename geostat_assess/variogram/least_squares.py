@@ -71,7 +71,9 @@ class _Problem:
         geometry = min(guesses, key=lambda guess: np.sum(misfit(guess) ** 2))
         if len(geometry):
             bounds = self.template.bounds().T
-            geometry = optimize.least_squares(misfit, geometry, bounds=bounds, ftol=1e-12, gtol=1e-12).x
+            geometry = optimize.least_squares(
+                misfit, geometry, bounds=bounds, ftol=1e-12, gtol=1e-12
+            ).x
         residuals, amplitudes = self._project(geometry)
         return float(residuals @ residuals), self.template.variogram(geometry, amplitudes)
 
@@ -104,6 +106,6 @@ def _require_enough(template: Template, semivariances: np.ndarray, azimuths: np.
         needed = 1 + len({"azimuth", "ratio", "cosine", "sine"} & set(form.bounds()))
         if form.anisotropic and form.fixed.get("ratio") != 1 and directions < needed:
             raise InputError(
-                f"This anisotropic fit needs an empirical variogram in {needed} or more directions, "
-                f"but it has {directions}. Pass azimuths=[0, 45, 90, 135] to empirical_variogram."
+                f"This anisotropic fit needs semivariances in {needed} or more directions, "
+                f"but has {directions}. Pass azimuths=[0, 45, 90, 135] to empirical_variogram."
             )

@@ -97,7 +97,9 @@ class Template:
         """Check the user's `family` and `fixed` arguments."""
         names = [families] if isinstance(families, str) else list(families)
         if len(names) > MAX_STRUCTURES:
-            raise InputError(f"At most {MAX_STRUCTURES} structures can be fitted, not {len(names)}.")
+            raise InputError(
+                f"At most {MAX_STRUCTURES} structures can be fitted, not {len(names)}."
+            )
         fixed = dict(fixed or {})
         nugget = fixed.pop("nugget", None)
         if nugget is not None:

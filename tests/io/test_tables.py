@@ -118,7 +118,7 @@ def test_what_settles_the_decimal_mark(table, text, decimal, first):
         ("x,y,zinc\n", "no rows"),
         ("", "is empty"),
         ("\n \n", "no columns"),
-        ("PK\3\4\0\0\0\0\1", "not a text table"),
+        ("PK\3\4\0\0\0\0\1", "is not text"),
     ],
 )
 def test_what_cannot_be_read_for_certain_is_refused(table, text, message):

@@ -1,0 +1,49 @@
+"""Progress bars while a job runs, and the exit code when it ends."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
+
+from geostat_assess.errors import InputError
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """A console that prints users' text as it is."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """Show progress, and end with status 2 for bad input and 1 if the machine fails the job."""
+    console = plain_console(stderr=True)
+    try:
+        with _progress_bars(console):
+            yield
+    except (InputError, OSError, MemoryError) as error:
+        console.print(f"Error: {error}")
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+@contextmanager
+def _progress_bars(console: Console) -> Iterator[None]:
+    columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bars:
+        bars.add_task("Working (the first run also compiles the fast code)", total=None)
+        from geostat_assess.parallel import report_progress
+
+        tasks: dict[str, TaskID] = {}
+
+        def advance(label: str, done: int, total: int) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            if not done:
+                bars.reset(tasks[label])
+            bars.update(tasks[label], completed=done, total=total)
+
+        with report_progress(advance):
+            yield

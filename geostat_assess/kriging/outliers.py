@@ -1,0 +1,70 @@
+"""Find isolated values that are extreme on every scale, such as a slipped decimal point."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.transforms import BoxCox, Identity, Transform
+from geostat_assess.samples.table import name_rows
+
+_MIN_SAMPLES = 20
+_MOST = 5
+_DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
+_NEIGHBORS = 4
+
+
+def screen_outliers(training: Training, cap: bool) -> tuple[Training, list[str]]:
+    """Name extreme outliers and, with `cap`, limit them to just beyond the other samples.
+
+    High values are judged on the log scale and low ones in data units, so that skewness alone
+    makes no outlier. Extreme values that lie next to each other are a hot spot and stay.
+    """
+    values = training.values.copy()
+    notes: list[str] = []
+    if len(values) < _MIN_SAMPLES or not np.ptp(values):
+        return training, notes
+    scales: dict[int, Transform] = {
+        1: BoxCox.for_values(values, np.ones(len(values))),
+        -1: Identity(),
+    }
+    for sign, scale in scales.items():
+        rows, limit = _beyond_gap(sign * scale.forward(training.values))
+        rows = _isolated(training, rows)
+        if not len(rows):
+            continue
+        bound = scale.inverse(np.array([sign * limit]))[0]
+        shown = ", ".join(f"{value:g}" for value in values[rows])
+        treatment = (
+            f"It is kept at its own location, and counts as {bound:.4g} elsewhere; name a "
+            "transform to use it as it is."
+            if cap
+            else "It is used as it is, and may distort the map."
+        )
+        notes.append(
+            f"Extreme outlier in {name_rows(training.index, rows)} ({shown}): check the value and "
+            f"its unit. {treatment}"
+        )
+        values[rows] = bound
+    return replace(training, values=values) if cap else training, notes
+
+
+def _beyond_gap(scores: np.ndarray) -> tuple[np.ndarray, float]:
+    """The highest scores if a wide gap sets them apart, and a limit just above the rest."""
+    order = np.argsort(scores)
+    for count in range(min(_MOST, 1 + len(scores) // 100), 0, -1):
+        rest, lowest = scores[order[:-count]], scores[order[-count]]
+        spread = rest.std()
+        far = lowest > max(rest.mean() + _DISTANCE * spread, rest[-1] + _GAP * spread)
+        if far and rest[-1] > rest[0]:
+            return order[-count:], rest[-1] + spread
+    return order[:0], np.inf
+
+
+def _isolated(training: Training, rows: np.ndarray) -> np.ndarray:
+    if len(rows) < 2:
+        return rows
+    points = training.locations.points[training.locations.of_row]
+    nearest = KDTree(points).query(points[rows], 1 + _NEIGHBORS)[1]
+    return rows[np.isin(nearest, rows).sum(axis=1) <= 1]

@@ -1,0 +1,188 @@
+"""The automatic variogram fit: which family, whether anisotropic, and whether any structure."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.kriging.reml import Fit, maximize_likelihood
+from geostat_assess.parallel import parallel_map
+from geostat_assess.solvers.system import Observations
+from geostat_assess.solvers.whitening import Factorizer
+from geostat_assess.variogram.empirical import bin_residuals, diagonal, drift_residuals
+from geostat_assess.variogram.least_squares import fit_variogram
+from geostat_assess.variogram.model import Variogram
+from geostat_assess.variogram.parameters import Families, Fixed, Template
+
+METHODS = ("reml", "matheron", "cressie")
+EXACT_SAMPLES = 600
+VECCHIA_NEIGHBORS = 30
+MAX_DENSE_SAMPLES = 20_000
+_MIN_FREEDOM = 5
+
+# The first is the default, which another must beat by _PREFERENCE in deviance.
+_CANDIDATES: tuple[tuple[str, Fixed], ...] = (
+    ("exponential", {}),
+    ("spherical", {}),
+    ("matern", {"shape": 1.5}),
+    ("gaussian", {}),
+)
+_PREFERENCE = 2.0
+# Gains in deviance over a pure nugget. White noise passes the second in about 1 case of 50.
+_ANY_STRUCTURE, _CLEAR_STRUCTURE = 2.0, 7.0
+
+
+@dataclass
+class VariogramFitter:
+    """Fits variograms to values at one set of points, under one set of options."""
+
+    points: np.ndarray
+    family: Families = "auto"
+    fixed: Fixed | None = None
+    anisotropy: bool | str = "auto"
+    method: str = "reml"
+    neighbors: int | str | None = "auto"
+    n_jobs: int | None = None
+    notes: list[str] = field(default_factory=list)
+    _template: Template | None = None
+    _latest: Variogram | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("fit_method", self.method, METHODS)
+        if self.anisotropy not in (True, False, "auto"):
+            raise InputError(f"anisotropy must be True, False or 'auto', not {self.anisotropy!r}.")
+
+    @cached_property
+    def factorize(self) -> Factorizer:
+        """Exact for few samples, and Vecchia's approximation for many."""
+        neighbors: Any = self.neighbors
+        if neighbors == "auto":
+            neighbors = None if len(self.points) <= EXACT_SAMPLES else VECCHIA_NEIGHBORS
+        if neighbors is None:
+            require_dense_size(len(self.points))
+        else:
+            require_count("neighbors", neighbors)
+        return Factorizer(self.points, neighbors)
+
+    def fit(self, observations: Observations) -> Variogram:
+        """Fit a variogram. Later calls keep the form that the first chose, and start from it."""
+        require_fittable(observations)
+        if self.method != "reml":
+            return self._least_squares(observations)
+        if self._template is None or self._latest is None:
+            self._template, fit = self._choose(observations)
+        else:
+            fit = self._maximize(observations, [(self._template, [self._latest])])[0]
+        self._latest = fit.variogram
+        return fit.variogram
+
+    def _least_squares(self, observations: Observations) -> Variogram:
+        residuals = drift_residuals(observations.drift, observations.values)
+        fixed = self.fixed or {}
+        oriented = self.anisotropy is True or "azimuth" in fixed or fixed.get("ratio", 1) != 1
+        azimuths = (0, 45, 90, 135) if oriented else None
+        empirical = bin_residuals(
+            self.points, residuals, estimator=self.method, azimuths=azimuths, n_jobs=self.n_jobs
+        )
+        lags = empirical.lags
+        # Measurement error is part of every squared difference, but not of the nugget.
+        net = (lags["semivariance"] - observations.noise.mean()).clip(1e-9 * residuals.var())
+        fitted = fit_variogram(
+            replace(empirical, lags=lags.assign(semivariance=net)), self.family, fixed=fixed
+        )
+        if "nugget" in fixed:
+            return fitted
+        return replace(fitted, nugget=max(fitted.nugget, 1e-6 * fitted.sill))
+
+    def _choose(self, observations: Observations) -> tuple[Template, Fit]:
+        automatic = self.family == "auto"
+        candidates = _CANDIDATES if automatic else ((self.family, {}),)
+        given = self.fixed or {}
+        if automatic and given.get("nugget") == 0:
+            candidates = candidates[:2]  # smooth families need a nugget to stay solvable
+        templates = [self._template_of(name, {**own, **given}, False) for name, own in candidates]
+        fits = self._maximize(observations, [(template, []) for template in templates])
+        best = int(np.argmin([f.deviance + _PREFERENCE * (i > 0) for i, f in enumerate(fits)]))
+        template, fit = templates[best], fits[best]
+        if self.anisotropy is True or (self.anisotropy == "auto" and automatic):
+            template, fit = self._try_anisotropy(observations, template, fit)
+        if given:
+            return template, fit
+        flat = self._template_of([], {}, False)
+        noise = self._maximize(observations, [(flat, [])])[0]
+        gain = noise.deviance - fit.deviance
+        if gain < _CLEAR_STRUCTURE:
+            self.notes.append(
+                "The samples show no spatial structure beyond what chance gives, so the map is "
+                "little more than the trend, and the area interval may be too narrow."
+            )
+        return (flat, noise) if automatic and gain < _ANY_STRUCTURE else (template, fit)
+
+    def _try_anisotropy(
+        self, observations: Observations, template: Template, fit: Fit
+    ) -> tuple[Template, Fit]:
+        """Take up anisotropy if it is asked for, or if it lowers the BIC."""
+        oriented = replace(
+            template, forms=tuple(replace(f, anisotropic=True) for f in template.forms)
+        )
+        added = len(oriented.bounds()) - len(template.bounds())
+        if not added:
+            return template, fit
+        starts = [fit.variogram, *(_stretched(fit.variogram, a) for a in range(0, 180, 30))]
+        found = self._maximize(observations, [(oriented, starts)])[0]
+        supported = fit.deviance - found.deviance > added * math.log(max(len(self.points), 100))
+        return (oriented, found) if supported or self.anisotropy is True else (template, fit)
+
+    def _template_of(self, family: Families, fixed: Fixed, anisotropic: bool) -> Template:
+        return Template.of(family, fixed, anisotropic, diagonal(self.points))
+
+    def _maximize(
+        self, observations: Observations, jobs: list[tuple[Template, list[Variogram]]]
+    ) -> list[Fit]:
+        factorize = self.factorize
+
+        def maximize(job: tuple[Template, list[Variogram]]) -> Fit:
+            return maximize_likelihood(observations, factorize, *job)
+
+        label = "Fitting the variogram" if len(jobs) > 1 else None
+        return list(parallel_map(maximize, jobs, n_jobs=self.n_jobs, label=label))
+
+
+def _stretched(variogram: Variogram, azimuth: float) -> Variogram:
+    parts = [
+        replace(s, scale=s.scale * 2**0.5, ratio=0.5, azimuth=azimuth) for s in variogram.structures
+    ]
+    return Variogram(variogram.nugget, parts)
+
+
+def require_dense_size(count: int) -> None:
+    """Refuse to factor the full covariance matrix of too many samples."""
+    if count > MAX_DENSE_SAMPLES:
+        raise InputError(
+            f"Using all {count:,} samples at once needs about {16 * count**2 / 1e9:.0f} GB; the "
+            f"limit is {MAX_DENSE_SAMPLES:,} samples. Give a number of neighbors, such as 64."
+        )
+
+
+def require_fittable(observations: Observations) -> None:
+    """Refuse observations that cannot tell anything about a variogram."""
+    count, terms = observations.drift.shape
+    if count - terms < _MIN_FREEDOM:
+        raise InputError(
+            f"Too few samples to fit a variogram: {count} sample location(s), where "
+            f"{terms + _MIN_FREEDOM} are needed with {terms - 1} drift terms. Add samples, or give "
+            "a variogram with known parameters."
+        )
+    values = observations.values
+    if np.ptp(values) <= 1e-13 * np.abs(values).max():
+        raise InputError(
+            "The values are constant, so there is no variogram to fit. Check the value column."
+        )
+    if drift_residuals(observations.drift, values).std() <= 1e-10 * values.std():
+        raise InputError(
+            "The drift reproduces the values exactly, so there is no variogram to fit. Check that "
+            "the values are not among the covariates."
+        )

@@ -1,0 +1,49 @@
+"""The tables and the summary that jobs write."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from geostat_assess.io.crs import crs_label
+from geostat_assess.io.samples import Samples
+
+FORMAT = 1
+
+
+def summary_head(samples: Samples) -> dict[str, Any]:
+    """What every summary.json begins with."""
+    return {
+        "format": FORMAT,
+        "version": version("geostat-assess"),
+        "crs": crs_label(samples.crs),
+        "value": str(samples.y.name),
+        "samples": {
+            "read": samples.n_read,
+            "used": len(samples.y),
+            "censored": int(samples.censored.sum()),
+        },
+        "left_out": samples.left_out,
+    }
+
+
+def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows for JSON, with null for NaN."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write strict JSON in UTF-8."""
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write CSV in which a spreadsheet takes no text for a formula."""
+    text = table.select_dtypes(exclude=["number", "bool"]).astype(str)
+    guarded = text.replace(r"^(?=[=+\-@\t\r])(?![+-]?[\d.]+$)", "'", regex=True)
+    # The byte-order mark tells Excel the encoding, and is only needed beyond ASCII.
+    plain = all(cell.isascii() for name in text for cell in text[name].unique())
+    table.assign(**guarded).to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")
