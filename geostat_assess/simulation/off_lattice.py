@@ -15,10 +15,10 @@ from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.neighbors import earlier_neighbors, scattered_order
 
 _EARLIER = 30
-_STENCIL = 16
-_SPACINGS, _SPACINGS_OUTSIDE = 2, 6
+# The number of spacings, and of nodes at each.
+_USUAL, _CAREFUL = (2, 16), (5, 48)
 _NEAREST_OUTSIDE = 2_000  # points farther out than these hardly reach the map, and take less care
-_TASK = 1_024
+_TASK = 32_768
 
 
 class OffLatticeSampler:
@@ -49,10 +49,10 @@ class OffLatticeSampler:
         # Nearness is judged by the strongest structure, whose anisotropy may be extreme.
         metric = covariance.axes[covariance.sills.argmax()]
         earlier = earlier_neighbors((points - points[0]) @ metric.T, _EARLIER)
-        tasks = _node_lists(lattice, points, _stencil(metric * lattice.step))
+        tasks = _node_lists(lattice, points, metric * lattice.step)
         used = np.zeros(lattice.count, dtype=bool)
         for _, nodes in tasks:
-            used[nodes] = True
+            used[nodes[nodes >= 0]] = True
         self.nodes = np.flatnonzero(used)
         first = len(self.nodes)
         everything = by_axis(np.r_[lattice.points(self.nodes), points])
@@ -60,8 +60,7 @@ class OffLatticeSampler:
 
         def weigh(task: tuple[np.ndarray, np.ndarray]) -> tuple[sparse.csr_array, np.ndarray]:
             rows, nodes = task
-            nodes = np.sort(self.nodes.searchsorted(nodes), axis=1)
-            nodes[:, 1:][nodes[:, 1:] == nodes[:, :-1]] = -1
+            nodes = np.where(nodes < 0, -1, self.nodes.searchsorted(nodes))
             given = np.c_[nodes, np.where(earlier[rows] < 0, -1, first + earlier[rows])]
             groups, floor = np.c_[given, first + rows], 1e-10 * covariance.sill
             weights, variances = conditionals(covariance, everything, noise, groups, floor)
@@ -81,34 +80,57 @@ class OffLatticeSampler:
         return values[len(self.nodes) + np.argsort(self.order)].T
 
 
-def _stencil(metric: np.ndarray) -> np.ndarray:
+def _stencil(metric: np.ndarray, count: int) -> np.ndarray:
     """Offsets, from a cell's first corner, of its corners and the nodes nearest to its centre."""
     offsets = np.array(list(np.ndindex(16, 16))) - 7
     corner = np.abs(offsets - 0.5).max(axis=1) < 1
     distances = np.where(corner, 0, np.hypot(*((offsets - 0.5) @ metric.T).T))
-    return offsets[np.argsort((distances / distances.max()).round(9), kind="stable")[:_STENCIL]]
+    return offsets[np.argsort((distances / distances.max()).round(9), kind="stable")[:count]]
+
+
+def _nearest_on_lattice(lattice: Lattice, positions: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    """The positions themselves, or for those outside the nearest point of the lattice's border."""
+    nearest, last = positions.copy(), lattice.size - 1
+    outside = ((positions < 0) | (positions > last)).any(axis=1)
+    form, points, feet = metric.T @ metric, positions[outside], []
+    for axis, side in np.ndindex(2, 2):
+        foot, other = np.empty_like(points), 1 - axis
+        foot[:, axis] = side * last[axis]
+        slide = (points - foot)[:, axis] * form[0, 1] / form[other, other]
+        foot[:, other] = (points[:, other] + slide).clip(0, last[other])
+        feet.append(foot)
+    distances = np.linalg.norm((np.array(feet) - points) @ metric.T, axis=2)
+    nearest[outside] = np.array(feet)[distances.argmin(axis=0), np.arange(len(points))]
+    return nearest
 
 
 def _node_lists(
-    lattice: Lattice, points: np.ndarray, stencil: np.ndarray
+    lattice: Lattice, points: np.ndarray, metric: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Groups of points, each with a (points, k) list of the nodes that they are drawn from."""
+    """Groups of points, each with the nodes that they are drawn from, padded with -1."""
     positions = lattice.positions(points)
-    inside = positions.clip(0, lattice.size - 1)
-    gap = np.hypot(*(positions - inside).T)
+    anchors = _nearest_on_lattice(lattice, positions, metric)
+    gap = np.hypot(*(positions - anchors).T)
     careful = np.zeros(len(points), dtype=bool)
     careful[np.flatnonzero(gap)[np.argsort(gap[gap > 0])[:_NEAREST_OUTSIDE]]] = True
-    coarsest = max(int(np.log2(lattice.size.max())) - 1, 0)
+    coarsest = max(int(np.log2(lattice.size.max())) - 2, 0)
     tasks = []
-    for chosen, count in ((~careful, _SPACINGS), (careful, _SPACINGS_OUTSIDE)):
-        members = np.flatnonzero(chosen)
-        for rows in (members[part] for part in slices(len(members), _TASK * 2 // count)):
+    for chosen, (count, size) in ((~careful, _USUAL), (careful, _CAREFUL)):
+        members, stencil = np.flatnonzero(chosen), _stencil(metric, size)
+        for rows in (members[part] for part in slices(len(members), _TASK // (count * size))):
             finest = np.log2(np.maximum(gap[rows] / 3, 1)).clip(max=max(coarsest - count + 1, 0))
             strides = (2 ** (finest.astype(int)[:, None] + np.arange(count)))[..., None, None]
-            corners = (inside[rows, None, None] // strides).astype(int)
+            corners = (anchors[rows, None, None] // strides).astype(int)
             nodes = ((corners + stencil) * strides).clip(0, lattice.size - 1)
-            tasks.append((rows, lattice.flat(nodes).reshape(len(rows), -1)))
+            tasks.append((rows, _distinct(lattice.flat(nodes).reshape(len(rows), -1))))
     return tasks
+
+
+def _distinct(nodes: np.ndarray) -> np.ndarray:
+    nodes = np.sort(nodes, axis=1)
+    nodes[:, 1:][nodes[:, 1:] == nodes[:, :-1]] = -1
+    nodes.sort(axis=1)
+    return nodes[:, (nodes >= 0).any(axis=0)]
 
 
 @compiled

@@ -1,0 +1,31 @@
+# gstat's side of the benchmarks. Reads tables and settings from the working folder.
+suppressMessages({library(sp); library(gstat); library(jsonlite)})
+settings <- fromJSON("settings.json")
+points <- function(name) {
+  table <- read.csv(paste0(name, ".csv"))
+  coordinates(table) <- ~ x + y
+  table
+}
+samples <- points("samples")
+if (file.exists("cells.csv")) cells <- points("cells")
+model <- with(settings, vgm(partial_sill, family, scale, nugget))
+
+jobs <- list(
+  krige = function() {
+    map <- krige(value ~ a + b, samples, cells, model, nmax = settings$neighbors, debug.level = 0)
+    list(map$var1.pred, map$var1.var)
+  },
+  # Known coefficients spare gstat a GLS fit to all samples, which would not scale with the cells.
+  simulate = function() {
+    set.seed(1)
+    fields <- krige(value ~ a + b, samples, cells, model, nmax = settings$neighbors,
+                    nsim = settings$realizations, beta = settings$coefficients, debug.level = 0)
+    unname(colMeans(fields@data > settings$threshold))
+  },
+  variogram = function() variogram(value ~ 1, samples, cutoff = settings$cutoff)$gamma
+)
+
+seconds <- system.time(answer <- jobs[[commandArgs(TRUE)]]())[["elapsed"]]
+peak <- as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
+write_json(list(seconds = seconds, megabytes = peak / 1024, answer = answer), "result.json",
+           auto_unbox = TRUE, digits = NA)

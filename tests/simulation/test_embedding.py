@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import geostat_assess as ga
+from geostat_assess.simulation.embedding import Embedding
+from geostat_assess.simulation.lattice import Lattice
+
+
+class UnitVector:
+    """Stands in for a random generator, and so reads off one column of the sampler's matrix."""
+
+    def __init__(self, position):
+        self.position, self.used = position, 0
+
+    def standard_normal(self, shape, dtype=float):
+        values = np.zeros(shape, dtype)
+        if 0 <= self.position - self.used < values.size:
+            values.flat[self.position - self.used] = 1
+        self.used += values.size
+        return values
+
+
+@pytest.mark.parametrize("size", [(9, 7), (8, 6)])
+@pytest.mark.parametrize(
+    "structure",
+    [
+        ga.Structure("exponential", 2, 1.5),
+        ga.Structure("spherical", 1, 15, azimuth=30, ratio=0.3),
+        ga.Structure("exponential", 1, 400, azimuth=100, ratio=0.5),
+        ga.Structure("gaussian", 1, 300),
+    ],
+    ids=str,
+)
+def test_the_linear_map_from_noise_has_the_models_semivariance(structure, size):
+    lattice = Lattice(np.zeros(2), np.array([1.0, -2.0]), np.array(size))
+    embedding, counter = Embedding(structure, 0.0, lattice), UnitVector(-1)
+    embedding.draw(counter)
+    matrix = np.array([embedding.draw(UnitVector(i)).ravel() for i in range(counter.used)], float)
+    found = np.sum((matrix - matrix[:, :1]) ** 2, axis=0) / 2
+    wanted = ga.Variogram(0, [structure]).semivariance(*lattice.points(np.arange(lattice.count)).T)
+    np.testing.assert_allclose(found, wanted, rtol=2e-3, atol=1e-10)
+
+
+def test_long_waves_on_a_large_lattice_have_the_models_semivariance():
+    structure = ga.Structure("exponential", 1, 600, azimuth=60, ratio=0.4)
+    lattice = Lattice(np.zeros(2), np.array([1.0, -1.0]), np.array([150, 110]))
+    embedding, random = Embedding(structure, 0.0, lattice), np.random.default_rng(0)
+    nodes = np.array([0, 1, 150, 7, 1530, 149, 8000, lattice.count - 1])
+    draws = np.array([embedding.draw(random).ravel()[nodes] for _ in range(2000)])
+    wanted = ga.Variogram(0, [structure]).semivariance(*lattice.points(nodes).T)
+    np.testing.assert_allclose(np.var(draws - draws[:, :1], axis=0) / 2, wanted, rtol=0.1)
+    assert draws[:, 0].var() == pytest.approx(1, rel=0.1)
