@@ -1,0 +1,132 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from numpy.testing import assert_allclose, assert_array_equal
+from typer.testing import CliRunner
+
+import geostat_assess as ga
+from geostat_assess.cli.app import app
+
+FILES = ga.datasets.meuse_files()
+DATA = [FILES["samples"], "--value", "zinc", "--crs", 28992, "--threshold", 500]
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def band(path):
+    with rasterio.open(path) as raster:
+        return raster.read(1, masked=True).astype(float).filled(np.nan)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    result = invoke("demo", "--out", out)
+    assert result.exit_code == 0, result.output
+    return out, json.loads((out / "summary.json").read_text(encoding="utf-8")), result.output
+
+
+def test_demo_writes_what_its_summary_lists(demo):
+    out, summary, screen = demo
+    promised = {"prediction.tif", "sd.tif", "exceedance_500.tif", "region_500.tif", "areas.csv"}
+    assert promised <= {path.name for path in out.iterdir()} == set(summary["files"])
+    assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
+    assert f"{summary['areas'][0]['share']:.1%}" in screen
+
+
+def test_summary_keeps_the_contract(demo):
+    out, summary, _ = demo
+    assert (summary["format"], summary["crs"], summary["support"]) == (1, "EPSG:28992", "point")
+    assert summary["samples"] == {"read": 155, "used": 155, "censored": 0}
+    assert {"transform", "notes"} <= set(summary)
+    part = summary["variogram"]["structures"][0]
+    assert {"family", "partial_sill", "scale", "azimuth", "ratio"} <= set(part)
+    (row,) = summary["areas"]
+    assert (row["threshold"], row["zone"]) == (500, "all")
+    assert row["total_km2"] == pytest.approx(3103 * 0.0016)
+    assert row["share"] == pytest.approx(np.nanmean(band(out / "exceedance_500.tif")), rel=1e-6)
+    assert 0.1 < row["share_lower"] < row["share"] < row["share_upper"] < 0.35
+    assert pd.read_csv(out / "areas.csv").iloc[0].to_dict() == pytest.approx(row)
+
+
+@pytest.mark.parametrize("name", ["prediction", "sd", "exceedance_500", "region_500"])
+def test_rasters_are_tiled_compressed_and_described(demo, name):
+    with rasterio.open(demo[0] / f"{name}.tif") as ours, rasterio.open(FILES["ffreq"]) as source:
+        assert (ours.crs.to_epsg(), ours.transform) == (28992, source.transform)
+        assert ours.profile["tiled"]
+        assert ours.compression is not None
+        assert "zinc" in ours.descriptions[0]
+        assert_array_equal(ours.read_masks(1), source.read_masks(1))
+        assert ((ours.dtypes[0], ours.nodata) == ("uint8", 255)) == name.startswith("region")
+
+
+def test_demo_equals_the_python_calls_with_their_defaults(demo):
+    out, summary, _ = demo
+    grid = ga.read_grid({n: FILES[n] for n in ("sqrt_dist", "ffreq")}, categorical=["ffreq"])
+    samples = ga.read_samples(FILES["samples"], "zinc", crs=28992)
+    covariates = {name: FILES[name] for name in ("sqrt_dist", "ffreq")}
+    samples = ga.add_covariates(samples, covariates, grid, categorical=["ffreq"])
+    result = ga.map_exceedance(ga.ExternalDriftKriging().fit(samples.X, samples.y), grid, 500)
+    assert_allclose(band(out / "exceedance_500.tif"), result.probability, atol=1e-6)
+    assert result.areas.iloc[0].to_dict() == pytest.approx(summary["areas"][0])
+
+
+def test_map_passes_its_options_on(meuse, tmp_path):
+    variogram = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900, 40, 0.5)])
+    (tmp_path / "v.json").write_text(variogram.to_json())
+    options = "--threshold 237.5 --transform log --neighbors 9 --radius 700 --trend local --seed 3"
+    options += " --realizations 20 --level 0.8 --jobs 1"
+    files = ["--grid", FILES["dist"], "--variogram", tmp_path / "v.json", "--out", tmp_path]
+    assert invoke("map", *DATA, *options.split(), *files).exit_code == 0
+    model = ga.OrdinaryKriging(
+        variogram=variogram, transform="log", neighbors=9, radius=700, trend="local"
+    ).fit(meuse.X, meuse.y)
+    grid = ga.read_grid({}, template=FILES["dist"])
+    for name, expected in ga.predict_grid(model, grid).items():
+        assert_allclose(band(tmp_path / f"{name}.tif"), expected, rtol=1e-6)
+    results = ga.map_exceedances(model, grid, [500, 237.5], 20, seed=3, level=0.8)
+    assert_allclose(band(tmp_path / "exceedance_237.5.tif"), results[237.5].probability, atol=1e-6)
+    columns = ["threshold", "share", "share_lower", "share_upper"]
+    expected = pd.concat([result.areas[columns] for result in results.values()])
+    assert_allclose(pd.read_csv(tmp_path / "areas.csv")[columns], expected)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        ("--value zink", "'zinc'"),
+        ("--crs 4326", "4326"),
+        ("--crs nowhere", "nowhere"),
+        ("--x y --y x --grid {dist}", "swap"),
+        ("--covariate {dist}", "--covariate"),
+        ("--covariate d=absent.tif", "absent.tif"),
+        ("--categorical soil", "soil"),
+        ("--drift elevation", "elevation"),
+        ("--transform ln", "transform"),
+        ("--variogram sperical", "spherical"),
+        ("--variogram absent.json", "absent.json"),
+        ("--neighbors 0", "neighbors"),
+        ("--realizations 0", "realizations"),
+        ("--resolution 0.01", "resolution"),
+        ("--threshold nan", "threshold"),
+        ("--level 90", "level"),
+    ],
+)
+def test_a_mistake_exits_with_status_2_and_one_message(tmp_path, mistake, said):
+    words = [word.format(**FILES) for word in mistake.split()]
+    result = invoke("map", *DATA, "--out", tmp_path / "out", *words)
+    assert result.exit_code == 2
+    assert said in result.stderr
+    assert result.stderr.count("Error") == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_second_demo_does_not_replace_the_first(demo):
+    result = invoke("demo", "--out", demo[0])
+    assert result.exit_code == 2
+    assert "--overwrite" in result.stderr
