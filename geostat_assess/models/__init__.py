@@ -1,0 +1,1 @@
+"""Models to set beside kriging, as scikit-learn estimators."""

@@ -1,0 +1,165 @@
+"""Kriging by PyKrige and by GSTools, as scikit-learn regressors."""
+
+from collections.abc import Mapping
+from copy import copy, deepcopy
+from typing import Any, Self
+
+import numpy as np
+
+from geostat_assess.errors import InputError, require_count
+from geostat_assess.models.base import SpatialRegressor, in_pieces
+from geostat_assess.samples.drift import Drift, DriftTerms
+from geostat_assess.samples.table import coordinates
+from geostat_assess.variogram.empirical import diagonal
+from geostat_assess.variogram.families import FAMILIES
+from geostat_assess.variogram.model import Variogram, family_name
+
+
+class _Adapter(SpatialRegressor):
+    """Merges replicates, encodes the drift and feeds the library a piece at a time."""
+
+    drift: DriftTerms | None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Build the library's own kriging object, ``kriging_``."""
+        table, values, locations = self._samples(X, y)
+        self.drift_ = Drift.fit(table, self.drift, locations)
+        terms = locations.average(self.drift_.matrix(table)).T[1:]
+        self.kriging_ = self._build(locations.points, locations.average(values), terms)
+        self.notes_ = locations.notes(table.index) + self.drift_.notes
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The kriging mean, and with `return_std` the kriging standard deviation."""
+        table = self._targets(X)
+
+        def compute(rows: slice) -> np.ndarray:
+            part = table.iloc[rows]
+            return np.array(self._krige(coordinates(part), self.drift_.matrix(part).T[1:]))
+
+        mean, variance = in_pieces(compute, len(table), len(self.locations_))
+        return (mean, np.sqrt(variance.clip(0))) if return_std else mean
+
+    def _build(self, points: np.ndarray, values: np.ndarray, terms: np.ndarray) -> Any:
+        raise NotImplementedError
+
+    def _krige(self, points: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+
+class PyKrigeModel(_Adapter):
+    """PyKrige's ``OrdinaryKriging``, or with a drift its ``UniversalKriging``.
+
+    Parameters
+    ----------
+    variogram : str, Variogram or GSTools model
+        A name is one of PyKrige's models, which PyKrige fits.
+    drift : list of str or None
+        Terms as in `ExternalDriftKriging`; None for every covariate. Default: none.
+    neighbors : int, optional
+        Nearest samples for each prediction, which PyKrige offers only without a drift.
+    options : dict, optional
+        Further arguments for PyKrige's constructor, such as ``{"nlags": 15}``.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> variogram = ga.Variogram(0, [ga.Structure("exponential", partial_sill=1, scale=100)])
+    >>> PyKrigeModel(variogram).fit([[0, 0], [100, 0]], [10, 20]).predict([[25, 0]]).round(3)
+    array([12.576])
+    """
+
+    def __init__(
+        self,
+        variogram: Any = "spherical",
+        *,
+        drift: DriftTerms | None = (),
+        neighbors: int | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.variogram = variogram
+        self.drift = drift
+        self.neighbors = neighbors
+        self.options = options
+
+    def _build(self, points: np.ndarray, values: np.ndarray, terms: np.ndarray) -> Any:
+        pykrige = _import_pykrige()
+        if self.neighbors is not None:
+            require_count("neighbors", self.neighbors, minimum=2)
+            if len(terms):
+                raise InputError(
+                    f"PyKrige cannot combine neighbors={self.neighbors} with a drift. Drop one."
+                )
+        ours = isinstance(self.variogram, Variogram)
+        options = self.variogram.to_pykrige() if ours else {"variogram_model": self.variogram}
+        options.update(self.options or {})
+        if not len(terms):
+            return pykrige.OrdinaryKriging(*points.T, values, **options)
+        options["drift_terms"] = [*options.get("drift_terms", []), "specified"]
+        return pykrige.UniversalKriging(*points.T, values, specified_drift=list(terms), **options)
+
+    def _krige(self, points: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        options: dict[str, Any] = {"specified_drift_arrays": list(terms)} if len(terms) else {}
+        if self.neighbors is not None and self.neighbors < len(self.locations_):
+            options.update(n_closest_points=self.neighbors, backend="loop")
+        return self.kriging_.execute("points", *points.T, **options)
+
+
+class GSToolsModel(_Adapter):
+    """GSTools' ``Krige``, with an unknown mean and exact at the samples.
+
+    Parameters
+    ----------
+    variogram : family name, Variogram or GSTools model
+        A name is fitted by GSTools.
+    drift : list of str or None
+        Terms as in `ExternalDriftKriging`; None for every covariate. Default: none.
+    options : dict, optional
+        Further arguments for ``gstools.Krige``, such as ``{"fit_variogram": True}``.
+
+    Examples
+    --------
+    >>> import gstools
+    >>> model = GSToolsModel(gstools.Exponential(dim=2, len_scale=100))
+    >>> model.fit([[0, 0], [100, 0]], [10, 20]).predict([[25, 0]]).round(3)
+    array([12.576])
+    """
+
+    def __init__(
+        self,
+        variogram: Any = "exponential",
+        *,
+        drift: DriftTerms | None = (),
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.variogram = variogram
+        self.drift = drift
+        self.options = options
+
+    def _build(self, points: np.ndarray, values: np.ndarray, terms: np.ndarray) -> Any:
+        import gstools
+
+        model, named = deepcopy(self.variogram), isinstance(self.variogram, str)
+        if named:
+            family = getattr(gstools, FAMILIES[family_name(model)].gstools_class)
+            model = family(dim=2, len_scale=diagonal(points) / 10)
+        elif isinstance(model, Variogram):
+            model = model.to_gstools()
+        options = {"exact": True, "fit_variogram": named, **deepcopy(dict(self.options or {}))}
+        return gstools.Krige(model, points.T, values, ext_drift=_or_none(terms), **options)
+
+    def _krige(self, points: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # A call stores its targets on the object, so threads must not share one.
+        return copy(self.kriging_)(points.T, ext_drift=_or_none(terms), store=False)
+
+
+def _or_none(terms: np.ndarray) -> np.ndarray | None:
+    return terms if len(terms) else None
+
+
+def _import_pykrige() -> Any:
+    try:
+        import pykrige
+    except ImportError as error:
+        raise ImportError("PyKrigeModel needs PyKrige. Run: pip install pykrige") from error
+    return pykrige

@@ -1,0 +1,139 @@
+"""The models that have a short name."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import LinearRegression
+
+from geostat_assess.errors import InputError, require_choice
+from geostat_assess.kriging.estimators import ExternalDriftKriging, OrdinaryKriging
+from geostat_assess.models.blend import DistanceBlend
+from geostat_assess.models.encoded import EncodedRegressor
+from geostat_assess.models.gwr import GeographicallyWeightedRegression
+from geostat_assess.models.indicator import IndicatorKriging
+from geostat_assess.models.inverse_distance import InverseDistance
+from geostat_assess.models.nearest import NearestNeighbor
+from geostat_assess.models.regression_kriging import RegressionKriging, residual_kriging
+from geostat_assess.samples.drift import DriftTerms
+from geostat_assess.samples.table import COORDINATES
+
+MODEL_NAMES = {
+    "nn": "Nearest neighbour (Voronoi)",
+    "idw": "Inverse distance weighting",
+    "lm": "Linear regression on the covariates, x and y",
+    "ok": "Ordinary kriging",
+    "ked": "Kriging with external drift",
+    "ik": "Indicator kriging",
+    "gwr": "Geographically weighted regression",
+    "rf": "Random forest on the covariates, x and y",
+    "gb": "Gradient boosting on the covariates, x and y",
+    "okrf": "Ordinary kriging near the samples, random forest far from them",
+    "rk": "Random forest plus kriging of its residuals",
+}
+_BINNED_FROM = 2_000
+
+
+def named_model(
+    name: str,
+    X: Any,
+    *,
+    kriging: Mapping[str, Any] = MappingProxyType({}),
+    drift: DriftTerms | None = None,
+    threshold: float | None = None,
+    seed: int = 0,
+) -> Any:
+    """The unfitted model with a short name.
+
+    Parameters
+    ----------
+    name : str
+        A key of `MODEL_NAMES`, or "A+B" for A near the samples and B far from them.
+    X : DataFrame or array
+        The samples, whose number sets the size of the boosted trees.
+    kriging : dict
+        Arguments for "ok" and "ked". "ik" and "rk" krige other quantities, so they take only
+        `neighbors`, `radius`, `fit_method`, `n_jobs` and a `variogram` that is a family name.
+    drift : list of str, optional
+        Terms of "ked" and, without x and y, of "gwr". Default: every covariate.
+    threshold : float, optional
+        The threshold of "ik".
+    seed : int
+        Seeds the trees.
+
+    Examples
+    --------
+    >>> named_model("idw+nn", [[0, 0], [1, 1]])
+    DistanceBlend(distance='auto', far=NearestNeighbor(), near=InverseDistance())
+    """
+    builders: dict[str, Callable[[], Any]] = {
+        "nn": NearestNeighbor,
+        "idw": InverseDistance,
+        "lm": lambda: EncodedRegressor(LinearRegression(), full_rank=True),
+        "ok": lambda: OrdinaryKriging(**kriging),
+        "ked": lambda: ExternalDriftKriging(drift, **kriging),
+        "ik": lambda: IndicatorKriging(threshold, **_for_any_quantity(kriging)),
+        "gwr": lambda: GeographicallyWeightedRegression(_covariate_terms(drift)),
+        "rf": lambda: _forest(seed),
+        "gb": lambda: _boosting(len(X), seed),
+        "okrf": lambda: build("ok", "rf"),
+        "rk": lambda: RegressionKriging(
+            _forest(seed), residual_kriging(**_for_any_quantity(kriging))
+        ),
+    }
+
+    def build(*parts: str) -> Any:
+        models = [builders[part]() for part in parts]
+        return models[0] if len(models) == 1 else DistanceBlend(models[0], models[1], "auto")
+
+    return build(*_parts(name))
+
+
+def _parts(name: str) -> list[str]:
+    parts = [part.strip().lower() for part in str(name).split("+")]
+    if len(parts) > 2:
+        raise InputError(f"model={name!r} blends {len(parts)} models. Name two, as in 'ok+rf'.")
+    for part in parts:
+        require_choice("model", part, MODEL_NAMES)
+    return parts
+
+
+def _for_any_quantity(kriging: Mapping[str, Any]) -> dict[str, Any]:
+    names = ["neighbors", "radius", "fit_method", "n_jobs"]
+    if isinstance(kriging.get("variogram"), str | list | tuple):
+        names.append("variogram")
+    return {name: kriging[name] for name in names if name in kriging}
+
+
+def _covariate_terms(drift: DriftTerms | None) -> DriftTerms | None:
+    """A local intercept already follows the location."""
+    if drift is None:
+        return None
+    terms = [drift] if isinstance(drift, str) else drift
+    return [term for term in terms if term not in COORDINATES]
+
+
+def _forest(seed: int) -> EncodedRegressor:
+    """The defaults of R's randomForest, which splits nodes of more than 5 samples."""
+    return EncodedRegressor(
+        RandomForestRegressor(
+            200, max_features=1 / 3, min_samples_split=6, n_jobs=1, random_state=seed
+        )
+    )
+
+
+def _boosting(count: int, seed: int) -> EncodedRegressor:
+    """Shallow trees on subsamples for few samples, and binned, larger ones for many."""
+    trees: Any
+    if count < _BINNED_FROM:
+        trees = GradientBoostingRegressor(
+            n_estimators=150, learning_rate=0.05, max_depth=4, min_samples_leaf=3, subsample=0.6
+        )
+    else:
+        trees = HistGradientBoostingRegressor(max_iter=300, early_stopping=True)
+    return EncodedRegressor(trees.set_params(random_state=seed))

@@ -1,0 +1,78 @@
+"""Give any regressor the coordinates and covariates as numbers."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from geostat_assess.models.base import SpatialRegressor, in_pieces
+from geostat_assess.samples.drift import Drift, Term
+from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.table import COORDINATES, is_categorical, numbers
+
+
+class EncodedRegressor(SpatialRegressor):
+    """A regressor on x, y and all covariates, standardised, with an indicator per category.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor
+        It receives an array whose first two columns are x and y.
+    full_rank : bool
+        Leave out reference categories and terms that are constant or collinear, as a linear model
+        needs. Trees can use them.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"x": [0, 1, 2, 3], "y": [0, 0, 0, 0], "soil": list("abab")})
+    >>> model = EncodedRegressor(LinearRegression(), full_rank=True).fit(X, [1, 7, 3, 9])
+    >>> model.predict(X.assign(soil="a")).round(6)
+    array([1., 2., 3., 4.])
+    """
+
+    def __init__(self, estimator: Any, *, full_rank: bool = False) -> None:
+        self.estimator = estimator
+        self.full_rank = full_rank
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the encoding and a clone of the estimator. Every row counts as a sample."""
+        table, values, _ = self._samples(X, y)
+        names = [*COORDINATES, *(name for name in table.columns if name not in COORDINATES)]
+        # Rows are not merged here, so a covariate that varies within a location is of use.
+        rows = Locations(np.empty((len(table), 2)), np.arange(len(table)), np.ones(len(table)))
+        encode = Drift.fit if self.full_rank else _every_term
+        self.drift_ = encode(table, names, rows)
+        self.notes_ = self.drift_.notes
+        self.estimator_ = clone(self.estimator).fit(self._features(table), values)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The estimator's prediction."""
+        table = self._targets(X)
+        return in_pieces(
+            lambda rows: np.ravel(self.estimator_.predict(self._features(table.iloc[rows]))),
+            len(table),
+            1 + len(self.drift_.terms),
+        )
+
+    def _features(self, table: pd.DataFrame) -> np.ndarray:
+        matrix = self.drift_.matrix(table)
+        return matrix[:, 1:] if self.drift_.terms else matrix
+
+
+def _every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:
+    categorical = [name for name in names if is_categorical(table[name])]
+    levels = Drift.fit(table, categorical, rows).levels if categorical else {}
+    terms, scales = [], []
+    for name in names:
+        if name in levels:
+            terms += [Term(((name, level),)) for level in levels[name]]
+            scales += [(0.0, 1.0)] * len(levels[name])
+        else:
+            column = numbers(table[name], f"Column {name!r}")
+            terms.append(Term(((name, None),)))
+            scales.append((column.mean(), column.std() if np.ptp(column) else 1.0))
+    centres, spreads = np.transpose(scales)
+    return Drift(tuple(terms), levels, centres, spreads)
