@@ -37,7 +37,7 @@ def alone(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def gstat(job, tables, scale=1.0, **settings):
+def gstat(job, tables, factor=1.0, **settings):
     """Run a job of peers.R. The time is that of gstat's call alone."""
     with tempfile.TemporaryDirectory() as folder:
         for name, table in tables.items():
@@ -46,7 +46,7 @@ def gstat(job, tables, scale=1.0, **settings):
         script = Path(__file__).with_name("peers.R")
         subprocess.run(["Rscript", script, job], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         result = json.loads(Path(folder, "result.json").read_text())
-    return Run(result["seconds"] * scale, result["megabytes"], result["answer"])
+    return Run(result["seconds"] * factor, result["megabytes"], result["answer"])
 
 
 def report(job, ours, peer_name, peer, agreement):

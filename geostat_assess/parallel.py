@@ -49,19 +49,20 @@ def parallel_map(
     *,
     n_jobs: int | None = None,
     label: str | None = None,
+    processes: bool = False,
 ) -> Iterator[Result]:
-    """Yield ``function(item)`` for each item, in order, computed on threads.
+    """Yield ``function(item)`` for each item, in order, computed on threads or `processes`.
 
     Calls from inside a task run serially, so that nested steps do not fight over the cores.
     """
-    workers = min(worker_count(n_jobs), len(items))
     if _in_task.get():
         yield from map(function, items)
         return
-    listener = _listener.get()
+    workers, listener = min(worker_count(n_jobs), len(items)), _listener.get()
     with single_threaded_blas():
         if workers > 1:
-            pool = joblib.Parallel(workers, prefer="threads", return_as="generator")
+            kind = "processes" if processes else "threads"
+            pool = joblib.Parallel(workers, prefer=kind, return_as="generator")
             results = pool(joblib.delayed(_run_task)(function, item) for item in items)
         else:
             results = (_run_task(function, item) for item in items)

@@ -52,9 +52,10 @@ class Cells:
             assessed[assessed], table = known, table[known].reset_index(drop=True)
         if not len(table):
             raise InputError(" ".join(["No cell of the grid can be assessed.", *notes]))
+        cells = cls(frame, assessed, table, notes)
         if hasattr(model, "locations_"):
-            _require_overlap(model.locations_, frame)
-        return cls(frame, assessed, table, notes)
+            cells.require_overlap(model.locations_)
+        return cells
 
     @property
     def step(self) -> np.ndarray:
@@ -72,6 +73,23 @@ class Cells:
         full = np.full(self.assessed.shape, nodata, np.result_type(values.dtype, nodata))
         full[self.assessed] = values
         return xr.DataArray(full, self.frame.coords, ("y", "x"), name)
+
+    def require_overlap(self, samples: np.ndarray) -> None:
+        """Refuse samples that lie farther from the grid than either is wide."""
+        frame = self.frame
+        centres = np.array([[frame.x.min(), frame.y.min()], [frame.x.max(), frame.y.max()]])
+        half = np.abs(self.step) / 2
+        box, own = (
+            centres + np.array([-half, half]),
+            np.array([samples.min(axis=0), samples.max(axis=0)]),
+        )
+        gap = np.hypot(*np.maximum(np.maximum(box[0] - own[1], own[0] - box[1]), 0))
+        if gap > 2 * max(np.hypot(*np.ptp(box, axis=0)), np.hypot(*np.ptp(own, axis=0))):
+            extent = "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format
+            raise InputError(
+                f"The samples ({extent(*own.ravel())}) miss the grid ({extent(*box.ravel())}). "
+                "Check that both are in the same CRS and that x and y are not swapped."
+            )
 
 
 def layer(grid: xr.Dataset, name: str) -> np.ndarray:
@@ -136,20 +154,3 @@ def _table(grid: xr.Dataset, names: list[str], assessed: np.ndarray) -> pd.DataF
             values = pd.Categorical(values.astype(np.int64) if whole else values)
         columns[name] = values
     return pd.DataFrame(columns, copy=False)
-
-
-def _require_overlap(samples: np.ndarray, frame: xr.Dataset) -> None:
-    """Refuse samples that lie farther from the grid than either is wide."""
-    centres = np.array([[frame.x.min(), frame.y.min()], [frame.x.max(), frame.y.max()]])
-    half = np.abs(np.array(grid_transform(frame).column_vectors[:2]).diagonal()) / 2
-    box, own = (
-        centres + np.array([-half, half]),
-        np.array([samples.min(axis=0), samples.max(axis=0)]),
-    )
-    gap = np.hypot(*np.maximum(np.maximum(box[0] - own[1], own[0] - box[1]), 0))
-    if gap > 2 * max(np.hypot(*np.ptp(box, axis=0)), np.hypot(*np.ptp(own, axis=0))):
-        extent = "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format
-        raise InputError(
-            f"The samples ({extent(*own.ravel())}) miss the grid ({extent(*box.ravel())}). Check "
-            "that both are in the same CRS and that x and y are not swapped."
-        )

@@ -1,5 +1,6 @@
 """Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
 
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -7,28 +8,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError, require_choice, require_count, require_positive
-from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.fitting import TRANSFORMS, fit_parameters
+from geostat_assess.errors import InputError
 from geostat_assess.kriging.hidden_transform import TransformParameter
-from geostat_assess.kriging.outliers import screen_outliers
 from geostat_assess.kriging.predictive import Predictive
-from geostat_assess.kriging.selection import VariogramFitter, require_dense_size
-from geostat_assess.kriging.stability import require_stable, too_close
+from geostat_assess.kriging.recipe import Recipe
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table, coordinates, has_named_columns, name_rows
-from geostat_assess.solvers.dense import DenseSystem
-from geostat_assess.solvers.system import KrigingSystem, Observations
-from geostat_assess.solvers.whitening import SingularCovariance
-from geostat_assess.solvers.window import WindowSystem
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
-from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Fixed
-
-_ALL_UP_TO, _AUTOMATIC_NEIGHBORS = 1_000, 64
-_FEW_SAMPLES = 30
 
 
 class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
@@ -131,84 +120,22 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
             f"{self.n_features_in_} features as input. Pass the columns that it was fitted on."
         )
 
+    def recipe(self) -> Recipe:
+        """The checked options, from which the model can be fitted in two steps."""
+        options = self.get_params()
+        return Recipe(**{field.name: options[field.name] for field in fields(Recipe)})
+
     def _fit(self, training: Training) -> None:
-        count = len(training.locations.points)
-        window, given = self._window(count), self._given_variogram()
-        choice = self._transform_choice(given)
-        capped, notes = screen_outliers(training, self._transform == "auto" and choice != "none")
-        options = self.variogram, self.fixed, self.anisotropy, self.fit_method
-        fitter = VariogramFitter(training.locations.points, *options, n_jobs=self.n_jobs)
-        try:
-            transform, variogram = fit_parameters(capped, choice, given, fitter)
-            system = self._system(variogram, capped.observations(transform), window)
-        except SingularCovariance as error:
-            raise too_close(training, error.sample, given) from None
-        if given or "nugget" in (self.fixed or {}):
-            require_stable(system, training, variogram)
-        self.field_ = Field(transform, variogram, system, training.settled_values(transform))
-        self.transform_, self.variogram_, self.drift_ = transform, variogram, training.drift
-        self.locations_ = training.locations.points
+        recipe = self.recipe()
+        parameters = recipe.estimate(training)
+        self.field_ = recipe.condition(training, parameters)
+        self.transform_, self.variogram_ = parameters.transform, parameters.variogram
+        self.drift_, self.locations_ = training.drift, training.locations.points
         self.value_range_ = float(training.values.min()), float(training.values.max())
-        trend = system.trend
-        estimates = trend.estimator() @ system.observations.values
+        trend = self.field_.system.trend
+        estimates = trend.estimator() @ self.field_.system.observations.values
         self.coefficients_ = self.drift_.coefficient_table(estimates, trend.root @ trend.root.T)
-        self.notes_ = training.notes + notes + fitter.notes + self._choice_notes(count, given)
-
-    def _given_variogram(self) -> Variogram | None:
-        if isinstance(self.variogram, str | list | tuple):
-            return None
-        if self.fixed:
-            raise InputError("fixed applies to a variogram to be fitted. Give a family by name.")
-        if isinstance(self.variogram, Variogram):
-            return self.variogram
-        if hasattr(type(self.variogram), "len_rescaled"):
-            return Variogram.from_gstools(self.variogram)
-        raise InputError(
-            "variogram must be 'auto', a family name, a list of them, a Variogram or a GSTools "
-            f"model, not {self.variogram!r}."
-        )
-
-    def _transform_choice(self, given: Variogram | None) -> str | Transform:
-        if isinstance(self._transform, Transform):
-            return self._transform
-        require_choice("transform", self._transform, TRANSFORMS)
-        if self._transform != "auto":
-            return self._transform
-        sized = any(np.any((self.fixed or {}).get(name)) for name in ("nugget", "partial_sill"))
-        return "none" if given or sized else "boxcox"
-
-    def _window(self, count: int) -> tuple[int, float] | None:
-        """The count and radius of a window, or None if it always holds every sample."""
-        require_choice("trend", self.trend, ("global", "local"))
-        neighbors: Any = count if self.neighbors is None else self.neighbors
-        if neighbors == "auto":
-            neighbors = count if count <= _ALL_UP_TO else _AUTOMATIC_NEIGHBORS
-        require_count("neighbors", neighbors)
-        require_dense_size(min(neighbors, count))
-        if self.radius is None:
-            return None if neighbors >= count else (neighbors, np.inf)
-        require_positive("radius", self.radius)
-        return neighbors, self.radius
-
-    def _system(
-        self, variogram: Variogram, observations: Observations, window: tuple[int, float] | None
-    ) -> KrigingSystem:
-        if window is None:
-            return DenseSystem(variogram.compiled(), observations)
-        return WindowSystem(variogram.compiled(), observations, *window, self.trend == "local")
-
-    def _choice_notes(self, count: int, given: Variogram | None) -> list[str]:
-        notes, windowed = [], isinstance(self.field_.system, WindowSystem)
-        if windowed and self.neighbors == "auto" and count > _ALL_UP_TO:
-            notes.append(f"Each prediction uses the {_AUTOMATIC_NEIGHBORS} nearest samples.")
-        if windowed and self.trend == "local" and (self.drift_.terms or self.radius):
-            notes.append(
-                "Where a window cannot estimate a drift term (it is empty, or a covariate or "
-                "category is constant in it), the estimate from all samples stands in."
-            )
-        if not given and count < _FEW_SAMPLES:
-            notes.append(f"A variogram fitted to only {count} locations is very uncertain.")
-        return notes
+        self.notes_ = training.notes + parameters.notes + recipe.notes(training)
 
 
 class OrdinaryKriging(Kriging):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geostat_assess.kriging.predictive import Predictive
+from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
 from geostat_assess.samples.replicates import find_points
 from geostat_assess.solvers.system import KrigingSystem
@@ -18,7 +19,7 @@ class Field:
     transform: Transform
     variogram: Variogram
     system: KrigingSystem
-    values: np.ndarray  # at the system's locations, in data units
+    training: Training
 
     def predictive(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Predictive:
         """The distribution at (m, 2) points with (m, terms) drift."""
@@ -29,5 +30,6 @@ class Field:
         on_sample = (location >= 0) & (observations.noise[location] == 0)
         settled, location = settled[on_sample], location[on_sample]
         mean[settled], variance[settled] = observations.values[location], 0
+        values = self.training.settled_values(self.transform)[location] if len(location) else mean[:0]
         sd = np.sqrt(variance.clip(0))
-        return Predictive(self.transform, mean, sd, settled, self.values[location])
+        return Predictive(self.transform, mean, sd, settled, values)

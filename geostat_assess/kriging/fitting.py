@@ -68,7 +68,7 @@ def fit_parameters(
     training: Training, choice: str | Transform, given: Variogram | None, fitter: VariogramFitter
 ) -> tuple[Transform, Variogram]:
     """Fit whatever of the transform and the variogram is not given."""
-    if choice == "boxcox":
+    if choice in ("auto", "boxcox"):
         with single_threaded_blas():
             return _fit_boxcox(training, given, fitter)
     transform = choice if isinstance(choice, Transform) else _by_name(training, choice)

@@ -1,6 +1,6 @@
 """Find isolated values that are extreme on every scale, such as a slipped decimal point."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -15,16 +15,32 @@ _DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
 _NEIGHBORS = 4
 
 
-def screen_outliers(training: Training, cap: bool) -> tuple[Training, list[str]]:
-    """Name extreme outliers and, with `cap`, limit them to just beyond the other samples.
+@dataclass(frozen=True)
+class Caps:
+    """The values that stand in for outliers, by the outlier's row label and value."""
+
+    values: dict[tuple[object, float], float] = field(default_factory=dict)
+
+    def apply(self, training: Training) -> Training:
+        """The samples with those outliers replaced."""
+        if not self.values:
+            return training
+        values = training.values.copy()
+        for (label, outlier), bound in self.values.items():
+            values[(training.index == label) & (values == outlier)] = bound
+        return replace(training, values=values)
+
+
+def screen_outliers(training: Training, cap: bool) -> tuple[Caps, list[str]]:
+    """Caps just beyond the other samples, and notes that name the outliers as capped or not.
 
     High values are judged on the log scale and low ones in data units, so that skewness alone
     makes no outlier. Extreme values that lie next to each other are a hot spot and stay.
     """
-    values = training.values.copy()
+    values, caps = training.values, Caps()
     notes: list[str] = []
     if len(values) < _MIN_SAMPLES or not np.ptp(values):
-        return training, notes
+        return caps, notes
     scales: dict[int, Transform] = {
         1: BoxCox.for_values(values, np.ones(len(values))),
         -1: Identity(),
@@ -46,8 +62,8 @@ def screen_outliers(training: Training, cap: bool) -> tuple[Training, list[str]]
             f"Extreme outlier in {name_rows(training.index, rows)} ({shown}): check the value and "
             f"its unit. {treatment}"
         )
-        values[rows] = bound
-    return replace(training, values=values) if cap else training, notes
+        caps.values.update({(training.index[row], values[row]): bound for row in rows})
+    return caps, notes
 
 
 def _beyond_gap(scores: np.ndarray) -> tuple[np.ndarray, float]:

@@ -1,7 +1,7 @@
 """The predictive distribution at some targets, and what it means in data units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -26,8 +26,16 @@ class Predictive:
     transform: Transform
     mean: np.ndarray
     sd: np.ndarray
-    settled: np.ndarray
-    settled_values: np.ndarray
+    settled: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    settled_values: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def take(self, targets: np.ndarray | slice) -> "Predictive":
+        """The distribution at some of the targets."""
+        known = np.full(len(self.mean), np.nan)
+        known[self.settled] = self.settled_values
+        known = known[targets]
+        settled = np.flatnonzero(~np.isnan(known))
+        return Predictive(self.transform, self.mean[targets], self.sd[targets], settled, known[settled])
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units."""

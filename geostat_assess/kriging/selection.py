@@ -12,8 +12,8 @@ from geostat_assess.kriging.reml import Fit, maximize_likelihood
 from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
-from geostat_assess.variogram.empirical import bin_residuals, diagonal, drift_residuals
-from geostat_assess.variogram.least_squares import fit_variogram
+from geostat_assess.variogram.empirical import diagonal, drift_residuals, residual_lags
+from geostat_assess.variogram.least_squares import fit_lags
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
@@ -69,9 +69,9 @@ class VariogramFitter:
 
     def fit(self, observations: Observations) -> Variogram:
         """Fit a variogram. Later calls keep the form that the first chose, and start from it."""
-        require_fittable(observations)
+        residuals = require_fittable(observations)
         if self.method != "reml":
-            return self._least_squares(observations)
+            return self._least_squares(observations, residuals)
         if self._template is None or self._latest is None:
             self._template, fit = self._choose(observations)
         else:
@@ -79,23 +79,18 @@ class VariogramFitter:
         self._latest = fit.variogram
         return fit.variogram
 
-    def _least_squares(self, observations: Observations) -> Variogram:
-        residuals = drift_residuals(observations.drift, observations.values)
+    def _least_squares(self, observations: Observations, residuals: np.ndarray) -> Variogram:
         fixed = self.fixed or {}
         oriented = self.anisotropy is True or "azimuth" in fixed or fixed.get("ratio", 1) != 1
         azimuths = (0, 45, 90, 135) if oriented else None
-        empirical = bin_residuals(
-            self.points, residuals, estimator=self.method, azimuths=azimuths, n_jobs=self.n_jobs
-        )
-        lags = empirical.lags
-        # Measurement error is part of every squared difference, but not of the nugget.
-        net = (lags["semivariance"] - observations.noise.mean()).clip(1e-9 * residuals.var())
-        fitted = fit_variogram(
-            replace(empirical, lags=lags.assign(semivariance=net)), self.family, fixed=fixed
-        )
-        if "nugget" in fixed:
-            return fitted
-        return replace(fitted, nugget=max(fitted.nugget, 1e-6 * fitted.sill))
+        cutoff = diagonal(self.points) / 3
+        lags = residual_lags(self.points, residuals, cutoff, 15, self.method, azimuths, None, self.n_jobs)
+        if observations.noise.any():  # it is in every squared difference, but not in the nugget
+            net = lags.semivariance - observations.noise.mean()
+            lags = lags._replace(semivariance=net.clip(1e-9 * residuals.var()))
+        fitted = fit_lags(lags, cutoff, self.family, fixed, None)
+        least = 0 if "nugget" in fixed else 1e-6 * fitted.sill
+        return fitted if fitted.nugget >= least else replace(fitted, nugget=least)
 
     def _choose(self, observations: Observations) -> tuple[Template, Fit]:
         automatic = self.family == "auto"
@@ -167,8 +162,8 @@ def require_dense_size(count: int) -> None:
         )
 
 
-def require_fittable(observations: Observations) -> None:
-    """Refuse observations that cannot tell anything about a variogram."""
+def require_fittable(observations: Observations) -> np.ndarray:
+    """Refuse observations that can tell nothing about a variogram. Returns their drift residuals."""
     count, terms = observations.drift.shape
     if count - terms < _MIN_FREEDOM:
         raise InputError(
@@ -181,8 +176,10 @@ def require_fittable(observations: Observations) -> None:
         raise InputError(
             "The values are constant, so there is no variogram to fit. Check the value column."
         )
-    if drift_residuals(observations.drift, values).std() <= 1e-10 * values.std():
+    residuals = drift_residuals(observations.drift, values)
+    if residuals.std() <= 1e-10 * values.std():
         raise InputError(
             "The drift reproduces the values exactly, so there is no variogram to fit. Check that "
             "the values are not among the covariates."
         )
+    return residuals

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.kriging.transforms import Transform
-from geostat_assess.samples.drift import Drift, DriftTerms
+from geostat_assess.samples.drift import Drift, DriftTerms, has_full_rank
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import coordinates, name_rows, per_row
 from geostat_assess.solvers.system import Observations
@@ -18,7 +18,9 @@ from geostat_assess.solvers.system import Observations
 class Training:
     """Rows in data units, and how they merge into observations."""
 
-    index: pd.Index
+    table: pd.DataFrame
+    terms: DriftTerms | None
+    rows: np.ndarray  # of the table
     values: np.ndarray
     error_variance: np.ndarray
     locations: Locations
@@ -33,9 +35,24 @@ class Training:
         if not len(table):
             raise InputError("X has no rows. Kriging needs at least 1 sample.")
         locations = Locations.of(coordinates(table))
-        terms = Drift.fit(table, drift, locations)
-        errors = _error_variances(table, error_variance)
-        return cls(table.index, values, errors, locations, terms, terms.matrix(table))
+        fitted = Drift.fit(table, drift, locations)
+        arrays = np.arange(len(table)), values, _error_variances(table, error_variance)
+        return cls(table.copy(), drift, *arrays, locations, fitted, fitted.matrix(table))
+
+    def subset(self, rows: np.ndarray) -> "Training":
+        """Some of the rows. They keep the drift terms as long as they can estimate them all."""
+        locations, drift, matrix = self.locations.subset(rows), self.drift, self.drift_matrix[rows]
+        if not has_full_rank(locations.average(matrix)):
+            table = self.table.iloc[self.rows[rows]]
+            drift = Drift.fit(table, self.terms, locations)
+            matrix = drift.matrix(table)
+        arrays = self.rows[rows], self.values[rows], self.error_variance[rows]
+        return Training(self.table, self.terms, *arrays, locations, drift, matrix)
+
+    @property
+    def index(self) -> pd.Index:
+        """The rows' labels."""
+        return self.table.index[self.rows]
 
     @property
     def notes(self) -> list[str]:

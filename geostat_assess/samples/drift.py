@@ -109,6 +109,11 @@ class Drift:
         return codes
 
 
+def has_full_rank(matrix: np.ndarray) -> bool:
+    """Whether rows of a drift matrix are clearly enough to estimate all its terms."""
+    return bool(np.linalg.eigvalsh(matrix.T @ matrix)[0] > 1e-8 * len(matrix))
+
+
 def _products(table: pd.DataFrame, drift: DriftTerms | None) -> list[tuple[str, ...]]:
     """The columns of each term, main effects first."""
     if drift is None:

@@ -23,12 +23,22 @@ class Locations:
         )
         return cls(np.column_stack([distinct.real, distinct.imag]), of_row, counts)
 
+    def subset(self, rows: np.ndarray) -> "Locations":
+        """The locations of some rows."""
+        counts = np.bincount(self.of_row[rows], minlength=len(self.points))
+        kept = counts > 0
+        return Locations(self.points[kept], (np.cumsum(kept) - 1)[self.of_row[rows]], counts[kept])
+
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum (rows,) values by location."""
         return np.bincount(self.of_row, values, len(self.points))
 
     def average(self, values: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
         """Mean of (rows,) or (rows, m) values by location, with equal or given shares."""
+        if len(self.points) == len(values):
+            ordered = np.empty(values.shape)
+            ordered[self.of_row] = values
+            return ordered
         weights = 1 / self.counts[self.of_row] if shares is None else shares
         if values.ndim == 1:
             return self.total(values * weights)
@@ -39,6 +49,8 @@ class Locations:
 
         Shares follow precision, so where some rows have no error they alone count.
         """
+        if len(self.points) == len(error_variance):
+            return np.ones(len(error_variance)), self.average(error_variance)
         exact = error_variance == 0
         beside_exact = self.total(exact)[self.of_row] > 0
         precision = np.where(beside_exact, exact, 1 / np.where(exact, 1, error_variance))

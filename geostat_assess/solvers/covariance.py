@@ -107,11 +107,12 @@ def fill_covariances(
                 dx, dy = columns[0, j] - x, columns[1, j] - y
                 squared[j] = (a * dx + b * dy) ** 2 + (c * dx + d * dy) ** 2
             for j in range(first, stop):
-                out[i, j] += sill * _look_up(table, squared[j])
+                out[i, j] += sill * look_up(table, squared[j])
 
 
 @compiled
-def _look_up(table: np.ndarray, squared_distance: float) -> float:
+def look_up(table: np.ndarray, squared_distance: float) -> float:
+    """The correlation at a squared scaled distance."""
     bits = int(np.float64(squared_distance).view(np.int64))
     row = np.uint64(min(max((bits >> _ARGUMENT_BITS) - _INDEX_OFFSET, 0), _LAST_ROW))
     t = (bits & _ARGUMENT_MASK) * _ARGUMENT_UNIT - 0.5

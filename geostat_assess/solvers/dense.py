@@ -34,7 +34,8 @@ class DenseSystem:
     ) -> tuple[np.ndarray, np.ndarray]:
         dual, coefficients = self.dual(self.observations.values)
         means, variances = drift @ coefficients, np.zeros(len(points))
-        bands = self._bands if variance else []
+        # Inverting the factor pays once there are more targets than samples.
+        bands = self._bands if variance and len(points) > len(dual) else []
 
         def solve(blocks: list[slice]) -> None:
             for block in blocks:
@@ -74,9 +75,12 @@ class DenseSystem:
     def _variance(
         self, bands: list[np.ndarray], covariances: np.ndarray, drift: np.ndarray
     ) -> np.ndarray:
-        missed = self.trend.root.T @ drift.T - bands[0] @ covariances
-        variance = self.covariance.sill + np.einsum("ij,ij->j", missed, missed)
-        for band in bands[1:]:
-            whitened = band @ covariances[: band.shape[1]]
-            variance -= np.einsum("ij,ij->j", whitened, whitened)
-        return variance
+        if bands:
+            projected = bands[0] @ covariances
+            whitened = [band @ covariances[: band.shape[1]] for band in bands[1:]]
+        else:
+            whitened = [self.whitener.whiten(covariances)]
+            projected = self.trend.basis.T @ whitened[0]
+        missed = self.trend.root.T @ drift.T - projected
+        explained = sum(np.einsum("ij,ij->j", part, part) for part in whitened)
+        return self.covariance.sill + np.einsum("ij,ij->j", missed, missed) - explained

@@ -6,7 +6,6 @@ from the centre among its k nearest, and every target has all those nearer than 
 halved, each handing its candidates down to its halves, until few candidates are in doubt.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,28 +43,38 @@ def _bands(values: np.ndarray, count: int) -> np.ndarray:
 
 
 @compiled_exactly
-def tiles(
-    samples: np.ndarray, targets: np.ndarray, order: np.ndarray, k: int, radius: float
-) -> Iterator[Tile]:
-    """Yield tiles that cover the (2, m) targets, permuting `targets` and `order` to match.
+def all_pending(samples: np.ndarray, targets: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
+    """The stack of boxes for `next_tile`: one, with all targets and all samples."""
+    return [(0, targets.shape[1], np.arange(samples.shape[1]))]
 
-    A window holds the `k` nearest samples within `radius`. Ties go to the earlier sample.
+
+@compiled_exactly
+def next_tile(
+    pending: list[tuple[int, int, np.ndarray]],
+    samples: np.ndarray,
+    targets: np.ndarray,
+    order: np.ndarray,
+    k: int,
+    radius: float,
+) -> Tile:
+    """Cut the next tile from the pending boxes, permuting (2, m) `targets` and `order` to match.
+
+    A window holds the `k` nearest samples within `radius`. Ties go to the earlier sample. This is
+    no generator because Numba's generators never free the arrays that they yield.
     """
-    pending = [(0, targets.shape[1], np.arange(samples.shape[1]))]
-    while pending:
-        start, stop, candidates = pending.pop()
+    start, stop, candidates = pending.pop()
+    while True:
         x, y, half_width, half_height = _box(targets, start, stop)
         reach = np.hypot(half_width, half_height)
         candidates, sure = _narrow(samples, candidates, x, y, reach, k, radius)
         if not _worth_halving(stop - start, len(candidates), sure.sum()):
-            yield _tile(samples, targets, start, stop, candidates, sure, k, radius)
-            continue
+            return _tile(samples, targets, start, stop, candidates, sure, k, radius)
         axis = 0 if half_width >= half_height else 1
         middle = _partition(targets, order, start, stop, axis, y if axis else x)
-        if middle in (start, stop):
+        if not start < middle < stop:
             middle = (start + stop) // 2
         pending.append((middle, stop, candidates))
-        pending.append((start, middle, candidates))
+        stop = middle
 
 
 @compiled_exactly

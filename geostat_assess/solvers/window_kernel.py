@@ -28,7 +28,7 @@ from geostat_assess.solvers.elimination import (
     eliminate,
     eliminate_each,
 )
-from geostat_assess.solvers.tiles import Tile, tiles
+from geostat_assess.solvers.tiles import Tile, all_pending, next_tile
 
 # A drift term with less than this share of its own variation is collinear in the window.
 _COLLINEAR = 1e-11
@@ -66,7 +66,9 @@ def solve_windows(
     terms = drift.shape[1]
     out = np.empty((terms + 2, len(order)))
     blocks = []
-    for tile in tiles(windows.points, targets, order, windows.neighbors, windows.radius):
+    pending = all_pending(windows.points, targets)
+    while pending:
+        tile = next_tile(pending, windows.points, targets, order, windows.neighbors, windows.radius)
         centre = _drift_centre(windows, tile)
         shared = _tile_matrix(windows, tile, targets, order, drift, centre)
         inverse = eliminate(shared, tile.core, 0.0)

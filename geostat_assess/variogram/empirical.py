@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,15 @@ if TYPE_CHECKING:
 
 ESTIMATORS = ("matheron", "cressie")
 MAX_LAGS = 10_000
+
+
+class Lags(NamedTuple):
+    """The columns of an empirical variogram."""
+
+    distance: np.ndarray
+    semivariance: np.ndarray
+    pairs: np.ndarray
+    azimuth: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -131,13 +140,28 @@ def bin_residuals(
     n_jobs: int | None = None,
 ) -> EmpiricalVariogram:
     """`empirical_variogram` of residuals at distinct points that are sorted by x."""
+    cutoff = diagonal(points) / 3 if cutoff is None else cutoff
+    lags = residual_lags(points, residuals, cutoff, n_lags, estimator, azimuths, tolerance, n_jobs)
+    return EmpiricalVariogram(pd.DataFrame(lags._asdict()), estimator, float(cutoff), [])
+
+
+def residual_lags(
+    points: np.ndarray,
+    residuals: np.ndarray,
+    cutoff: float,
+    n_lags: int,
+    estimator: str,
+    azimuths: Sequence[float] | None,
+    tolerance: float | None,
+    n_jobs: int | None,
+) -> Lags:
+    """`bin_residuals` as plain arrays."""
     require_choice("estimator", estimator, ESTIMATORS)
     require_count("n_lags", n_lags)
     if n_lags > MAX_LAGS:
         raise InputError(f"n_lags={n_lags:,} is above the limit of {MAX_LAGS:,}.")
     if len(points) < 2:
         raise InputError("A variogram needs samples at two or more locations, but there is one.")
-    cutoff = diagonal(points) / 3 if cutoff is None else cutoff
     require_positive("cutoff", cutoff)
     angles, tolerance = _directions(azimuths, tolerance)
     edges, robust = np.linspace(0, cutoff, n_lags + 1), estimator == "cressie"
@@ -151,13 +175,8 @@ def bin_residuals(
         )
     pairs, distances, increments = sums[filled].T
     mean = increments / pairs
-    lags = {
-        "distance": distances / pairs,
-        "semivariance": (mean**4 / (0.457 + 0.494 / pairs) if robust else mean) / 2,
-        "pairs": pairs.astype(int),
-        "azimuth": angles[np.nonzero(filled)[0]],
-    }
-    return EmpiricalVariogram(pd.DataFrame(lags), estimator, float(cutoff), [])
+    semivariances = (mean**4 / (0.457 + 0.494 / pairs) if robust else mean) / 2
+    return Lags(distances / pairs, semivariances, pairs.astype(int), angles[filled.nonzero()[0]])
 
 
 def _directions(

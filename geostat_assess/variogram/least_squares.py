@@ -1,12 +1,16 @@
 """Fit a variogram to an empirical one by weighted least squares."""
 
+import math
+
 import numpy as np
 from scipy import optimize
 
 from geostat_assess.errors import InputError
-from geostat_assess.variogram.empirical import EmpiricalVariogram
-from geostat_assess.variogram.model import Variogram, lag_vectors
+from geostat_assess.variogram.empirical import EmpiricalVariogram, Lags
+from geostat_assess.variogram.families import correlation_table
+from geostat_assess.variogram.model import Structure, Variogram, lag_vectors
 from geostat_assess.variogram.parameters import Families, Fixed, Template
+from geostat_assess.variogram.scale_search import best_scale
 
 _AUTOMATIC_FAMILIES = ("exponential", "spherical")
 
@@ -42,26 +46,43 @@ def fit_variogram(
     >>> round(ga.fit_variogram(empirical, "spherical").structures[0].scale)
     897
     """
-    directions = empirical.lags["azimuth"].nunique()
+    columns = empirical.lags[list(Lags._fields)].to_numpy(dtype=float).T
+    return fit_lags(Lags(*columns), empirical.cutoff, family, fixed, anisotropy)
+
+
+def fit_lags(
+    lags: Lags, cutoff: float, family: Families, fixed: Fixed | None, anisotropy: bool | None
+) -> Variogram:
+    """`fit_variogram` on plain arrays."""
+    directions = len({azimuth % 180 for azimuth in lags.azimuth.tolist() if math.isfinite(azimuth)})
     anisotropic = directions >= 3 if anisotropy is None else anisotropy
     candidates = _AUTOMATIC_FAMILIES if family == "auto" else [family]
-    extent = 3 * empirical.cutoff
-    templates = [Template.of(name, fixed, anisotropic, extent) for name in candidates]
-    fits = [_Problem(empirical, template).solve() for template in templates]
+    fits = []
+    for name in candidates:
+        template = Template.of(name, fixed, anisotropic, 3 * cutoff)
+        _require_enough(template, lags.semivariance, directions)
+        problem = _Problem(lags, cutoff, template)
+        usual = not fixed and [list(form.bounds()) for form in template.forms] == [["scale"]]
+        fits.append(problem.solve_scale() if usual else problem.solve())
     return min(fits, key=lambda fit: fit[0])[1]
 
 
 class _Problem:
     """The amplitudes enter linearly, so they are solved for at each trial of the geometry."""
 
-    def __init__(self, empirical: EmpiricalVariogram, template: Template) -> None:
-        self.template, self.cutoff = template, empirical.cutoff
-        distance, self.target, pairs, azimuth = empirical.lags.to_numpy(dtype=float).T
-        _require_enough(template, self.target, azimuth)
-        self.nearest = distance.min()
-        self.lags = lag_vectors(distance, np.nan_to_num(azimuth))
-        weights = np.sqrt(pairs) / distance
+    def __init__(self, lags: Lags, cutoff: float, template: Template) -> None:
+        self.template, self.cutoff = template, cutoff
+        self.distance, self.target = np.array(lags.distance), np.array(lags.semivariance)
+        self.nearest, self.azimuth = self.distance.min(), lags.azimuth
+        weights = np.sqrt(lags.pairs) / self.distance
         self.weights = weights / np.linalg.norm(weights * self.target)
+
+    def solve_scale(self) -> tuple[float, Variogram]:
+        (form,) = self.template.forms
+        limits = self.nearest / 10, form.extent * math.exp(form.bounds()["scale"][1])
+        arrays = correlation_table(form.family, None), self.distance, self.target, self.weights
+        misfit, nugget, sill, scale = best_scale(*arrays, *limits)
+        return misfit, Variogram(nugget, [Structure(form.family, sill, scale)])
 
     def solve(self) -> tuple[float, Variogram]:
         def misfit(geometry: np.ndarray) -> np.ndarray:
@@ -80,7 +101,8 @@ class _Problem:
     def _project(self, geometry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted residuals at the best amplitudes, and those amplitudes."""
         parts = self.template.structures(geometry, np.ones(len(self.template.forms)))
-        curves = [1 - Variogram(0, [part]).compiled().at(*self.lags) for part in parts]
+        lags = lag_vectors(self.distance, np.nan_to_num(self.azimuth))
+        curves = [1 - Variogram(0, [part]).compiled().at(*lags) for part in parts]
         basis = np.column_stack([np.ones(len(self.target)), *curves]) * self.weights[:, None]
         free = np.isnan(self.template.amplitudes)
         amplitudes = np.nan_to_num(self.template.amplitudes)
@@ -92,7 +114,7 @@ class _Problem:
         return basis @ amplitudes - wanted, amplitudes
 
 
-def _require_enough(template: Template, semivariances: np.ndarray, azimuths: np.ndarray) -> None:
+def _require_enough(template: Template, semivariances: np.ndarray, directions: int) -> None:
     if not semivariances.max() > 0:
         raise InputError("The values are constant, so there is no variogram to fit.")
     unknowns = len(template.bounds()) + np.isnan(template.amplitudes).sum()
@@ -101,7 +123,6 @@ def _require_enough(template: Template, semivariances: np.ndarray, azimuths: np.
             f"Too few lags hold pairs: {len(semivariances)} for {unknowns} parameters. Use more "
             "samples or lags, raise the cutoff, or hold parameters fixed."
         )
-    directions = len(np.unique(azimuths[~np.isnan(azimuths)] % 180))
     for form in template.forms:
         needed = 1 + len({"azimuth", "ratio", "cosine", "sine"} & set(form.bounds()))
         if form.anisotropic and form.fixed.get("ratio") != 1 and directions < needed:

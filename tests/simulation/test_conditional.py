@@ -37,7 +37,7 @@ def awkward_samples():
     random = np.random.default_rng(1)
     return np.r_[
         random.uniform(0, 560, (40, 2)),
-        [300, 200] + random.uniform(0, 10, (5, 2)),
+        random.uniform([300, 200], [310, 210], (5, 2)),
         [[105, 205]],
         random.uniform([-120, 0], [-5, 560], (10, 2)),
         random.uniform(-2000, 2500, (12, 2)),
