@@ -29,7 +29,8 @@ class TableEstimator(BaseEstimator):
 
     def _remember_columns(self, X: Any) -> pd.DataFrame:
         table = as_table(X)
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
         if has_named_columns(X):
             self.feature_names_in_ = table.columns.to_numpy(dtype=object)
         self._columns, self.n_features_in_ = list(table.columns), table.shape[1]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize
 from scipy.spatial import KDTree
 
-from geostat_assess.errors import InputError, require_positive
+from geostat_assess.errors import InputError, require_choice, require_positive
 from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.samples.drift import Drift, DriftTerms
 from geostat_assess.samples.table import coordinates
@@ -15,9 +15,12 @@ from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.neighbors import scattered_order
 from geostat_assess.variogram.empirical import diagonal
 
-_LOWEST_LOG_WEIGHT = -25.0
-_MOST_HELD_OUT = 1_000
+_REACH = 7.0  # in bandwidths, where the weight is 2e-11
+# A bandwidth must earn its place by local fits, not by falling back on the global one.
+_SEARCH_RIDGE = 1e-9
+_MOST_HELD_OUT = 500
 _TRIAL_BANDWIDTHS = 8
+_LOSSES = {"absolute": np.abs, "squared": np.square}
 
 
 class GeographicallyWeightedRegression(SpatialRegressor):
@@ -28,12 +31,14 @@ class GeographicallyWeightedRegression(SpatialRegressor):
     drift : list of str, optional
         Terms as in `ExternalDriftKriging`. Default: every column but x and y.
     bandwidth : float or "auto"
-        In the units of the coordinates. "auto" minimises the leave-one-out error, at 1,000
+        In the units of the coordinates. "auto" minimises the leave-one-out loss, at 500
         scattered locations if there are more.
+    loss : "absolute" or "squared"
+        Squared errors are the textbook choice, but let a single sample decide the bandwidth.
     ridge : float
-        Pull of the local slopes towards the global ones, for standardised terms and a nearest
-        sample of weight 1. It settles the slopes that nearby samples leave open: where a term is
-        locally constant, or the target is so far away that one sample has all the weight.
+        Pull of the local coefficients towards the global ones, as the weight of a sample, for
+        standardised terms. It settles what nearby samples leave open: a locally constant term
+        gets its global slope, and a target far from all samples gets the global regression.
 
     Attributes
     ----------
@@ -49,21 +54,27 @@ class GeographicallyWeightedRegression(SpatialRegressor):
     """
 
     def __init__(
-        self, drift: DriftTerms | None = None, bandwidth: float | str = "auto", ridge: float = 1e-3
+        self,
+        drift: DriftTerms | None = None,
+        bandwidth: float | str = "auto",
+        *,
+        loss: str = "absolute",
+        ridge: float = 1e-4,
     ) -> None:
         self.drift = drift
         self.bandwidth = bandwidth
+        self.loss = loss
         self.ridge = ridge
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the global regression and choose the bandwidth."""
+        require_choice("loss", self.loss, _LOSSES)
         require_positive("ridge", self.ridge)
         table, values, locations = self._samples(X, y)
         self.drift_ = Drift.fit(table, self.drift, locations)
         design, values = locations.average(self.drift_.matrix(table)), locations.average(values)
         self.global_coefficients_ = np.linalg.lstsq(design, values)[0]
         self._rows = np.column_stack([design, values - design @ self.global_coefficients_])
-        self._tree = KDTree(locations.points)
         self.notes_ = locations.notes(table.index) + self.drift_.notes
         if self.bandwidth == "auto":
             self.bandwidth_ = self._best_bandwidth()
@@ -78,36 +89,33 @@ class GeographicallyWeightedRegression(SpatialRegressor):
 
         def compute(rows: slice) -> np.ndarray:
             points, design = coordinates(table.iloc[rows]), self.drift_.matrix(table.iloc[rows])
-            nearest = self._tree.query(points)[0]
-            local = self._local(points, design, nearest, self.bandwidth_)
+            local = self._local(points, design, self.bandwidth_, leave_out=False)
             return design @ self.global_coefficients_ + local
 
         return in_pieces(compute, len(table), self._rows.shape[1] ** 2)
 
     def _local(
-        self, points: np.ndarray, design: np.ndarray, nearest: np.ndarray, bandwidth: float
+        self, points: np.ndarray, design: np.ndarray, bandwidth: float, leave_out: bool
     ) -> np.ndarray:
-        """The local regression of the global residuals, on samples no nearer than `nearest`."""
-        moments = _weighted_moments(self.locations_, self._rows, points, nearest, bandwidth)
-        normal, right = moments[:, :-1, :-1], moments[:, :-1, -1:]
-        slopes = np.arange(1, design.shape[1])
-        normal[:, slopes, slopes] += self.ridge
+        """The local regression of the global residuals."""
+        moments = _weighted_moments(self.locations_, self._rows, points, bandwidth, leave_out)
+        ridge = (_SEARCH_RIDGE if leave_out else self.ridge) * np.eye(design.shape[1])
+        normal, right = moments[..., :-1] + ridge, moments[..., -1:]
         return np.einsum("ij,ij->i", design, np.linalg.solve(normal, right)[..., 0])
 
     def _best_bandwidth(self) -> float:
         if len(self.locations_) < 2:
             raise InputError("bandwidth='auto' needs 2 locations, not 1 sample. Give a distance.")
         held = scattered_order(len(self.locations_))[:_MOST_HELD_OUT]
-        points, design, residuals = (
-            self.locations_[held],
-            self._rows[held, :-1],
-            self._rows[held, -1],
+        points, rows = self.locations_[held], self._rows[held]
+        nearest, extent = (
+            KDTree(self.locations_).query(points, 2)[0][:, 1],
+            diagonal(self.locations_),
         )
-        nearest, extent = self._tree.query(points, 2)[0][:, 1], diagonal(self.locations_)
 
         def error(log_share: float) -> float:
-            predicted = self._local(points, design, nearest, extent * math.exp(log_share))
-            return float(np.mean((predicted - residuals) ** 2))
+            predicted = self._local(points, rows[:, :-1], extent * math.exp(log_share), True)
+            return float(np.mean(_LOSSES[self.loss](predicted - rows[:, -1])))
 
         trials = np.linspace(math.log(np.median(nearest) / 2 / extent), 0, _TRIAL_BANDWIDTHS)
         best = int(np.argmin([error(trial) for trial in trials]))
@@ -118,24 +126,18 @@ class GeographicallyWeightedRegression(SpatialRegressor):
 
 @compiled
 def _weighted_moments(
-    samples: np.ndarray, rows: np.ndarray, points: np.ndarray, nearest: np.ndarray, bandwidth: float
+    samples: np.ndarray, rows: np.ndarray, points: np.ndarray, bandwidth: float, leave_out: bool
 ) -> np.ndarray:
-    """For each point, the weighted sum of the outer products of the rows.
-
-    Samples are sorted by x. Weights are relative to a sample at the distance `nearest`, so they
-    cannot all underflow. Where that distance is positive, a sample on the point is left out.
-    """
-    moments = np.zeros((len(points), rows.shape[1], rows.shape[1]))
-    eastings, rate = samples[:, 0].copy(), 0.5 / bandwidth**2
+    """FᵀW[F r] for each point, from the rows [F r] of samples that are sorted by x."""
+    moments = np.zeros((len(points), rows.shape[1] - 1, rows.shape[1]))
+    eastings, reach, rate = samples[:, 0].copy(), _REACH * bandwidth, 0.5 / bandwidth**2
     for target in range(len(points)):
-        x, y, least = points[target, 0], points[target, 1], nearest[target] ** 2
-        most = least * (1 + 1e-12) - _LOWEST_LOG_WEIGHT / rate
-        first = np.searchsorted(eastings, x - math.sqrt(most))
-        for sample in range(first, np.searchsorted(eastings, x + math.sqrt(most), side="right")):
+        x, y = points[target, 0], points[target, 1]
+        first, last = np.searchsorted(eastings, x - reach), np.searchsorted(eastings, x + reach)
+        for sample in range(first, last):
             squared = (eastings[sample] - x) ** 2 + (samples[sample, 1] - y) ** 2
-            if squared <= most and (squared > 0 or least == 0):
-                excess = max(squared - least * (1 + 1e-12), 0.0)
-                _add_outer_product(moments, target, rows, sample, math.exp(-rate * excess))
+            if squared < reach**2 and not (leave_out and squared == 0):
+                _add_outer_product(moments, target, rows, sample, math.exp(-rate * squared))
     return moments
 
 

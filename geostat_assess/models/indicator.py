@@ -129,6 +129,8 @@ class IndicatorKriging(SpatialRegressor):
         system.subtractor(points, np.ones((len(points), 1)), self.n_jobs)(self._indicators, negated)
         ladder = (-negated).clip(0, 1)
         anchor = np.searchsorted(self.cutoffs_, self.threshold_, side="right") - 1
+        # Moving windows apply their weights to many vectors in single precision only.
+        ladder[anchor] = self.kriging_.predict(points).clip(0, 1)
         ladder[anchor:] = np.minimum.accumulate(ladder[anchor:])
         ladder[anchor::-1] = np.maximum.accumulate(ladder[anchor::-1])
         return ladder

@@ -296,7 +296,7 @@ def _distances(splitter: Any, X: Any, groups: Any, units: Units) -> np.ndarray:
 
 
 def _distances_to_other_units(units: Units) -> np.ndarray:
-    """Two units differ in some bit of their numbers, so a two-fold split per bit finds all pairs."""
+    """Two units differ in some bit of their numbers, so one split per bit parts every pair."""
     bits = range(int(units.of_row.max()).bit_length())
     return np.min([held_out_distances(units.points, units.of_row >> bit & 1) for bit in bits], 0)
 
