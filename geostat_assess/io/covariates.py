@@ -1,6 +1,7 @@
-"""Covariate rasters, read in one way at cell centres and at samples."""
+"""Covariate rasters and polygons, read in one way at cell centres and at samples."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,19 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, suggestion
 from geostat_assess.grid.geometry import grid_transform
+from geostat_assess.io.classes import CONTESTED, class_labels, classes_at
 from geostat_assess.io.crs import CRS_OPTION, Points, crs_name, declared_crs, same_crs
-from geostat_assess.io.paths import PathLike
+from geostat_assess.io.layers import list_layers
+from geostat_assess.io.names import lookalike_notes
+from geostat_assess.io.paths import PathLike, split_source
 from geostat_assess.io.placement import locate, samples_on_grid
+from geostat_assess.io.polygons import Polygons, read_polygons
 from geostat_assess.io.rasters import Raster, apply, open_raster
 from geostat_assess.io.samples import Samples, as_categories, as_names, require_covariate_names
 
 BLOCK_CELLS = 1_000_000
+
+Covariate = Raster | Polygons
 
 
 def add_covariates(
@@ -25,14 +32,14 @@ def add_covariates(
     *,
     categorical: Iterable[str] = (),
 ) -> Samples:
-    """Bring samples into a grid's CRS and read the covariate rasters at them.
+    """Bring samples into a grid's CRS and read the covariates at them.
 
     Parameters
     ----------
     samples : Samples
         They may lie outside the grid, as long as they are on the rasters.
     covariates : dict or None
-        Raster paths by name, as given to `read_grid`.
+        Rasters and polygon layers by name, as given to `read_grid`.
     grid : Dataset
         The grid on which the samples will be mapped.
     categorical : list of str
@@ -41,18 +48,19 @@ def add_covariates(
     Returns
     -------
     Samples
-        With a column per raster. Rows on nodata or off a raster are left out and listed.
+        With a column per covariate. Rows at which one has no value are left out and listed.
     """
-    rasters, classes = open_covariates(covariates, categorical)
-    classes += [name for name in rasters if name in grid and grid[name].attrs.get("categorical")]
+    layers, classes = open_covariates(covariates, categorical)
+    classes += [name for name in layers if name in grid and grid[name].attrs.get("categorical")]
     placed, notes = samples_on_grid(samples, grid)
     if samples.crs and placed.crs and not same_crs(samples.crs, placed.crs):
         notes.append(f"The samples were transformed to the grid's CRS, {crs_name(placed.crs)}.")
     placed = replace(placed, notes=placed.notes + notes)
-    for name, raster in rasters.items():
-        placed = _add_column(placed, name, raster, grid, name in classes)
-    # Rows go one raster at a time, so the classes are known only now.
-    columns = {name: as_categories(placed.X[name]) for name in rasters if name in classes}
+    for name, layer in layers.items():
+        placed = _add_column(placed, name, layer, grid, name in classes)
+    # Rows go one covariate at a time, so the classes are known only now.
+    coded = [name for name in classes if isinstance(layers[name], Raster)]
+    columns = {name: as_categories(placed.X[name]) for name in coded}
     kept = placed.X.select_dtypes("category")
     columns |= {name: kept[name].cat.remove_unused_categories() for name in kept}
     return replace(placed, X=placed.X.assign(**columns))
@@ -60,8 +68,8 @@ def add_covariates(
 
 def open_covariates(
     covariates: Mapping[str, PathLike] | None, categorical: Iterable[str]
-) -> tuple[dict[str, Raster], list[str]]:
-    """Open the rasters, and check their names and those of the categorical ones."""
+) -> tuple[dict[str, Covariate], list[str]]:
+    """Open the covariates, and check their names and those of the categorical ones."""
     covariates, classes = {} if covariates is None else covariates, as_names(categorical)
     if not isinstance(covariates, Mapping):
         raise InputError("covariates must map names to rasters, as in {'dist': 'dist.tif'}.")
@@ -70,21 +78,58 @@ def open_covariates(
         if name not in covariates:
             hint = suggestion(name, covariates) if covariates else "Give its raster as well."
             raise InputError(f"{name!r} is called categorical but is not a covariate. {hint}")
-    return {name: open_raster(path) for name, path in covariates.items()}, classes
+    return {name: _open(path) for name, path in covariates.items()}, classes
 
 
-def values_on_grid(raster: Raster, grid: xr.Dataset, *, categorical: bool) -> np.ndarray:
-    """A raster at the cell centres, shape (y, x)."""
+def _open(path: PathLike) -> Covariate:
+    try:
+        return open_raster(path)
+    except InputError:
+        if not _has_layers(path):
+            raise
+    return read_polygons(path, named=True)
+
+
+def _has_layers(path: PathLike) -> bool:
+    with suppress(InputError):
+        return bool(list_layers(split_source(path, 2)[0]))
+    return False
+
+
+def grid_variable(
+    layer: Covariate, grid: xr.Dataset, *, categorical: bool
+) -> tuple[xr.Variable, list[str]]:
+    """A covariate on the grid, with notes."""
+    values, notes = values_on_grid(layer, grid, categorical=categorical), list(layer.notes)
+    attrs: dict[str, object] = {"source_crs": layer.crs.to_wkt()} if layer.crs else {}
+    if isinstance(layer, Polygons):
+        names = class_labels(layer)[1]
+        attrs |= {"categorical": True, "categories": names}
+        notes += lookalike_notes(names, layer.path.name)
+        if contested := int((values == CONTESTED).sum()):
+            notes.append(
+                f"Polygons of different classes overlap in {contested:,} cells, which get no "
+                f"class from {layer.path.name}."
+            )
+            values[values == CONTESTED] = np.nan
+    elif categorical:
+        _require_codes(values, layer)
+        attrs["categorical"] = True
+    return xr.Variable(("y", "x"), values, attrs), notes
+
+
+def values_on_grid(layer: Covariate, grid: xr.Dataset, *, categorical: bool) -> np.ndarray:
+    """A layer at the cell centres, shape (y, x)."""
     values = np.empty((grid.sizes["y"], grid.sizes["x"]))
     step = max(1, BLOCK_CELLS // grid.sizes["x"])
     for start in range(0, len(values), step):
         x, y = np.meshgrid(grid.x.values, grid.y.values[start : start + step])
-        block = _values_at((x.ravel(), y.ravel()), raster, grid, categorical)
+        block = _values_at((x.ravel(), y.ravel()), layer, grid, categorical)
         values[start : start + step] = block.reshape(x.shape)
     return values
 
 
-def require_codes(values: np.ndarray, raster: Raster) -> None:
+def _require_codes(values: np.ndarray, raster: Raster) -> None:
     """Refuse fractions in a raster of classes, which are the mark of an interpolated one."""
     fractions = values[values % 1 > 0]
     if len(fractions):
@@ -94,9 +139,11 @@ def require_codes(values: np.ndarray, raster: Raster) -> None:
         )
 
 
-def _values_at(points: Points, raster: Raster, grid: xr.Dataset, categorical: bool) -> np.ndarray:
-    interpolate = not categorical and not _shares_cells(raster, grid)
-    return raster.sample(points, declared_crs(grid.rio.crs), interpolate=interpolate)
+def _values_at(points: Points, layer: Covariate, grid: xr.Dataset, categorical: bool) -> np.ndarray:
+    crs = declared_crs(grid.rio.crs)
+    if isinstance(layer, Polygons):
+        return classes_at(points, crs, layer)
+    return layer.sample(points, crs, interpolate=not (categorical or _shares_cells(layer, grid)))
 
 
 def _shares_cells(raster: Raster, grid: xr.Dataset) -> bool:
@@ -109,22 +156,32 @@ def _shares_cells(raster: Raster, grid: xr.Dataset) -> bool:
 
 
 def _add_column(
-    samples: Samples, name: str, raster: Raster, grid: xr.Dataset, categorical: bool
+    samples: Samples, name: str, layer: Covariate, grid: xr.Dataset, categorical: bool
 ) -> Samples:
     if name in samples.X:
         raise InputError(f"The samples already have a covariate {name!r}. Choose another name.")
     assumed = declared_crs(grid[name].attrs.get("source_crs")) if name in grid else None
-    if raster.crs is None and assumed is not None:
-        raster = replace(raster, crs=assumed)
-    raster, notes = locate(raster, [samples.source_crs, samples.crs], [samples])
-    values = _values_at(samples.points, raster, grid, categorical)
+    if layer.crs is None and assumed is not None:
+        layer = replace(layer, crs=assumed)
+    layer, notes = locate(layer, [samples.source_crs, samples.crs], [samples])
+    values = _values_at(samples.points, layer, grid, categorical)
     if np.isnan(values).all():
         raise InputError(
-            f"The samples of {samples.source} miss {raster.path}: all lie off it or on nodata. "
-            f"Check the raster, the order of the samples' axes and {CRS_OPTION}."
+            f"The samples of {samples.source} miss {layer.path}: all lie off it or on nodata. "
+            f"Check that file, the order of the samples' axes and {CRS_OPTION}."
         )
+    samples = replace(samples, notes=samples.notes + notes)
+    if isinstance(layer, Polygons):
+        return _with_classes(samples, name, values, class_labels(layer)[1])
     if categorical:
-        require_codes(values, raster)
-    X = samples.X.assign(**{name: pd.Series(values, samples.X.index)})
-    samples = replace(samples, X=X, notes=samples.notes + notes)
+        _require_codes(values, layer)
+    samples = replace(samples, X=samples.X.assign(**{name: values}))
     return samples.leave_out(np.isnan(values), f"no {name!r} (nodata or off the raster)")
+
+
+def _with_classes(samples: Samples, name: str, codes: np.ndarray, labels: list[str]) -> Samples:
+    outside, contested = np.isnan(codes), codes == CONTESTED
+    column = pd.Categorical.from_codes(np.where(outside | contested, -1, codes).astype(int), labels)
+    samples = replace(samples, X=samples.X.assign(**{name: column}))
+    samples = samples.leave_out(outside, f"no {name!r} (in no polygon with a class)")
+    return samples.leave_out(contested[~outside], f"several classes of {name!r} (polygons overlap)")

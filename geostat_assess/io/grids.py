@@ -11,7 +11,7 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, require_positive
 from geostat_assess.io.coordinates import is_local, stated_crs
-from geostat_assess.io.covariates import open_covariates, require_codes, values_on_grid
+from geostat_assess.io.covariates import Covariate, grid_variable, open_covariates, values_on_grid
 from geostat_assess.io.crs import declared_crs, move
 from geostat_assess.io.layout import RESOLUTION_OPTION, Layout
 from geostat_assess.io.paths import PathLike
@@ -24,7 +24,7 @@ from geostat_assess.io.zones import FIELD_OPTION, zone_variable
 
 @dataclass(frozen=True)
 class _Inputs:
-    covariates: dict[str, Raster]
+    covariates: dict[str, Covariate]
     template: Raster | None
     mask: Polygons | None
     zones: Polygons | None
@@ -48,7 +48,9 @@ def read_grid(
     Parameters
     ----------
     covariates : dict, optional
-        Raster paths by name, in any CRS, resolution and orientation.
+        Paths by name. Rasters may have any CRS, resolution and orientation, and a band or
+        variable is chosen as in ``soil.tif#2`` or ``climate.nc#rain``. Polygon layers give
+        classes, as in ``geology.shp#rock`` or ``geology.gpkg#aquifers#rock``.
     template : path, optional
         A raster whose cells the grid takes.
     resolution : float, optional
@@ -58,11 +60,11 @@ def read_grid(
         The grid's CRS if no raster has a projected one. By default that of the samples.
         "local" says that layers without a CRS are in metres on a site grid.
     mask, zones : path, optional
-        Polygon layers. Cells are taken by their centre.
+        Polygon layers, also as ``path#layer``. Cells are taken by their centre.
     zone_field : str, optional
         The field that names the zones. Polygons of one name form one zone.
     categorical : list of str
-        The covariates that hold class codes, which are never interpolated.
+        The rasters that hold class codes, which are never interpolated.
     samples : Samples, optional
         They are checked against the grid, and give its CRS and area if nothing else does.
 
@@ -73,7 +75,8 @@ def read_grid(
         an int32 ``zone``, -1 outside them, whose ``attrs["members"][code]`` lists positions in its
         ``attrs["names"]``. The grid's ``attrs["assessed_area"]`` says what gave the mask: "mask",
         else "zones", "template", "covariates" or "convex hull". Its ``attrs["notes"]`` lists what
-        was assumed or chosen.
+        was assumed or chosen. A covariate from polygons holds positions in its
+        ``attrs["categories"]``.
 
     Examples
     --------
@@ -84,26 +87,28 @@ def read_grid(
     ((104, 78), 3103)
     """
     _check_options(template, resolution, zones, zone_field)
-    rasters, classes = open_covariates(covariates, categorical)
+    layers, classes = open_covariates(covariates, categorical)
     opened = _Inputs(
-        rasters,
+        layers,
         None if template is None else open_raster(template),
         None if mask is None else read_polygons(mask),
-        None if zones is None else read_polygons(zones),
+        None if zones is None else read_polygons(zones, named=True),
         samples,
     )
     inputs, notes = _locate_all(opened, crs)
     grid, chosen = _layout(inputs, stated_crs(crs), resolution).empty_grid()
     notes += chosen + (samples_on_grid(samples, grid)[1] if samples else [])
-    for name, raster in inputs.covariates.items():
-        grid[name] = _covariate(raster, grid, name in classes)
+    for name, covariate in inputs.covariates.items():
+        grid[name], remarks = grid_variable(covariate, grid, categorical=name in classes)
+        notes += remarks
     if inputs.zones:
         layer = inputs.zones.to_crs(declared_crs(grid.rio.crs))
         grid["zone"], remarks = zone_variable(layer, zone_field, grid)
         notes += remarks
     area, cells = _assessed_area(inputs, grid)
     grid["mask"] = ("y", "x"), cells
-    notes += _polygon_notes(inputs, grid) + _covariate_notes(inputs, grid)
+    notes += _polygon_notes(inputs, grid)
+    _require_data(inputs, grid)
     return grid.assign_attrs(assessed_area=area, notes=list(dict.fromkeys(notes)))
 
 
@@ -133,13 +138,15 @@ def _locate_all(inputs: _Inputs, crs: Any) -> tuple[_Inputs, list[str]]:
     mask = located(inputs.mask) if inputs.mask else None
     zones = located(inputs.zones) if inputs.zones else None
     template = located(inputs.template) if inputs.template else None
-    covariates = {name: located(raster) for name, raster in inputs.covariates.items()}
+    covariates = {name: located(layer) for name, layer in inputs.covariates.items()}
     return _Inputs(covariates, template, mask, zones, samples), notes
 
 
 def _layout(inputs: _Inputs, crs: pyproj.CRS | None, resolution: float | None) -> Layout:
-    raster = inputs.template or next(iter(inputs.covariates.values()), None)
-    extent = inputs.template or inputs.mask or inputs.zones or raster or inputs.samples
+    layers = list(inputs.covariates.values())
+    raster = inputs.template or next((one for one in layers if isinstance(one, Raster)), None)
+    offers = [inputs.template, inputs.mask, inputs.zones, raster, *layers, inputs.samples]
+    extent = next(filter(None, offers), None)
     if extent is None:
         raise InputError("A grid needs covariates, a template, a mask, zones or samples.")
     if isinstance(extent, Samples) and not hull(extent.points).area > 0:
@@ -148,15 +155,6 @@ def _layout(inputs: _Inputs, crs: pyproj.CRS | None, resolution: float | None) -
             "the area with mask= (--mask on the command line)."
         )
     return Layout(raster, extent, inputs.samples, crs, resolution)
-
-
-def _covariate(raster: Raster, grid: xr.Dataset, categorical: bool) -> xr.Variable:
-    values = values_on_grid(raster, grid, categorical=categorical)
-    attrs: dict[str, object] = {"source_crs": raster.crs.to_wkt()} if raster.crs else {}
-    if categorical:
-        require_codes(values, raster)
-        attrs["categorical"] = True
-    return xr.Variable(("y", "x"), values, attrs)
 
 
 def _assessed_area(inputs: _Inputs, grid: xr.Dataset) -> tuple[str, np.ndarray]:
@@ -199,15 +197,9 @@ def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
     return notes
 
 
-def _covariate_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
-    """Refuse a covariate that misses the assessed area, and say which band was read."""
-    for name, raster in inputs.covariates.items():
+def _require_data(inputs: _Inputs, grid: xr.Dataset) -> None:
+    for name, layer in inputs.covariates.items():
         if np.isnan(grid[name].values[grid["mask"].values]).all():
             raise InputError(
-                f"{raster.path} has no data in the assessed area. Check its CRS and its extent."
+                f"{layer.path} has no data in the assessed area. Check its CRS and its extent."
             )
-    return [
-        f"{raster.path.name} has {raster.bands} bands; the first was used."
-        for raster in inputs.covariates.values()
-        if raster.bands > 1
-    ]

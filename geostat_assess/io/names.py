@@ -2,14 +2,26 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from geostat_assess.errors import listing
+from geostat_assess.errors import InputError, listing, suggestion
 
 
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+
+
+def find_name(name: str, known: Sequence[str], owner: object, kind: str) -> int:
+    """Position of a column, layer or the like. The exact name wins: Co and CO stay apart."""
+    exact = [i for i, other in enumerate(known) if other == name]
+    found = exact or [i for i, other in enumerate(known) if fold(other) == fold(name)]
+    if not found:
+        hint = suggestion(name, filter(None, known)) if any(known) else "It names none."
+        raise InputError(f"{owner} has no {kind} {name!r}. {hint}")
+    if len(found) > 1:
+        raise InputError(f"{owner} has {len(found)} {kind}s named {name!r}. Rename all but one.")
+    return found[0]
 
 
 def lookalike_notes(names: Iterable[str], where: str) -> list[str]:

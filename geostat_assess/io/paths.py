@@ -21,3 +21,17 @@ def existing_path(path: PathLike) -> Path:
     if file.is_file() and file.stat().st_size == 0:
         raise InputError(f"{file} is empty. Export or copy it again.")
     return file
+
+
+def split_source(source: PathLike, most: int) -> tuple[Path, list[str]]:
+    """The file and up to `most` selectors of ``path#selector``. A path that exists wins."""
+    if not isinstance(source, str | os.PathLike):
+        return existing_path(source), []
+    parts = os.fspath(source).split("#")
+    heads = {count: "#".join(parts[:count]) for count in range(len(parts), 0, -1)}
+    found = (count for count, head in heads.items() if os.path.exists(os.path.expanduser(head)))
+    count = next(found, 1 if Path(parts[0]).suffix else len(parts))
+    file, selectors = existing_path(heads[count]), parts[count:]
+    if len(selectors) > most:
+        raise InputError(f"{source} has too many parts after '#'. Give at most {most}.")
+    return file, selectors

@@ -24,11 +24,12 @@ from geostat_assess.io.crs import (
     same_crs,
     unit_length,
 )
+from geostat_assess.io.layers import is_json
 from geostat_assess.io.polygons import Polygons
 from geostat_assess.io.rasters import Raster, apply
 from geostat_assess.io.samples import Samples
 
-Layer = TypeVar("Layer", Raster, Polygons)
+Layer = TypeVar("Layer", bound=Raster | Polygons)
 Located = Raster | Polygons | Samples
 
 
@@ -56,7 +57,7 @@ def locate(
     lacks = f"{layer.path.name} has no CRS."
     if not anchors and not given and (local or _is_site_grid(layer, others)):
         return layer, [f"{lacks} Its coordinates were taken as metres, like those of all inputs."]
-    if anchors or layer.path.suffix.lower().endswith("json"):
+    if anchors or is_json(layer.path):
         given.append(WGS84)
     for crs in given:
         if _plausible(layer.points, crs, anchors):

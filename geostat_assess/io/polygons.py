@@ -1,27 +1,24 @@
 """Polygon layers, and the cells whose centres they hold."""
 
-import json
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyogrio
 import pyproj
 import rasterio.features
 import shapely
 import xarray as xr
 from affine import Affine
-from pyogrio.errors import DataLayerError, DataSourceError
 
 from geostat_assess.errors import InputError, listing
 from geostat_assess.grid.geometry import grid_transform
-from geostat_assess.io.crs import Points, crs_name, declared_crs, fits_degrees, move, same_crs
-from geostat_assess.io.paths import PathLike, existing_path
+from geostat_assess.io.crs import Points, crs_name, move, same_crs
+from geostat_assess.io.layers import layer_crs, list_layers, read_layer
+from geostat_assess.io.names import find_name, fold
+from geostat_assess.io.paths import PathLike, split_source
 
 # In cells. A centre on a shared border must fall to one polygon; GDAL can give it to both.
 NUDGE = (1.0e-6, 1.7e-6)
@@ -36,6 +33,7 @@ class Polygons:
     shapes: np.ndarray
     attributes: pd.DataFrame
     notes: list[str]
+    field: str | None = None  # as named in path#field
 
     @property
     def points(self) -> Points:
@@ -57,60 +55,73 @@ class Polygons:
             )
         return replace(self, crs=crs, shapes=shapely.set_coordinates(shapes, moved))
 
+    def labels(
+        self, field: str | None, option: str, *, required: bool = True
+    ) -> tuple[np.ndarray, list[str]]:
+        """Each polygon's name, and all names sorted: numbers by size, text by alphabet."""
+        column = self._column(field or self.field, option)
+        whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
+        spell = "{:.0f}".format if whole else str
+        labels = np.array(
+            [spell(name).strip() if pd.notna(name) else "" for name in column], object
+        )
+        unnamed = column.index[labels == ""].unique()
+        if len(unnamed) and (required or not labels.any()):
+            raise InputError(
+                f"{self.path}, field {column.name!r}: feature {listing(unnamed + 1)} has no name. "
+                f"Fill it in, or choose another field with {option}."
+            )
+        return labels, sorted(set(labels) - {""}, key=float if column.dtype.kind in "iuf" else str)
 
-def read_polygons(path: PathLike) -> Polygons:
-    """Read a layer of polygons, repairing invalid ones."""
-    file = existing_path(path)
-    frame = _read_layer(file)
-    parts, features = _single_parts(frame.geometry.to_numpy())
+    def _column(self, field: str | None, option: str) -> pd.Series:
+        fields = list(map(str, self.attributes.columns))
+        if not fields:
+            raise InputError(f"{self.path} has no fields. Add one that names the polygons.")
+        if field is None and len(fields) > 1:
+            raise InputError(
+                f"Say which field of {self.path} names the polygons with {option}: "
+                f"{listing(map(repr, fields), limit=30)}."
+            )
+        return self.attributes.iloc[:, find_name(field or fields[0], fields, self.path, "field")]
+
+
+def read_polygons(path: PathLike | gpd.GeoDataFrame, *, named: bool = False) -> Polygons:
+    """Read a layer of polygons, repairing invalid ones.
+
+    The path may end in ``#layer``, and if the polygons are `named` in ``#field`` or both.
+    """
+    if isinstance(path, gpd.GeoDataFrame):
+        if path.active_geometry_name is None:
+            raise InputError("The GeoDataFrame has no geometry. Choose it with set_geometry.")
+        return _polygons(path.reset_index(drop=True), Path("the GeoDataFrame"), [])
+    file, selectors = split_source(path, 2 if named else 1)
+    layer, field = [*selectors, None, None][:2]
+    only = list(list_layers(file)) if named and len(selectors) == 1 else []
+    if len(only) == 1:
+        layer, field = None, layer
+    frame, notes = read_layer(file, layer, "Polygon", f"{file.name}#LAYER")
+    # A lone selector on a lone layer is its field if there is one, and may else be its name.
+    if field and fold(field) in set(map(fold, only)) - set(map(fold, frame.columns)):
+        field = None
+    return replace(_polygons(frame, file, notes), field=field)
+
+
+def _polygons(frame: gpd.GeoDataFrame, file: Path, notes: list[str]) -> Polygons:
+    parts, features = _single_parts(shapely.force_2d(frame.geometry.to_numpy()))
     _require_geometries(file, len(frame), features)
     others = {part.geom_type for part in parts[shapely.get_dimensions(parts) != 2]}
     if others or not shapely.area(shapely.make_valid(parts)).any():
         found = f"{listing(sorted(others))} geometries" if others else "no area"
         raise InputError(f"{file} holds {found}. Give a layer of polygons only.")
     invalid = listing(np.unique(features[~shapely.is_valid(parts)]) + 1)
-    notes = (
-        [f"Invalid polygons were repaired in {file.name}: feature {invalid}."] if invalid else []
-    )
+    if invalid:
+        notes = [*notes, f"Invalid polygons were repaired in {file.name}: feature {invalid}."]
     shapes, origins = _single_parts(shapely.make_valid(parts))
     areal = shapely.get_dimensions(shapes) == 2
     attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name)).iloc[
         features[origins][areal]
     ]
-    layer = Polygons(file, declared_crs(frame.crs), shapes[areal], attributes, notes)
-    # GDAL calls every GeoJSON file without a CRS longitude and latitude, also one in metres.
-    if _is_json(file) and layer.crs and layer.crs.is_geographic:
-        return layer if fits_degrees(layer.points) else replace(layer, crs=None)
-    return layer
-
-
-def _read_layer(file: Path) -> gpd.GeoDataFrame:
-    try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            layers = [name for name, geometry in pyogrio.list_layers(file) if geometry]
-            frame = gpd.read_file(file, layer=layers[0]) if len(layers) == 1 else None
-    except (DataSourceError, DataLayerError, shapely.errors.GEOSException, ValueError) as error:
-        raise InputError(
-            f"{file} cannot be read as polygons: it is damaged, incomplete or of another kind. "
-            "Give a GeoPackage, a GeoJSON file in UTF-8, or a Shapefile with its companion files."
-        ) from error
-    if frame is None:
-        found = f"several layers ({listing(layers)})" if layers else "no geometries"
-        raise InputError(f"{file} holds {found}. Give a file with one layer of polygons.")
-    if _is_json(file) and len(frame) < _listed_features(file):
-        raise InputError(f'{file} has features whose "type" is not "Feature". Correct them.')
-    return frame
-
-
-def _is_json(file: Path) -> bool:
-    return file.suffix.lower().endswith("json")
-
-
-def _listed_features(file: Path) -> int:
-    """How many features a GeoJSON file lists. GDAL skips malformed ones without a word."""
-    with suppress(ValueError, KeyError, TypeError):
-        return len(json.loads(file.read_bytes())["features"])
-    return 0
+    return Polygons(file, layer_crs(frame, file), shapes[areal], attributes, notes)
 
 
 def _single_parts(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

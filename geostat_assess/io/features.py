@@ -1,0 +1,94 @@
+"""Polygons feature by feature, such as parcels."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyproj
+import shapely
+import xarray as xr
+
+from geostat_assess.errors import InputError
+from geostat_assess.io.coordinates import stated_crs
+from geostat_assess.io.crs import CRS_OPTION, crs_name, declared_crs
+from geostat_assess.io.paths import PathLike
+from geostat_assess.io.placement import grid_box, locate
+from geostat_assess.io.polygons import Polygons, read_polygons
+
+
+def read_features(
+    source: PathLike | gpd.GeoDataFrame,
+    crs: Any,
+    field: str | None = None,
+    *,
+    grid: xr.Dataset | None = None,
+) -> gpd.GeoDataFrame:
+    """Read one valid polygon or multi-polygon per feature, in the order of the file.
+
+    Parameters
+    ----------
+    source : path or GeoDataFrame
+        A polygon layer, also as ``path#layer``, ``path#field`` or ``path#layer#field``.
+    crs : EPSG code, anything that pyproj reads, or None
+        The CRS of the result. None stands for a site grid, and needs a layer without a CRS.
+    field : str, optional
+        The field that names the features. By default they are numbered from 1.
+    grid : Dataset, optional
+        The layer must overlap it. Needed to check the CRS assumed for a layer that has none.
+
+    Returns
+    -------
+    GeoDataFrame
+        The text column ``name`` and the geometry. ``attrs["notes"]`` lists what was assumed or
+        repaired.
+
+    Examples
+    --------
+    >>> from geostat_assess.datasets import meuse_files
+    >>> read_features(meuse_files()["area"], 28992)["name"].tolist()
+    ['1']
+    """
+    target = stated_crs(crs)
+    layer, notes = _placed(read_polygons(source, named=True), target, grid)
+    layer = layer.to_crs(target)
+    features, starts = np.unique(layer.attributes.index, return_index=True)
+    names = (features + 1).astype(str)
+    if field is not None or layer.field is not None:
+        names = layer.labels(field, "field=")[0][starts]
+    groups = np.split(shapely.make_valid(layer.shapes), starts[1:])
+    shapes = [parts[0] if len(parts) == 1 else shapely.union_all(parts) for parts in groups]
+    frame = gpd.GeoDataFrame({"name": names}, geometry=list(map(_areal, shapes)), crs=target)
+    frame.attrs["notes"] = notes + layer.notes
+    return frame
+
+
+def _areal(shape: shapely.Geometry) -> shapely.Geometry:
+    """Repairing a polygon after projecting it can leave lines beside it."""
+    return shape if isinstance(shape, shapely.Polygon | shapely.MultiPolygon) else shape.buffer(0)
+
+
+def _placed(
+    layer: Polygons, crs: pyproj.CRS | None, grid: xr.Dataset | None
+) -> tuple[Polygons, list[str]]:
+    if crs is None and layer.crs is not None:
+        raise InputError(
+            f"{layer.path} is in {crs_name(layer.crs)}, but the other data have no CRS. Give "
+            f"theirs with {CRS_OPTION}."
+        )
+    if grid is None:
+        if layer.crs is None and crs is not None:
+            raise InputError(
+                f"{layer.path} has no CRS. Assign it in a GIS, or give grid= so that an assumed "
+                "one can be checked."
+            )
+        return locate(layer, [crs], [], local=True)
+    box = grid_box(grid)
+    outline = Polygons(
+        Path("grid"), declared_crs(grid.rio.crs), np.array([box]), pd.DataFrame(), []
+    )
+    layer, notes = locate(layer, [crs], [outline], local=True)
+    if not shapely.intersects(box, shapely.envelope(layer.to_crs(outline.crs).shapes)).any():
+        raise InputError(f"{layer.path} misses the grid. Check its CRS and its extent.")
+    return layer, notes
