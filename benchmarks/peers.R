@@ -8,7 +8,7 @@ points <- function(name) {
 }
 samples <- points("samples")
 if (file.exists("cells.csv")) cells <- points("cells")
-model <- with(settings, vgm(partial_sill, family, scale, nugget))
+if (!is.null(settings$family)) model <- with(settings, vgm(partial_sill, family, scale, nugget))
 
 jobs <- list(
   krige = function() {
@@ -22,7 +22,28 @@ jobs <- list(
                     nsim = settings$realizations, beta = settings$coefficients, debug.level = 0)
     unname(colMeans(fields@data > settings$threshold))
   },
-  variogram = function() variogram(value ~ 1, samples, cutoff = settings$cutoff)$gamma
+  variogram = function() variogram(value ~ 1, samples, cutoff = settings$cutoff)$gamma,
+  profile = function() {
+    folds <- read.csv("folds.csv")
+    distances <- spDists(samples)
+    formula <- value ~ sqrt_dist + elev + x + y
+    mapply(function(i, buffer) {
+      training <- samples[distances[i, ] > buffer + 1e-6, ]
+      if (settings$refit) {
+        empirical <- variogram(formula, training, cressie = TRUE)
+        fitted <- try(suppressWarnings(fit.variogram(empirical, model)), silent = TRUE)
+        if (!inherits(fitted, "try-error") && all(fitted$range >= 0)) model <- fitted
+      }
+      krige(formula, training, samples[i, ], model, debug.level = 0)$var1.pred
+    }, folds$sample + 1, folds$buffer)
+  },
+  # gstat's own starting values and choice among families, by weighted least squares.
+  automatic = function() {
+    families <- vgm(c("Exp", "Sph", "Gau", "Mat"))
+    model <- suppressWarnings(fit.variogram(variogram(value ~ 1, samples), families, fit.kappa = TRUE))
+    map <- krige(value ~ 1, samples, cells, model, debug.level = 0)
+    list(map$var1.pred, map$var1.var)
+  }
 )
 
 seconds <- system.time(answer <- jobs[[commandArgs(TRUE)]]())[["elapsed"]]

@@ -1,13 +1,13 @@
 """The commands. They import the science only when run, so that --help appears at once."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from geostat_assess.cli import options as o
+from geostat_assess.cli.options import COMPARE, GRID, MAP, RUN, TABLE, study_arguments, with_options
 from geostat_assess.cli.progress import running
-from geostat_assess.cli.screen import show_map
+from geostat_assess.cli.screen import show_comparison, show_map
 
 app = typer.Typer(
     help="Map a pollutant from point samples, and the area that exceeds a threshold.",
@@ -18,8 +18,15 @@ app = typer.Typer(
 
 
 @app.command()
-def demo(out: o.Out = Path("meuse-demo"), overwrite: o.Overwrite = False) -> None:
-    """Map zinc above 500 mg/kg in the Meuse flood plain, into meuse-demo or --out."""
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")] = Path(
+        "meuse-demo"
+    ),
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace earlier results.")
+    ] = False,
+) -> None:
+    """Map zinc above 500 mg/kg in the Meuse flood plain."""
     with running():
         from geostat_assess.study.demo import run_demo
 
@@ -32,45 +39,25 @@ def demo(out: o.Out = Path("meuse-demo"), overwrite: o.Overwrite = False) -> Non
     epilog="Example: geostat-assess map wells.csv --value nitrate --crs 4326 --threshold 50 "
     "--covariate elevation=dem.tif --resolution 1000 --out results",
 )
-def map_command(
-    samples: o.Samples,
-    value: o.Value,
-    thresholds: Annotated[
-        list[float], o.option(o.DATA, "Limit to be exceeded. Repeatable.", "T", "--threshold")
-    ],
-    out: o.Out,
-    x: o.X = None,
-    y: o.Y = None,
-    crs: o.Crs = None,
-    decimal: o.Decimal = None,
-    unit: o.Unit = None,
-    covariates: o.Covariates = None,
-    categorical: o.Categorical = None,
-    grid: o.Grid = None,
-    resolution: o.Resolution = None,
-    mask: o.Mask = None,
-    zones: o.Zones = None,
-    zone_field: o.ZoneField = None,
-    drift: o.Drift = None,
-    transform: o.Transform = None,
-    variogram: o.Variogram = None,
-    neighbors: o.Neighbors = None,
-    radius: o.Radius = None,
-    trend: o.Trend = None,
-    realizations: Annotated[
-        int | None, o.option(o.RUN, "Simulated maps behind the interval. Default: 500.", "N")
-    ] = None,
-    level: Annotated[
-        float | None, o.option(o.RUN, "Probability of the interval. Default: 0.9.", "P")
-    ] = None,
-    seed: o.Seed = None,
-    jobs: o.Jobs = None,
-    overwrite: o.Overwrite = False,
-) -> None:
+@with_options(TABLE, MAP, GRID, RUN)
+def map_command(**options: Any) -> None:
     """Map the concentration, its probability of exceeding a threshold, and the area that does."""
-    given = dict(locals())
     with running():
         from geostat_assess.study.mapping import MapStudy
 
-        outcome = MapStudy(**o.study_arguments(given)).run()
+        outcome = MapStudy(**study_arguments(options)).run()
     show_map(outcome)
+
+
+@app.command(
+    epilog="Example: geostat-assess compare wells.csv --value nitrate --crs 4326 "
+    "--covariate elevation=dem.tif --models idw,ok,ked,rf --out comparison",
+)
+@with_options(TABLE, COMPARE, GRID, RUN)
+def compare(**options: Any) -> None:
+    """Find which model predicts best at the distances that the map must bridge."""
+    with running():
+        from geostat_assess.study.comparison import ComparisonStudy
+
+        outcome = ComparisonStudy(**study_arguments(options)).run()
+    show_comparison(outcome)

@@ -1,79 +1,175 @@
-"""The options that commands share. One that is not given takes the study's own default."""
+"""The options of each command, by the field of its study.
 
+An option that is not given is not passed on, so the defaults are the study's own.
+"""
+
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from geostat_assess.errors import InputError
 
-DATA, AREA, MODEL, RUN = "Samples", "Grid and area", "Model", "Run"
+
+class Option(NamedTuple):
+    """One option. Its flag is the field's name unless one is given."""
+
+    kind: Any
+    metavar: str | None
+    help: str
+    flag: str | None = None
+    required: bool = False
 
 
-def option(panel: str, help: str, metavar: str | None = None, *names: str) -> Any:
-    """An option in one of the panels of --help."""
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
-    )
+Panels = dict[str, dict[str, Option]]
+
+TABLE: Panels = {
+    "Samples": {
+        "value": Option(str, "COLUMN", "Column of measurements.", required=True),
+        "x": Option(str, "COLUMN", "Column of easting or longitude, if its name is unusual."),
+        "y": Option(str, "COLUMN", "Column of northing or latitude."),
+        "crs": Option(str, "CRS", "CRS of the samples: 4326, EPSG:25832, local."),
+        "unit": Option(str, "TEXT", "Unit of the measurements, for labels."),
+        "decimal": Option(str, "MARK", "Decimal mark, if cells like 1,234 leave it open."),
+        "sheet": Option(str, "NAME", "Sheet of a workbook."),
+        "layer": Option(str, "NAME", "Layer of a GeoPackage."),
+    },
+    "Non-detects and repeated measurements": {
+        "flag": Option(str, "COLUMN", "Column that flags non-detects."),
+        "limit": Option(str, "COLUMN", "Column of detection limits."),
+        "detection_limits": Option(
+            list[float],
+            "L",
+            "Values equal to this are non-detects. Repeatable.",
+            "--detection-limit",
+        ),
+        "merge": Option(str, "RULE", "For one well: mean (default), median, maximum or latest."),
+        "well": Option(str, "COLUMN", "Column that names the wells. Default: by location."),
+        "date": Option(str, "COLUMN", "Column of dates, for --merge latest."),
+    },
+}
+GRID: Panels = {
+    "Grid and area": {
+        "covariates": Option(
+            list[str], "NAME=FILE", "A raster or polygon covariate. Repeatable.", "--covariate"
+        ),
+        "categorical": Option(list[str], "NAME", "A covariate that holds classes. Repeatable."),
+        "grid": Option(Path, "TEMPLATE", "Raster whose cells the maps take."),
+        "resolution": Option(float, "METRES", "Cell size."),
+        "mask": Option(Path, "POLYGONS", "The area to assess."),
+        "zones": Option(Path, "POLYGONS", "Zones to report areas for."),
+        "zone_field": Option(str, "FIELD", "Field that names the zones."),
+    },
+    "Kriging": {
+        "drift": Option(
+            list[str],
+            "TERM",
+            "A drift term: a, a:b, a*b, x, y. Repeatable. Default: all covariates.",
+        ),
+        "transform": Option(
+            str, "NAME", "auto (default), none, log, log10, boxcox, spline or normal-score."
+        ),
+        "variogram": Option(
+            str, "FAMILY|FILE.json", "auto (default), a family to fit, or a model in a file."
+        ),
+        "neighbors": Option(
+            str, "K", "Samples per prediction, or all. Default: all up to 1,000, else 64."
+        ),
+        "radius": Option(float, "METRES", "Use only samples this near."),
+        "trend": Option(str, "NAME", "global (default), or local to each window."),
+    },
+}
+RUN: Panels = {
+    "Run": {
+        "out": Option(Path, "DIR", "Folder for the results.", required=True),
+        "seed": Option(int, "S", "Fixes the random draws. Default: 0."),
+        "jobs": Option(int, "N", "Cores to use. Default: all."),
+        "overwrite": Option(bool, None, "Replace earlier results in the folder."),
+    }
+}
+MAP: Panels = {
+    "Exceedance": {
+        "thresholds": Option(
+            list[float], "T", "Limit to be exceeded. Repeatable.", "--threshold", True
+        ),
+        "support": Option(
+            str, "WHAT", "point (default), cell for cell means, or a polygon file for their means."
+        ),
+        "region": Option(str, "RULE", "area-true (default), cutoff=0.5, cost=3, inner or outer."),
+        "parcels": Option(Path, "POLYGONS", "Parcels whose share inside the region is wanted."),
+        "parcel_field": Option(str, "FIELD", "Field that names the parcels."),
+        "parcel_share": Option(float, "SHARE", "Flag parcels from this share. Default: 0.2."),
+        "strata": Option(str, "NAME", "A covariate whose classes each get their own model."),
+        "focus": Option(str, "MODE", "Censor low values: auto (default), on or off."),
+        "realizations": Option(int, "N", "Simulated maps behind the interval. Default: 500."),
+        "level": Option(float, "P", "Probability of the interval. Default: 0.9."),
+    }
+}
+COMPARE: Panels = {
+    "Comparison": {
+        "models": Option(
+            str,
+            "A,B,...",
+            "Of nn, idw, lm, gwr, ok, ked, ik, rf, gb, rk, okrf, or a blend such as ked+gb.",
+        ),
+        "columns": Option(
+            list[str], "COLUMN", "A covariate from the table. Repeatable.", "--column"
+        ),
+        "max_distance": Option(
+            float, "METRES", "Largest buffer. Default: as far as the map must predict."
+        ),
+        "folds": Option(str, "N", "auto (default), all, or about this many."),
+        "refit": Option(str, "WHEN", "Kriging parameters: auto (default), never or always."),
+        "repeats": Option(int, "N", "Permutations for importance. Default: 5."),
+        "group": Option(str, "COLUMN", "Samples that share this label are held out together."),
+        "threshold": Option(float, "T", "Also score the probability of exceeding this."),
+        "score_scale": Option(
+            str, "SCALE", "data (default), or log10 to model and score logarithms."
+        ),
+        "match_covariates": Option(bool, None, "Weight the folds to the map's covariates too."),
+        "test": Option(Path, "FILE", "Independent samples to score on."),
+        "weight": Option(str, "COLUMN", "Design weights in the test file."),
+    }
+}
 
 
-Samples = Annotated[Path, typer.Argument(help="Table with a row per sample.", show_default=False)]
-Value = Annotated[str, option(DATA, "Column of measurements.", "COLUMN")]
-X = Annotated[str | None, option(DATA, "Column of easting or longitude.", "COLUMN", "--x")]
-Y = Annotated[str | None, option(DATA, "Column of northing or latitude.", "COLUMN", "--y")]
-Crs = Annotated[
-    str | None, option(DATA, "CRS of the samples: 4326, EPSG:25832, local.", "CRS", "--crs")
-]
-Decimal = Annotated[
-    str | None, option(DATA, "Decimal mark, if cells like 1,234 leave it open.", "MARK")
-]
-Unit = Annotated[str | None, option(DATA, "Unit of the measurements, for labels.", "TEXT")]
+def with_options(*groups: Panels) -> Callable[[Any], Any]:
+    """Give a command of ``**options`` the table of samples and these panels of options."""
+    table = Annotated[
+        Path, typer.Argument(help="Table, workbook or point layer with a row per sample.")
+    ]
+    parameters = [inspect.Parameter("samples", inspect.Parameter.KEYWORD_ONLY, annotation=table)]
+    for panel, options in (item for group in groups for item in group.items()):
+        for name, (kind, metavar, text, flag, required) in options.items():
+            flag = flag or f"--{name.replace('_', '-')}"
+            info = typer.Option(
+                flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+            )
+            default = inspect.Parameter.empty if required else None
+            parameters.append(
+                parameters[0].replace(name=name, default=default, annotation=Annotated[kind, info])
+            )
 
-Covariates = Annotated[
-    list[str] | None, option(AREA, "A covariate. Repeatable.", "NAME=RASTER", "--covariate")
-]
-Categorical = Annotated[
-    list[str] | None, option(AREA, "A covariate that holds classes. Repeatable.", "NAME")
-]
-Grid = Annotated[Path | None, option(AREA, "Raster whose cells the maps take.", "TEMPLATE")]
-Resolution = Annotated[float | None, option(AREA, "Cell size.", "METRES")]
-Mask = Annotated[Path | None, option(AREA, "The area to assess.", "POLYGONS")]
-Zones = Annotated[Path | None, option(AREA, "Zones to report areas for.", "POLYGONS")]
-ZoneField = Annotated[str | None, option(AREA, "Field that names the zones.", "FIELD")]
+    def decorate(command: Any) -> Any:
+        command.__signature__ = inspect.Signature(parameters)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
 
-Drift = Annotated[
-    list[str] | None,
-    option(MODEL, "A drift term: a, a:b, a*b, x, y. Repeatable. Default: all covariates.", "TERM"),
-]
-Transform = Annotated[
-    str | None, option(MODEL, "auto (default), none, log, log10, boxcox or normal-score.", "NAME")
-]
-Variogram = Annotated[
-    str | None,
-    option(MODEL, "auto (default), a family to fit, or a model in a file.", "FAMILY|FILE.json"),
-]
-Neighbors = Annotated[
-    str | None,
-    option(MODEL, "Samples per prediction, or all. Default: all up to 1,000, else 64.", "K"),
-]
-Radius = Annotated[float | None, option(MODEL, "Use only samples this near.", "METRES")]
-Trend = Annotated[str | None, option(MODEL, "global (default), or local to each window.", "NAME")]
-
-Out = Annotated[Path, option(RUN, "Folder for the results.", "DIR")]
-Seed = Annotated[int | None, option(RUN, "Fixes the random draws. Default: 0.", "S")]
-Jobs = Annotated[int | None, option(RUN, "Cores to use. Default: all.", "N")]
-Overwrite = Annotated[
-    bool, option(RUN, "Replace earlier results in the folder.", None, "--overwrite")
-]
+    return decorate
 
 
 def study_arguments(options: dict[str, Any]) -> dict[str, Any]:
     """Turn a command's options into the arguments of its study."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None and value != []}
     if "covariates" in given:
         given["covariates"] = named_values("--covariate", given["covariates"], "dist=dist.tif")
-    if given.get("neighbors", "").isdecimal():
-        given["neighbors"] = int(given["neighbors"])
+    if "models" in given:
+        given["models"] = [name.strip() for name in given["models"].split(",") if name.strip()]
+    for name in ("neighbors", "folds"):
+        if given.get(name, "").isdecimal():
+            given[name] = int(given[name])
     return given
 
 

@@ -8,6 +8,7 @@ from rich.table import Table
 from geostat_assess.cli.progress import plain_console
 
 if TYPE_CHECKING:
+    from geostat_assess.study.comparison import ComparisonOutcome
     from geostat_assess.study.mapping import MapOutcome
 
 _MOST_ZONES = 20
@@ -26,23 +27,63 @@ def show_map(outcome: "MapOutcome") -> None:
         if len(zones) > _MOST_ZONES:
             console.print(f"{len(zones) - _MOST_ZONES:,} more zones are in areas.csv.")
     size = " x ".join(f"{side:.4g}" for side in summary["cell_size_m"])
-    terms = ", ".join(row["term"] for row in summary["drift"][1:]) or "none (ordinary kriging)"
     console.print()
     _show_samples(summary)
     console.print(
         f"Area       {summary['cells']:,} cells of {size} m, from the {summary['assessed_area']}"
     )
-    console.print(f"Transform  {summary['transform_detail']}")
-    console.print(f"Drift      {terms}")
-    console.print(f"Variogram  {Variogram.from_dict(summary['variogram'])}")
+    for name, model in summary.get("strata", {None: summary}).items():
+        terms = ", ".join(row["term"] for row in model["drift"][1:]) or "none (ordinary kriging)"
+        if name is not None:
+            console.print(f"Stratum    {name}")
+        console.print(f"Transform  {model['transform_detail']}")
+        console.print(f"Drift      {terms}")
+        console.print(f"Variogram  {Variogram.from_dict(model['variogram'])}")
+    for row in summary["self_check"]:
+        console.print(
+            f"Self-check above {row['threshold']:g}: Brier score {row['brier']:.4f} (a constant: "
+            f"{row['brier_constant']:.4f}); {row['predicted_share']:.1%} of samples predicted, "
+            f"{row['observed_share']:.1%} observed"
+        )
+    for threshold, rows in outcome.contrast.groupby("threshold", sort=False):
+        shares = ", ".join(f"{row.method} {row.share:.1%}" for row in rows.itertuples())
+        console.print(f"Contrast   above {threshold:g} on a single map: {shares}")
+    _show_end(summary, outcome.folder, "overview.png")
+
+
+def show_comparison(outcome: "ComparisonOutcome") -> None:
+    """Lead with the model to use, then the ranking."""
+    console, summary = plain_console(), outcome.summary
+    ties = summary["ranking"][0]["tied_with"]
+    caveat = f", but it cannot be told apart from {', '.join(ties)}" if ties else ""
+    console.print(f"Best for this map: {summary['best']}{caveat}.", style="bold")
+    tested = {row["model"]: row for row in summary["test"] or []}
+    table = Table("Model", "Expected RMSE", "90% band", *["Test RMSE"] * bool(tested), box=None)
+    for row in summary["ranking"]:
+        cells = [
+            row["model"],
+            f"{row['rmse']:.4g}",
+            f"{row['rmse_lower']:.4g} to {row['rmse_upper']:.4g}",
+        ]
+        if test := tested.get(row["model"]):
+            cells.append(f"{test['rmse']:.4g} ± {test['rmse_se'] or 0:.2g}")
+        table.add_row(*cells)
+    console.print(table)
+    console.print()
+    _show_samples(summary)
+    console.print(f"Scores     of {outcome.label}, from {summary['folds']:,} folds")
+    distances = ", ".join(
+        f"{name} {mean:,.0f} m" for name, mean in summary["mean_distances"].items()
+    )
+    console.print(f"Distances  {distances}")
     _show_end(summary, outcome.folder, "overview.png")
 
 
 def _show_samples(summary: dict[str, Any]) -> None:
     counts = summary["samples"]
-    plain_console().print(
-        f"Samples    {counts['used']:,} of {counts['read']:,} rows of {summary['value']}"
-    )
+    censored = f", {counts['censored']:,} of them non-detects" if counts["censored"] else ""
+    text = f"{counts['used']:,} of {counts['read']:,} rows of {summary['value']}{censored}"
+    plain_console().print(f"Samples    {text}")
 
 
 def _show_end(summary: dict[str, Any], folder: Path, first: str) -> None:

@@ -2,32 +2,39 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.regions import area_true_region
+from geostat_assess.exceedance.focus import focused, require_focus
+from geostat_assess.exceedance.regions import Ranking, cutoff_of
 from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.exceedance.support import Support
+from geostat_assess.exceedance.tally import Draws, block_statistics, tally
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.geometry import cell_area_km2, metres_per_unit
-from geostat_assess.grid.prediction import require_fitted
+from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.simulation.conditional import Simulator, require_simulation
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.simulation.conditional import require_cells, require_draws, require_kriging
 
 _FEW_REALIZATIONS = 100
 
 
 def map_exceedance(
-    model: Kriging,
+    model: KrigingModel,
     grid: xr.Dataset,
     threshold: float,
     realizations: int = 500,
     seed: int | None = 0,
     *,
+    focus: bool | str | None = "auto",
+    support: Any = "point",
+    region: str = "area-true",
     level: float = 0.9,
     n_jobs: int | None = None,
 ) -> Exceedance:
@@ -35,15 +42,24 @@ def map_exceedance(
 
     Parameters
     ----------
-    model : fitted OrdinaryKriging or ExternalDriftKriging
+    model : fitted kriging model
     grid : Dataset
         If it has a ``zone`` variable (see `read_grid`), areas are also given by zone.
     threshold : float
         In data units. Exceedance is strict.
     realizations, seed, n_jobs
-        As in `simulate`. Realisations give the interval only, and are not kept.
+        As in `simulate`. Realisations are not kept.
+    focus : "auto", True or False
+        Censor the values up to half the lowest threshold; "auto" does so where cross-validation
+        shows it to be sharper. It applies to point support and fitted variograms only.
+    support : "point", "cell", or polygons as a path or GeoDataFrame
+        Apply the threshold at cell centres, to the means of cells, or to those of polygons.
+    region : str
+        "area-true" has the expected area. "cutoff=0.5" takes that probability and above. "cost=3"
+        has the least expected cost if a missed area costs 3 times a wrongly designated one.
+        "inner" exceeds everywhere, and "outer" holds all that exceeds, with probability `level`.
     level : float
-        Probability of the interval.
+        Probability of the interval and of the credible regions.
 
     Examples
     --------
@@ -56,102 +72,171 @@ def map_exceedance(
     """
     require_threshold(threshold)
     results = map_exceedances(
-        model, grid, [threshold], realizations, seed, level=level, n_jobs=n_jobs
+        model,
+        grid,
+        [threshold],
+        realizations,
+        seed,
+        focus=focus,
+        support=support,
+        region=region,
+        level=level,
+        n_jobs=n_jobs,
     )
     return results[threshold]
 
 
 def map_exceedances(
-    model: Kriging,
+    model: KrigingModel,
     grid: xr.Dataset,
     thresholds: Sequence[float],
     realizations: int = 500,
     seed: int | None = 0,
     *,
+    focus: bool | str | None = "auto",
+    support: Any = "point",
+    region: str = "area-true",
     level: float = 0.9,
     n_jobs: int | None = None,
 ) -> dict[float, Exceedance]:
-    """`map_exceedance` for several thresholds, from one set of realisations."""
-    require_simulation(model, realizations, seed)
-    thresholds = checked_thresholds(thresholds, level)
-    require_fitted(model)
+    """`map_exceedance` for several thresholds, from one model and one set of realisations."""
+    thresholds = checked_thresholds(thresholds)
+    require_options(realizations, seed, focus, region, level)
+    require_kriging(model)
+    draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
     cells = Cells.of(grid, model)
-    zones = Zones.of(grid, cells)
-    simulator = Simulator(
-        model, cells.table, cells.step, model.n_jobs if n_jobs is None else n_jobs
-    )
-    margins = [simulator.predictive.margin(threshold) for threshold in thresholds]
-
-    def count(errors: np.ndarray) -> np.ndarray:
-        return np.array([zones.count_above(errors, margin) for margin in margins])
-
-    counts = np.concatenate(list(simulator.reduce(count, realizations, seed)), axis=1)
-    cell_km2, area_notes = cell_area_km2(cells.frame, *cells.points.T)
+    require_cells(len(cells.table))
+    units, zones = Support.of(support, cells, model), Zones.of(grid, cells)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
+    zones, notes = zones.of_units(units.cell_of_unit), cells.notes + units.notes
+    if units.name == "point":
+        original, model = model, focused(model, thresholds, focus, draws.n_jobs)
+        notes += _focus_notes(original, model, cells)
+    probabilities, blocks = _probabilities(model, units, thresholds, draws)
+    orders = {
+        t: np.argsort(-p, kind="stable") for t, p in zip(thresholds, probabilities, strict=True)
+    }
     results = {}
-    for threshold, exceeding in zip(thresholds, counts, strict=True):
-        probability = simulator.predictive.exceedance(threshold)
-        region, region_notes = area_true_region(probability)
-        areas = _areas(zones, probability, region, exceeding, cell_km2, level).assign(**sampling)
+    for threshold, probability, own in zip(
+        thresholds, probabilities, tally(model, units, zones, orders, draws), strict=True
+    ):
+        ranking = Ranking(
+            units, probability, orders[threshold], own.first_below, own.last_above, level
+        )
+        designated = ranking.region(region)
+        areas = _areas(zones, units, probability, designated.inside, own.areas, level).assign(
+            **sampling
+        )
         areas.insert(0, "threshold", float(threshold))
         results[threshold] = Exceedance(
-            threshold,
-            cells.raster(probability, "probability"),
-            cells.raster(region.astype(np.uint8), "region", 255),
-            areas,
-            exceeding[:, 0] / len(probability),
-            level,
-            model,
-            cells.notes + area_notes + region_notes + _cautions(model, threshold, realizations),
+            threshold=threshold,
+            probability=units.raster(probability, "probability"),
+            designated=designated,
+            areas=areas,
+            share_draws=own.areas[:, 0] / units.sizes.sum(),
+            level=level,
+            model=model,
+            notes=notes + designated.notes + _cautions(model, cells, threshold, realizations),
+            support=units.name,
+            blocks=None if blocks is None else blocks.assign(probability=probability),
+            ranking=ranking,
         )
     return results
 
 
-def checked_thresholds(thresholds: Sequence[float], level: float) -> list[float]:
-    """The distinct thresholds, after checking them and the level of the interval."""
+def require_options(
+    realizations: int, seed: int | None, focus: Any, region: str, level: float
+) -> None:
+    """Check the options that need no data."""
+    require_draws(realizations, seed)
+    require_focus(focus)
+    cutoff_of(region)
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+
+
+def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
+    """The distinct thresholds."""
     if np.ndim(thresholds) != 1 or not len(thresholds):
         raise InputError(f"thresholds must be a list of one or more numbers, not {thresholds!r}.")
     for threshold in thresholds:
         require_threshold(threshold)
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
     return list(dict.fromkeys(thresholds))
+
+
+def _probabilities(
+    model: KrigingModel, units: Support, thresholds: list[float], draws: Draws
+) -> tuple[np.ndarray, pd.DataFrame | None]:
+    """(thresholds, units) probabilities, which at points need no draws, and a table of blocks."""
+    table = units.cells.table
+    if units.name == "point":
+        found = np.empty((len(thresholds), len(table)))
+        for part, rows in model.pieces(table):
+            found[:, rows] = part.exceedances(table.iloc[rows], thresholds, draws.n_jobs)
+        return found, None
+    mean, sd, found = block_statistics(model, units, thresholds, draws)
+    names = table[["x", "y"]] if units.polygons is None else units.polygons[["name"]]
+    return found, names.reset_index(drop=True).assign(
+        area_km2=units.sizes * units.cell_km2, mean=mean, sd=sd
+    )
 
 
 def _areas(
     zones: Zones,
+    units: Support,
     probability: np.ndarray,
-    region: np.ndarray,
-    exceeding: np.ndarray,
-    cell_km2: float,
+    inside: np.ndarray,
+    drawn: np.ndarray,
     level: float,
 ) -> pd.DataFrame:
     """The table for one threshold. A zone without cells has no area, and no share."""
-    cells, expected = zones.total(), zones.total(probability)
-    lower, upper = np.quantile(exceeding, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    whole = np.where(cells > 0, cells, np.nan)
+    total, expected = zones.total(units.sizes), zones.total(units.sizes * probability)
+    lower, upper = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    whole, km2 = np.where(total > 0, total, np.nan), units.cell_km2
     return pd.DataFrame(
         {
             "zone": zones.names,
-            "total_km2": cells * cell_km2,
-            "area_km2": expected * cell_km2,
-            "area_lower_km2": lower * cell_km2,
-            "area_upper_km2": upper * cell_km2,
+            "total_km2": total * km2,
+            "area_km2": expected * km2,
+            "area_lower_km2": lower * km2,
+            "area_upper_km2": upper * km2,
             "share": expected / whole,
             "share_lower": lower / whole,
             "share_upper": upper / whole,
-            "region_km2": zones.total(region) * cell_km2,
+            "region_km2": zones.total(units.sizes * inside) * km2,
         }
     )
 
 
-def _cautions(model: Kriging, threshold: float, realizations: int) -> list[str]:
-    notes, (lowest, highest) = [], model.value_range_
-    if not lowest <= threshold <= highest:
+def _focus_notes(original: KrigingModel, model: KrigingModel, cells: Cells) -> list[str]:
+    pairs = zip(original.pieces(cells.table), model.pieces(cells.table), strict=True)
+    levels = [new.censor_below for (old, _), (new, _) in pairs if new is not old]
+    if not levels:
+        return []
+    where = "" if isinstance(model, Kriging) else f" in {len(levels)} strata"
+    return [
+        f"The probabilities and areas come from a model that is focused{where}: it censors the "
+        f"values up to {levels[0]:g}. The concentration map comes from the unfocused model."
+    ]
+
+
+def _cautions(model: KrigingModel, cells: Cells, threshold: float, realizations: int) -> list[str]:
+    notes, values = [], model.training_.values
+    caps = [
+        cap
+        for part, _ in model.pieces(cells.table)
+        for cap in part.parameters_.adjustments.caps.items()
+    ]
+    if not values.min() <= threshold <= values.max():
         notes.append(
-            f"The threshold {threshold:g} lies beyond every sample ({lowest:g} to {highest:g}), so "
-            "its probabilities are extrapolated from the model's tail."
+            f"The threshold {threshold:g} lies beyond every sample ({values.min():g} to "
+            f"{values.max():g}), so its probabilities are extrapolated from the model's tail."
+        )
+    if any(bound <= threshold < outlier for (_, outlier), bound in caps):
+        notes.append(
+            f"An outlier that exceeds {threshold:g} was capped below it. If it is real, the "
+            "probabilities around it are too low."
         )
     if realizations < _FEW_REALIZATIONS:
         notes.append(

@@ -1,6 +1,6 @@
 """Add up cells by zone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from geostat_assess.grid.cells import Cells, layer
-from geostat_assess.solvers.compiled import compiled
 
 
 @dataclass(frozen=True)
@@ -42,45 +41,22 @@ class Zones:
         named = [name if name != "all" else "all (zone)" for name in names]
         return cls(["all", *named], (codes + 1).astype(np.uint32), membership)
 
-    def total(self, values: np.ndarray | None = None) -> np.ndarray:
-        """Sum of one value per cell in each zone, or the number of its cells."""
-        return self.membership @ np.bincount(self.codes, values, self.membership.shape[1])
+    def of_units(self, cell_of_unit: np.ndarray) -> "Zones":
+        """The same zones for units that each lie in one cell."""
+        return replace(self, codes=self.codes[cell_of_unit])
 
-    def count_above(self, fields: np.ndarray, limits: np.ndarray) -> np.ndarray:
-        """(fields, zones) numbers of cells in which (fields, cells) values pass their limits."""
-        counts = _count_above(fields, limits, self.codes, self.membership.shape[1])
-        return (self.membership @ counts.T).T
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Sum of one value per unit in each zone."""
+        return self.membership @ np.bincount(self.codes, values, self.membership.shape[1])
 
     def nearest_sample(self, cells: Cells, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Per zone, its number of sampled locations, and if none the distance to the nearest."""
-        frame, lookup = cells.frame, np.full(cells.assessed.shape, -1)
-        lookup[cells.assessed] = self.codes
-        where = ((samples - [frame.x.values[0], frame.y.values[0]]) / cells.step + 0.5) // 1
-        column, row = where[((where >= 0) & (where < lookup.shape[::-1])).all(axis=1)].astype(int).T
-        codes = lookup[row, column]
-        counts = self.membership @ np.bincount(
-            codes[codes >= 0], minlength=self.membership.shape[1]
-        )
+        holding = cells.containing(samples)
+        codes = self.codes[holding[holding >= 0]].astype(int)
+        counts = self.membership @ np.bincount(codes, minlength=self.membership.shape[1])
         empty = (self.membership.T @ (counts == 0) > 0)[self.codes]
         by_code = np.full(self.membership.shape[1], np.nan)
         np.fmin.at(by_code, self.codes[empty], KDTree(samples).query(cells.points[empty])[0])
         parts = np.split(by_code[self.membership.indices], self.membership.indptr[1:-1])
         distances = np.array([np.fmin.reduce(part, initial=np.nan) for part in parts])
         return counts.astype(int), np.where(counts > 0, 0.0, distances)
-
-
-@compiled
-def _count_above(
-    fields: np.ndarray, limits: np.ndarray, codes: np.ndarray, size: int
-) -> np.ndarray:
-    counts = np.zeros((len(fields), size), np.int64)
-    start = 0
-    for stop in range(1, len(codes) + 1):
-        if stop == len(codes) or codes[stop] != codes[start]:
-            for row in range(len(fields)):
-                above = 0
-                for cell in range(np.uint64(start), np.uint64(stop)):
-                    above += fields[row, cell] > limits[cell]
-                counts[row, codes[start]] += above
-            start = stop
-    return counts

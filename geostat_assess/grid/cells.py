@@ -54,7 +54,9 @@ class Cells:
             raise InputError(" ".join(["No cell of the grid can be assessed.", *notes]))
         cells = cls(frame, assessed, table, notes)
         if hasattr(model, "locations_"):
-            cells.require_overlap(model.locations_)
+            notes += cells.require_overlap(model.locations_)
+        if hasattr(model, "cautions"):
+            notes += model.cautions(table)
         return cells
 
     @property
@@ -68,14 +70,22 @@ class Cells:
         """The (cells, 2) centres."""
         return self.table[["x", "y"]].to_numpy()
 
+    def containing(self, points: np.ndarray) -> np.ndarray:
+        """The assessed cell that holds each of (n, 2) points, or -1."""
+        where = (points - [self.frame.x.values[0], self.frame.y.values[0]]) / self.step + 0.5
+        on_grid = ((where >= 0) & (where < self.assessed.shape[::-1])).all(axis=1)
+        column, row = np.where(on_grid[:, None], where, 0).astype(int).T
+        numbers = (np.cumsum(self.assessed) - 1).reshape(self.assessed.shape)
+        return np.where(on_grid & self.assessed[row, column], numbers[row, column], -1)
+
     def raster(self, values: np.ndarray, name: str, nodata: float = np.nan) -> xr.DataArray:
         """One value per assessed cell, laid out on the grid."""
         full = np.full(self.assessed.shape, nodata, np.result_type(values.dtype, nodata))
         full[self.assessed] = values
         return xr.DataArray(full, self.frame.coords, ("y", "x"), name)
 
-    def require_overlap(self, samples: np.ndarray) -> None:
-        """Refuse samples that lie farther from the grid than either is wide."""
+    def require_overlap(self, samples: np.ndarray) -> list[str]:
+        """Refuse samples that lie far from the grid, and note if they all lie outside it."""
         frame = self.frame
         centres = np.array([[frame.x.min(), frame.y.min()], [frame.x.max(), frame.y.max()]])
         half = np.abs(self.step) / 2
@@ -90,6 +100,9 @@ class Cells:
                 f"The samples ({extent(*own.ravel())}) miss the grid ({extent(*box.ravel())}). "
                 "Check that both are in the same CRS and that x and y are not swapped."
             )
+        if ((samples >= box[0]) & (samples <= box[1])).all(axis=1).any():
+            return []
+        return ["No sample lies on the grid. Check the CRS, and that x and y are not swapped."]
 
 
 def layer(grid: xr.Dataset, name: str) -> np.ndarray:
@@ -149,7 +162,11 @@ def _table(grid: xr.Dataset, names: list[str], assessed: np.ndarray) -> pd.DataF
     columns: dict[str, Any] = {name: layer(grid, name)[assessed].astype(float) for name in "xy"}
     for name in names:
         values = layer(grid, name)[assessed]
-        if grid[name].attrs.get("categorical") or values.dtype.kind in "OUST":
+        if "categories" in grid[name].attrs:
+            values = pd.Categorical.from_codes(
+                values.astype(np.int64), grid[name].attrs["categories"]
+            )
+        elif grid[name].attrs.get("categorical") or values.dtype.kind in "OUST":
             whole = values.dtype.kind == "f" and (values == values.round()).all()
             values = pd.Categorical(values.astype(np.int64) if whole else values)
         columns[name] = values

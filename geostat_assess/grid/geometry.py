@@ -87,6 +87,17 @@ def metres_per_unit(grid: xr.Dataset) -> float:
     return float(crs.axis_info[0].unit_conversion_factor)
 
 
+def in_metres(grid: xr.Dataset) -> xr.Dataset:
+    """The grid with its coordinates in metres, which for a CRS in feet means without that CRS."""
+    metres = metres_per_unit(grid)
+    if metres == 1:
+        return grid
+    bare = grid.drop_vars(grid.rio.grid_mapping).assign_coords(x=grid.x * metres, y=grid.y * metres)
+    return bare.drop_encoding().rio.write_transform(
+        Affine(*np.multiply(grid_transform(grid)[:6], metres))
+    )
+
+
 def grid_transform(grid: xr.Dataset | xr.DataArray) -> Affine:
     """The affine transform of the cells: the stored one, unless the grid was cut or thinned."""
     stored = xr.Dataset(coords=grid.drop_vars(["x", "y"]).coords).rio.transform()

@@ -1,6 +1,9 @@
 """Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
 
-from dataclasses import fields
+import copy
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +12,18 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError
+from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_notes
+from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.hidden_transform import TransformParameter
-from geostat_assess.kriging.predictive import Predictive
-from geostat_assess.kriging.recipe import Recipe
+from geostat_assess.kriging.predictive import Predictive, mixture_quantiles, require_threshold
+from geostat_assess.kriging.recipe import Parameters, Recipe
+from geostat_assess.kriging.stability import require_stable
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
+from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.samples.drift import DriftTerms
-from geostat_assess.samples.table import as_table, coordinates, has_named_columns, name_rows
+from geostat_assess.samples.table import as_table, coordinates, has_named_columns
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
 from geostat_assess.variogram.parameters import Fixed
 
@@ -36,6 +44,7 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         fixed: Fixed | None = None,
         anisotropy: bool | str = "auto",
         fit_method: str = "reml",
+        censor_below: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.variogram = variogram
@@ -46,6 +55,7 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         self.fixed = fixed
         self.anisotropy = anisotropy
         self.fit_method = fit_method
+        self.censor_below = censor_below
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, censored: Any = None, error_variance: Any = None) -> Self:
@@ -56,16 +66,12 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         X : DataFrame with columns x and y, or array whose first two columns are the coordinates
         y : array of shape (n,)
         censored : boolean array of shape (n,), optional
-            Non-detects. They are not modelled, so any that is true is refused.
+            True where the value is only known to be at most `y`, the detection limit.
         error_variance : float or array of shape (n,), optional
             Variance of the measurement error, in data units squared. It is filtered out.
         """
         table = as_table(X)
-        training = Training.of(table, y, self.drift, error_variance)
-        if censored is not None and np.any(censored):
-            rows = name_rows(table.index, np.asarray(censored, dtype=bool))
-            raise InputError(f"Non-detects ({rows}) cannot be modelled. Replace them by values.")
-        self._fit(training)
+        self._fit(Training.of(table, y, self.drift, error_variance, censored))
         self.n_features_in_ = table.shape[1]
         if has_named_columns(X):
             self.feature_names_in_ = np.asarray(table.columns, dtype=object)
@@ -74,25 +80,84 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The predictive mean in data units, and with `return_std` its standard deviation."""
+        """The mean in data units, and with `return_std` its sd, at the fitted parameters."""
         check_is_fitted(self)
-        if isinstance(self.transform_, Identity) and not return_std:
+        if isinstance(self.transform_, Identity) and not return_std and self.censor_below is None:
             return self.field_.system.predict(*self.targets(X), self.n_jobs, variance=False)[0]
         mean, sd = self.predictive(X).moments(self.n_jobs)
         return (mean, sd) if return_std else mean
 
     def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
-        """The probability that the value at each target is above `threshold`."""
-        return self.predictive(X).exceedance(threshold)
+        """The probability that the value at each target is above `threshold`.
+
+        Like the quantiles, it includes the uncertainty of all parameters that were fitted.
+        """
+        require_threshold(threshold)
+        return self.exceedances(X, [threshold], self.n_jobs)[0]
+
+    def exceedances(self, X: Any, thresholds: list[float], n_jobs: int | None) -> np.ndarray:
+        """`predict_exceedance` for several thresholds at once: (thresholds, targets)."""
+        targets, members = self.targets(X), self.members()
+
+        def chances(member: Field) -> np.ndarray:
+            predictive = member.predictive(*targets, n_jobs)
+            return np.array([predictive.exceedance(threshold) for threshold in thresholds])
+
+        if len(members) == 1:
+            return chances(members[0])
+        return reduce(
+            np.add, parallel_map(chances, members, n_jobs=n_jobs, label="Probabilities")
+        ) / len(members)
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
         """Predictive quantiles in data units: (targets, quantiles)."""
-        return self.predictive(X).quantiles(quantiles)
+        points, drift = self.targets(X)
+        members = self.members()
+
+        def solve(part: slice) -> np.ndarray:
+            each = [member.predictive(points[part], drift[part], self.n_jobs) for member in members]
+            return mixture_quantiles(each, quantiles)
+
+        parts = slices(len(points), 16_384) or [slice(0)]
+        return np.concatenate(list(parallel_map(solve, parts, n_jobs=self.n_jobs)))
 
     def predictive(self, X: Any) -> Predictive:
-        """The whole predictive distribution, from which all of the above follow."""
+        """The whole predictive distribution at the fitted parameters."""
         targets = self.targets(X)
         return self.field_.predictive(*targets, self.n_jobs)
+
+    def members(self) -> list[Field]:
+        """The fields whose mixture includes parameter uncertainty. They are made on first use."""
+        check_is_fitted(self)
+        if not self._members:
+            self._members += self._recipe.members(self.training_, self.parameters_)
+        return self._members
+
+    def continuous(self, field: Field) -> Field:
+        """A member without the nugget at the targets. At the samples it remains, as noise."""
+        covariance, observations = field.system.covariance, field.system.observations
+        noisy = observations._replace(noise=observations.noise + covariance.nugget)
+        return replace(
+            field, system=self._recipe.system(covariance.without_nugget(), noisy, field.training)
+        )
+
+    def pieces(self, table: pd.DataFrame) -> list[tuple["Kriging", Any]]:
+        """The independent models that serve a table, each with its rows: here, one for all."""
+        return [(self, slice(None))]
+
+    def with_pieces(self, change: Callable[["Kriging"], "Kriging"]) -> "Kriging":
+        """The model with each of its independent parts changed."""
+        return change(self)
+
+    def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
+        """A copy fitted to some of its own samples, or with other options."""
+        training, model = self.training_, copy.copy(self).set_params(**options)
+        model._fit(training if rows is None else training.subset(rows))
+        return model
+
+    def cautions(self, table: pd.DataFrame) -> list[str]:
+        """Notes on targets that lie where the model has little to go on."""
+        return target_notes(self._recipe, self.training_, table)
 
     def empirical_variogram(self, **options: Any) -> EmpiricalVariogram:
         """The empirical variogram of the transformed drift residuals, to set beside `variogram_`.
@@ -100,16 +165,22 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         Takes the options of `geostat_assess.empirical_variogram` other than `drift`.
         """
         check_is_fitted(self)
-        points, values, drift, _ = self.field_.system.observations
-        return bin_residuals(points, drift_residuals(drift, values), **options)
+        observations = self.field_.system.observations
+        scores = plausible_scores(self.field_.system)
+        return bin_residuals(
+            observations.points, drift_residuals(observations.drift, scores), **options
+        )
 
     def targets(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The coordinates and the drift matrix of new rows."""
-        check_is_fitted(self)
-        table = X if has_named_columns(X) else self._name_columns(X)
-        return coordinates(as_table(table)), self.drift_.matrix(table)
+        table = self.named(X)
+        return coordinates(table), self.drift_.matrix(table)
 
-    def _name_columns(self, X: Any) -> pd.DataFrame:
+    def named(self, X: Any) -> pd.DataFrame:
+        """New rows as a table with the column names of the samples."""
+        check_is_fitted(self)
+        if has_named_columns(X):
+            return as_table(X)
         table = as_table(X, min_columns=1)
         if table.shape[1] == self.n_features_in_:
             return table.set_axis(getattr(self, "feature_names_in_", table.columns), axis=1)
@@ -125,17 +196,40 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         options = self.get_params()
         return Recipe(**{field.name: options[field.name] for field in fields(Recipe)})
 
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model, with its samples, to a file that `load_model` reads."""
+        from geostat_assess.kriging.saving import save_model  # which imports this module
+
+        check_is_fitted(self)
+        save_model(self, path)
+
+    def adopt(
+        self, parameters: Parameters, field: Field, members: list[Field], notes: list[str]
+    ) -> None:
+        """Take on a fitted state. Without `members`, they are drawn when first needed."""
+        self._recipe, self._members = self.recipe(), members
+        self.parameters_, self.field_, self.training_, self.notes_ = (
+            parameters,
+            field,
+            field.training,
+            notes,
+        )
+        self.transform_, self.variogram_ = field.transform, field.variogram
+        self.drift_, self.locations_ = field.training.drift, field.training.locations.points
+        trend = field.system.trend
+        estimates = trend.estimator() @ field.system.observations.values
+        self.coefficients_ = self.drift_.coefficient_table(estimates, trend.root @ trend.root.T)
+
     def _fit(self, training: Training) -> None:
         recipe = self.recipe()
         parameters = recipe.estimate(training)
-        self.field_ = recipe.condition(training, parameters)
-        self.transform_, self.variogram_ = parameters.transform, parameters.variogram
-        self.drift_, self.locations_ = training.drift, training.locations.points
-        self.value_range_ = float(training.values.min()), float(training.values.max())
-        trend = self.field_.system.trend
-        estimates = trend.estimator() @ self.field_.system.observations.values
-        self.coefficients_ = self.drift_.coefficient_table(estimates, trend.root @ trend.root.T)
-        self.notes_ = training.notes + parameters.notes + recipe.notes(training)
+        field = recipe.condition(
+            training, parameters, parameters.fit.sites if parameters.fit else None
+        )
+        if recipe.given or "nugget" in (self.fixed or {}):
+            require_stable(field.system, training, parameters.variogram)
+        members = [] if recipe.has_free_parameters else [field]
+        self.adopt(parameters, field, members, fit_notes(recipe, parameters, field))
 
 
 class OrdinaryKriging(Kriging):
@@ -166,8 +260,9 @@ class ExternalDriftKriging(Kriging):
         and y, which may be named too.
     variogram : "auto", family name, list of names, Variogram or GSTools model
         Names are fitted, a list as nested structures. "auto" chooses the family by likelihood.
-    transform : {"auto", "none", "log", "log10", "boxcox", "normal-score"} or a fitted transform
-        "auto" is Box-Cox by likelihood, or none beside a variogram with a given sill or nugget.
+    transform : {"auto", "none", "log", "log10", "boxcox", "spline", "normal-score"}
+        "auto" is the monotone spline, fitted by likelihood, or none beside a variogram with a
+        given sill or nugget. Another model's ``transform_`` is taken as it is.
     neighbors : int, None or "auto"
         Nearest samples for each prediction. None: all. "auto": all up to 1,000, else 64.
     radius : float, optional
@@ -180,6 +275,9 @@ class ExternalDriftKriging(Kriging):
         "auto" lets ``variogram="auto"`` take it up where the likelihood supports it.
     fit_method : {"reml", "matheron", "cressie"}
         Restricted maximum likelihood, or weighted least squares on that empirical variogram.
+    censor_below : float, optional
+        Use of the values up to this level only that they are there. `map_exceedance` sets it to
+        focus a model on a threshold.
     n_jobs : int, optional
         Number of threads. Default: all cores.
 
@@ -214,6 +312,7 @@ class ExternalDriftKriging(Kriging):
         fixed: Fixed | None = None,
         anisotropy: bool | str = "auto",
         fit_method: str = "reml",
+        censor_below: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.drift = drift
@@ -226,5 +325,6 @@ class ExternalDriftKriging(Kriging):
             fixed=fixed,
             anisotropy=anisotropy,
             fit_method=fit_method,
+            censor_below=censor_below,
             n_jobs=n_jobs,
         )

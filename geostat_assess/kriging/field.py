@@ -19,17 +19,25 @@ class Field:
     transform: Transform
     variogram: Variogram
     system: KrigingSystem
-    training: Training
+    training: Training  # as the user gave it
+    scores: np.ndarray  # at its locations, without what pseudo-observations add
 
-    def predictive(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Predictive:
-        """The distribution at (m, 2) points with (m, terms) drift."""
-        mean, variance = self.system.predict(points, drift, n_jobs)
+    def predictive(
+        self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
+    ) -> Predictive:
+        """The distribution at (m, 2) points with (m, terms) drift, or only its centre."""
+        mean, variances = self.system.predict(points, drift, n_jobs, variance)
+        settled, values = self.settled(points, drift)
+        variances[settled] = 0
+        return Predictive(self.transform, mean, np.sqrt(variances.clip(0)), settled, values)
+
+    def settled(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets that are a detected, error-free sample, and their values."""
         observations = self.system.observations
-        settled = np.flatnonzero(variance < 1e-9 * self.variogram.sill)
-        location = find_points(points[settled], observations.points)
-        on_sample = (location >= 0) & (observations.noise[location] == 0)
-        settled, location = settled[on_sample], location[on_sample]
-        mean[settled], variance[settled] = observations.values[location], 0
-        values = self.training.settled_values(self.transform)[location] if len(location) else mean[:0]
-        sd = np.sqrt(variance.clip(0))
-        return Predictive(self.transform, mean, sd, settled, values)
+        location = find_points(points, observations.points)
+        targets = np.flatnonzero(location >= 0)
+        if not len(targets) or self.system.covariance.nugget < self.variogram.nugget:
+            return targets, np.empty(0)
+        values = self.training.known_values(self.transform, self.scores)[location[targets]]
+        same = np.abs(drift[targets] - observations.drift[location[targets]]).max(axis=1) < 1e-6
+        return targets[same & ~np.isnan(values)], values[same & ~np.isnan(values)]

@@ -1,26 +1,34 @@
-"""Fit the transform and the variogram together."""
+"""Fit the transform, the variogram and the pseudo-observations together."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import optimize
 
-from geostat_assess.errors import InputError, require_choice
-from geostat_assess.kriging.normal_score import NormalScore, declustering_weights
+from geostat_assess.errors import InputError
+from geostat_assess.kriging.declustering import declustering_weights
+from geostat_assess.kriging.evidence import Evidence, Sites
+from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.selection import VariogramFitter, require_fittable
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import BoxCox, Identity, Log, Transform
+from geostat_assess.kriging.transform_families import BoxCoxFamily, SplineFamily, TransformFamily
+from geostat_assess.kriging.transforms import Identity, Log, Transform
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
-from geostat_assess.samples.table import as_table, name_rows
-from geostat_assess.solvers.likelihood import Trend
+from geostat_assess.samples.table import as_table
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Families, Fixed
 
-TRANSFORMS = ("auto", "none", "log", "log10", "boxcox", "normal-score")
-_EXPONENTS = 0.0, 2.0
-_ROUNDS = 6
+TRANSFORMS = ("auto", "none", "log", "log10", "boxcox", "spline", "normal-score")
+FIXED_TRANSFORMS: dict[str, Transform] = {
+    "none": Identity(),
+    "log": Log(),
+    "log10": Log(decimal=True),
+}
+_FAMILIES = {"auto": SplineFamily, "spline": SplineFamily, "boxcox": BoxCoxFamily}
+_SKETCHES, _ROUNDS = 4, 10
+_SETTLED = 0.02  # change of the scores and of the log semivariance in a round
 
 
 def fit_variogram_reml(
@@ -59,73 +67,95 @@ def fit_variogram_reml(
     (0.049, 190.0)
     """
     training = Training.of(as_table(X), y, [] if drift is None else drift, error_variance)
-    points = training.locations.points
-    fitter = VariogramFitter(points, family, fixed, anisotropy, "reml", neighbors, n_jobs)
+    fitter = VariogramFitter(training, family, fixed, anisotropy, "reml", neighbors, n_jobs)
     return fitter.fit(training.observations(Identity()))
 
 
-def fit_parameters(
-    training: Training, choice: str | Transform, given: Variogram | None, fitter: VariogramFitter
-) -> tuple[Transform, Variogram]:
-    """Fit whatever of the transform and the variogram is not given."""
-    if choice in ("auto", "boxcox"):
-        with single_threaded_blas():
-            return _fit_boxcox(training, given, fitter)
-    transform = choice if isinstance(choice, Transform) else _by_name(training, choice)
-    _require_domain(training, transform)
-    return transform, given or fitter.fit(training.observations(transform))
+@dataclass
+class JointFit:
+    """Improves one part at a time, the others held, until none moves."""
 
+    training: Training
+    fitter: VariogramFitter
+    given: Variogram | None
+    transform: Transform
+    variogram: Variogram
+    family: TransformFamily | None = None
+    parameters: np.ndarray | None = None  # of the family
+    sites: Sites | None = None
 
-def _by_name(training: Training, name: str) -> Transform:
-    require_choice("transform", name, TRANSFORMS)
-    if name == "normal-score":
-        locations = training.locations
-        weights = declustering_weights(locations.points) / locations.counts
-        return NormalScore.fit(training.values, weights[locations.of_row])
-    return Identity() if name == "none" else Log(decimal=name == "log10")
+    @classmethod
+    def run(
+        cls,
+        training: Training,
+        choice: str | Transform,
+        given: Variogram | None,
+        fitter: VariogramFitter,
+    ) -> "JointFit":
+        """Fit whatever of the transform and the variogram is not given."""
+        fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
+        if not given and training.censored.all():
+            raise InputError("All samples are non-detects, so there is no variogram to fit.")
+        if choice in _FAMILIES:
+            require_fittable(training.observations(Identity()))
+            fit.family = _FAMILIES[str(choice)](training)
+            fit.parameters = fit.family.start
+            fit.transform = fit.family.transform(fit.family.start)
+        elif choice == "normal-score":
+            fit.transform = normal_scores(training.values, row_weights(training), training.censored)
+        else:
+            fit.transform = choice if isinstance(choice, Transform) else FIXED_TRANSFORMS[choice]
+        evidence = Evidence.of(training, fit.transform)
+        if fit.family or (evidence.soft.any() and not given):
+            with single_threaded_blas():
+                fit._alternate(evidence)
+        elif not given:
+            fit.variogram = fitter.fit(evidence.plain)
+        return fit
 
+    def _alternate(self, evidence: Evidence) -> None:
+        """Start from independent samples, and choose the variogram's form once all else is near."""
+        self.variogram = Variogram(evidence.plain.values.var() or 1.0)
+        self._update_transform(with_scale=True)
+        for sketch, rounds in ((True, _SKETCHES), (False, _ROUNDS)):
+            for _ in range(rounds):
+                before = self._state()
+                observations = Evidence.of(self.training, self.transform).with_sites(self.sites)
+                self.variogram = self.given or self.fitter.fit(observations, sketch)
+                self._update_transform(with_scale=not self.given)
+                if np.abs(self._state() - before).max() < _SETTLED:
+                    break
 
-def _require_domain(training: Training, transform: Transform) -> None:
-    with np.errstate(all="ignore"):
-        outside = ~np.isfinite(transform.forward(training.values))
-    if outside.any():
-        raise InputError(
-            f"The {transform.name} transform needs positive values, but they are zero or negative "
-            f"in {name_rows(training.index, outside)}. Use the transform 'auto'."
+    def _state(self) -> np.ndarray:
+        """What must stop changing, free of the scale that transform and variogram can trade."""
+        scores = self.transform.forward(self.training.values)
+        lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
+        semivariance = self.variogram.semivariance(*lags.T) / scores.var()
+        return np.r_[(scores - scores.mean()) / scores.std() / 2, np.log(semivariance)]
+
+    def _update_transform(self, with_scale: bool) -> None:
+        """Settle the sites under the variogram, then fit the transform to both."""
+        evidence, covariance = Evidence.of(self.training, self.transform), self.variogram.compiled()
+        observations = evidence.settle(covariance, self.sites)
+        self.sites = evidence.sites(observations)
+        if self.family is None:
+            return
+        family, offset = self.family, self.sites.offset * evidence.censored
+        trend = family.trend(covariance, observations)
+        profile = with_scale and family.stretch is None and not evidence.censored.any()
+
+        def objective(parameters: np.ndarray) -> float:
+            deviance = trend.deviance(family.scores(parameters) + offset, profile)[0]
+            return (deviance + family.penalty(parameters)) / len(offset)
+
+        options = {"eps": 1e-6, "ftol": 1e-11, "gtol": 1e-5, "maxiter": 200}
+        found = optimize.minimize(
+            objective, self.parameters, method="L-BFGS-B", bounds=family.bounds, options=options
         )
+        self.parameters, self.transform = found.x, family.transform(found.x)
 
 
-def _fit_boxcox(
-    training: Training, given: Variogram | None, fitter: VariogramFitter
-) -> tuple[Transform, Variogram]:
-    """Take turns between the exponent and the variogram, starting from independent samples."""
-    require_fittable(training.observations(Identity()))
+def row_weights(training: Training) -> np.ndarray:
+    """Declustering weights of the rows. Replicates share that of their location."""
     locations = training.locations
-    transform = BoxCox.for_values(training.values, 1 / locations.counts[locations.of_row])
-    if given:
-        return _best_exponent(training, transform, given, fitter, False), given
-    transform = _best_exponent(training, transform, Variogram(1.0), fitter, True)
-    variogram = fitter.fit(training.observations(transform))
-    for _ in range(_ROUNDS):
-        better = _best_exponent(training, transform, variogram, fitter, True)
-        if abs(better.exponent - transform.exponent) < 0.005:
-            break
-        transform, variogram = better, fitter.fit(training.observations(better))
-    return transform, variogram
-
-
-def _best_exponent(
-    training: Training, start: BoxCox, variogram: Variogram, fitter: VariogramFitter, profile: bool
-) -> BoxCox:
-    observations = training.observations(start)
-    trend = Trend.fit(
-        fitter.factorize(variogram.compiled(), observations.noise), observations.drift
-    )
-    shares, _ = training.locations.pool(training.error_variance * start.slope(training.values) ** 2)
-
-    def deviance(exponent: float) -> float:
-        scores = replace(start, exponent=exponent).forward(training.values)
-        return trend.deviance(training.locations.average(scores, shares), profile)[0]
-
-    inside = optimize.minimize_scalar(deviance, bounds=_EXPONENTS, options={"xatol": 1e-6}).x
-    return replace(start, exponent=min((*_EXPONENTS, float(inside)), key=deviance))
+    return (declustering_weights(locations.points) / locations.counts)[locations.of_row]

@@ -1,7 +1,5 @@
 """Find isolated values that are extreme on every scale, such as a slipped decimal point."""
 
-from dataclasses import dataclass, field, replace
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -15,42 +13,34 @@ _DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
 _NEIGHBORS = 4
 
 
-@dataclass(frozen=True)
-class Caps:
-    """The values that stand in for outliers, by the outlier's row label and value."""
-
-    values: dict[tuple[object, float], float] = field(default_factory=dict)
-
-    def apply(self, training: Training) -> Training:
-        """The samples with those outliers replaced."""
-        if not self.values:
-            return training
-        values = training.values.copy()
-        for (label, outlier), bound in self.values.items():
-            values[(training.index == label) & (values == outlier)] = bound
-        return replace(training, values=values)
-
-
-def screen_outliers(training: Training, cap: bool) -> tuple[Caps, list[str]]:
+def screen_outliers(
+    training: Training, cap: bool
+) -> tuple[dict[tuple[object, float], float], list[str]]:
     """Caps just beyond the other samples, and notes that name the outliers as capped or not.
 
     High values are judged on the log scale and low ones in data units, so that skewness alone
     makes no outlier. Extreme values that lie next to each other are a hot spot and stay.
     """
-    values, caps = training.values, Caps()
+    values = training.values
+    caps: dict[tuple[object, float], float] = {}
     notes: list[str] = []
     if len(values) < _MIN_SAMPLES or not np.ptp(values):
         return caps, notes
+    # A few very low values must not shift the log scale of the others.
+    usual = values[values >= min(np.quantile(values, 0.05), 0)]
     scales: dict[int, Transform] = {
-        1: BoxCox.for_values(values, np.ones(len(values))),
+        1: BoxCox.for_values(usual, np.ones(len(usual))),
         -1: Identity(),
     }
     for sign, scale in scales.items():
-        rows, limit = _beyond_gap(sign * scale.forward(training.values))
-        rows = _isolated(training, rows)
+        rows, limit = _beyond_gap(
+            sign * scale.forward(values.clip(usual.min()) if sign > 0 else values)
+        )
+        rows = _isolated(training, rows[~training.censored[rows]])
         if not len(rows):
             continue
         bound = scale.inverse(np.array([sign * limit]))[0]
+        bound = max(bound, np.delete(values, rows).min()) if sign < 0 else bound
         shown = ", ".join(f"{value:g}" for value in values[rows])
         treatment = (
             f"It is kept at its own location, and counts as {bound:.4g} elsewhere; name a "
@@ -62,14 +52,14 @@ def screen_outliers(training: Training, cap: bool) -> tuple[Caps, list[str]]:
             f"Extreme outlier in {name_rows(training.index, rows)} ({shown}): check the value and "
             f"its unit. {treatment}"
         )
-        caps.values.update({(training.index[row], values[row]): bound for row in rows})
+        caps.update({(training.index[row], values[row]): bound for row in rows})
     return caps, notes
 
 
 def _beyond_gap(scores: np.ndarray) -> tuple[np.ndarray, float]:
     """The highest scores if a wide gap sets them apart, and a limit just above the rest."""
     order = np.argsort(scores)
-    for count in range(min(_MOST, 1 + len(scores) // 100), 0, -1):
+    for count in range(min(_MOST, len(scores) // _MIN_SAMPLES), 0, -1):
         rest, lowest = scores[order[:-count]], scores[order[-count]]
         spread = rest.std()
         far = lowest > max(rest.mean() + _DISTANCE * spread, rest[-1] + _GAP * spread)

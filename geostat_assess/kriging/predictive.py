@@ -1,6 +1,7 @@
 """The predictive distribution at some targets, and what it means in data units."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -35,11 +36,13 @@ class Predictive:
         known[self.settled] = self.settled_values
         known = known[targets]
         settled = np.flatnonzero(~np.isnan(known))
-        return Predictive(self.transform, self.mean[targets], self.sd[targets], settled, known[settled])
+        return Predictive(
+            self.transform, self.mean[targets], self.sd[targets], settled, known[settled]
+        )
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units."""
-        if isinstance(self.transform, Identity):
+        if isinstance(self.transform, Identity) and not len(self.settled):
             return self.mean, self.sd
 
         def convert(part: slice) -> np.ndarray:
@@ -79,7 +82,27 @@ class Predictive:
         return self.values(ndtri(levels)[:, None] * self.sd).T
 
 
-def require_threshold(threshold: object) -> None:
+def mixture_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.ndarray:
+    """Quantiles of the equal mixture, by bisection between those of its members."""
+    each = np.array([member.quantiles(probabilities) for member in members])
+    low, high = each.min(axis=0), each.max(axis=0)
+
+    def reached(values: np.ndarray) -> np.ndarray:
+        scores = [
+            (m.transform.cut(values) - m.mean[:, None]) / m.sd.clip(1e-100)[:, None]
+            for m in members
+        ]
+        return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
+
+    high = np.where(reached(low), low, high)
+    for _ in range(32 if len(members) > 1 else 0):
+        middle = (low + high) / 2
+        enough = reached(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high
+
+
+def require_threshold(threshold: object, argument: str = "threshold") -> None:
     """Refuse anything but one finite number."""
     if not (isinstance(threshold, Real) and math.isfinite(threshold)):
-        raise InputError(f"threshold must be one finite number, not {threshold!r}.")
+        raise InputError(f"{argument} must be one finite number, not {threshold!r}.")

@@ -1,27 +1,30 @@
 """A kriging model's options, checked, and the two steps of its fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.kriging.adjustments import Adjustments
+from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.fitting import TRANSFORMS, fit_parameters
-from geostat_assess.kriging.outliers import Caps, screen_outliers
+from geostat_assess.kriging.fitting import FIXED_TRANSFORMS, TRANSFORMS, JointFit
+from geostat_assess.kriging.posterior import parameter_sets
+from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.kriging.selection import VariogramFitter, require_dense_size
-from geostat_assess.kriging.stability import require_stable, too_close
+from geostat_assess.kriging.stability import naming_close_samples
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
+from geostat_assess.parallel import parallel_map, single_threaded_blas
+from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.dense import DenseSystem
 from geostat_assess.solvers.system import KrigingSystem, Observations
-from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.solvers.window import WindowSystem
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Fixed
 
-_ALL_UP_TO, _AUTOMATIC_NEIGHBORS = 1_000, 64
-_FEW_SAMPLES = 30
+ALL_UP_TO, AUTOMATIC_NEIGHBORS = 1_000, 64
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ class Parameters:
 
     transform: Transform
     variogram: Variogram
-    caps: Caps = field(default_factory=Caps)
-    notes: list[str] = field(default_factory=list)
+    adjustments: Adjustments
+    fit: JointFit | None = None
 
 
 @dataclass(frozen=True)
@@ -46,12 +49,13 @@ class Recipe:
     fixed: Fixed | None
     anisotropy: bool | str
     fit_method: str
+    censor_below: float | None
     n_jobs: int | None
 
     def __post_init__(self) -> None:
         require_choice("trend", self.trend, ("global", "local"))
         if self.neighbors not in (None, "auto"):
-            require_count("neighbors", self.neighbors)
+            require_count("neighbors (or None for all)", self.neighbors)
         if self.radius is not None:
             require_positive("radius", self.radius)
         if hasattr(type(self.variogram), "len_rescaled"):
@@ -61,13 +65,13 @@ class Recipe:
                 "variogram must be 'auto', a family name, a list of them, a Variogram or a GSTools "
                 f"model, not {self.variogram!r}."
             )
+        if self.censor_below is not None:
+            require_threshold(self.censor_below, "censor_below")
         if self.given and self.fixed:
             raise InputError("fixed applies to a variogram to be fitted. Give a family by name.")
         if not isinstance(self.transform, Transform):
             require_choice("transform", self.transform, TRANSFORMS)
-        # A sill or a nugget belongs to one scale, which must then be the data's.
-        sized = any(np.any((self.fixed or {}).get(name)) for name in ("nugget", "partial_sill"))
-        if self.transform == "auto" and (self.given or sized):
+        if self.transform == "auto" and (self.given or self.sized):
             object.__setattr__(self, "transform", "none")
 
     @property
@@ -76,61 +80,82 @@ class Recipe:
         return self.variogram if isinstance(self.variogram, Variogram) else None
 
     @property
+    def sized(self) -> bool:
+        """Whether a sill or nugget is held. That belongs to one scale, by default the data's."""
+        return any(np.any((self.fixed or {}).get(name)) for name in ("nugget", "partial_sill"))
+
+    @property
     def has_free_parameters(self) -> bool:
         """Whether `estimate` depends on the values."""
-        known = isinstance(self.transform, Transform) or self.transform in ("none", "log", "log10")
+        known = isinstance(self.transform, Transform) or self.transform in FIXED_TRANSFORMS
         return not (self.given and known)
+
+    @property
+    def automatic(self) -> bool:
+        """Whether outliers are capped, and a pile at the minimum is censored."""
+        return self.transform in ("auto", "spline")
 
     def estimate(self, training: Training) -> Parameters:
         """Fit whatever of the transform and the variogram is not given."""
         self.window(len(training.locations.points))
-        caps = screen_outliers(training, True)[0] if self.transform == "auto" else Caps()
+        adjustments = Adjustments.of(training, self.automatic, self.censor_below)
         options = self.variogram, self.fixed, self.anisotropy, self.fit_method
-        fitter = VariogramFitter(training.locations.points, *options, n_jobs=self.n_jobs)
-        try:
-            fitted = fit_parameters(caps.apply(training), self.transform, self.given, fitter)
-        except SingularCovariance as error:
-            raise too_close(training, error.sample, self.given) from None
-        return Parameters(*fitted, caps, fitter.notes)
+        fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs)
+        with naming_close_samples(training, self.given):
+            fit = JointFit.run(adjustments.apply(training), self.transform, self.given, fitter)
+        return Parameters(fit.transform, fit.variogram, adjustments, fit)
 
-    def condition(self, training: Training, parameters: Parameters) -> Field:
-        """Condition on the samples, which need not be those that the parameters came from."""
+    def condition(
+        self,
+        training: Training,
+        parameters: Parameters,
+        start: Sites | None = None,
+        hidden: np.ndarray | None = None,
+    ) -> Field:
+        """Condition on the samples, which need not be those that the parameters came from.
+
+        Pseudo-observations begin at `start`, and do not depend on the values of `hidden` rows.
+        """
         transform, variogram = parameters.transform, parameters.variogram
-        try:
-            system = self._system(variogram, parameters.caps.apply(training).observations(transform))
-        except SingularCovariance as error:
-            raise too_close(training, error.sample, self.given) from None
-        if self.given or "nugget" in (self.fixed or {}):
-            require_stable(system, training, variogram)
-        return Field(transform, variogram, system, training)
+        evidence = Evidence.of(parameters.adjustments.apply(training), transform)
+        covariance = variogram.compiled()
+        with naming_close_samples(training, self.given):
+            if hidden is None:
+                observations = evidence.settle(covariance, start)
+            else:
+                observations = evidence.settle_without(covariance, hidden)
+            system = self.system(covariance, observations, training)
+        return Field(transform, variogram, system, training, evidence.plain.values)
+
+    def members(self, training: Training, parameters: Parameters) -> list[Field]:
+        """A field for each of the parameter sets that stand for the uncertainty of the fit."""
+        fit = parameters.fit
+        assert fit is not None
+        with single_threaded_blas():
+            sets = parameter_sets(fit, self.transform == "normal-score")
+
+        def member(drawn: tuple[Transform, Variogram]) -> Field:
+            return self.condition(training, Parameters(*drawn, parameters.adjustments), fit.sites)
+
+        return list(parallel_map(member, sets, n_jobs=self.n_jobs, label="Parameter sets"))
+
+    def system(
+        self, covariance: Covariance, observations: Observations, training: Training
+    ) -> KrigingSystem:
+        """Kriging from all observations, or in a moving window."""
+        window = self.window(len(observations.values))
+        if window is None:
+            return DenseSystem(covariance, observations)
+        return WindowSystem(
+            covariance, observations, *window, self.trend == "local", training.factorizers
+        )
 
     def window(self, count: int) -> tuple[int, float] | None:
         """The size and radius of a window among `count` samples, or None if it holds them all."""
         neighbors = count if self.neighbors is None else self.neighbors
         if neighbors == "auto":
-            neighbors = count if count <= _ALL_UP_TO else _AUTOMATIC_NEIGHBORS
+            neighbors = count if count <= ALL_UP_TO else AUTOMATIC_NEIGHBORS
         require_dense_size(min(neighbors, count))
         if self.radius is None:
             return None if neighbors >= count else (neighbors, np.inf)
         return neighbors, self.radius
-
-    def notes(self, training: Training) -> list[str]:
-        """What these options come to on these samples."""
-        count = len(training.locations.points)
-        notes = screen_outliers(training, self.transform == "auto")[1]
-        if self.neighbors == "auto" and count > _ALL_UP_TO:
-            notes.append(f"Each prediction uses the {_AUTOMATIC_NEIGHBORS} nearest samples.")
-        if self.window(count) and self.trend == "local" and (training.drift.terms or self.radius):
-            notes.append(
-                "Where a window cannot estimate a drift term (it is empty, or a covariate or "
-                "category is constant in it), the estimate from all samples stands in."
-            )
-        if not self.given and count < _FEW_SAMPLES:
-            notes.append(f"A variogram fitted to only {count} locations is very uncertain.")
-        return notes
-
-    def _system(self, variogram: Variogram, observations: Observations) -> KrigingSystem:
-        window = self.window(len(observations.values))
-        if window is None:
-            return DenseSystem(variogram.compiled(), observations)
-        return WindowSystem(variogram.compiled(), observations, *window, self.trend == "local")

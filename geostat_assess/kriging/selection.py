@@ -1,7 +1,7 @@
 """The automatic variogram fit: which family, whether anisotropic, and whether any structure."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from geostat_assess.errors import InputError, require_choice, require_count
 from geostat_assess.kriging.reml import Fit, maximize_likelihood
+from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
@@ -18,8 +19,6 @@ from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
 METHODS = ("reml", "matheron", "cressie")
-EXACT_SAMPLES = 600
-VECCHIA_NEIGHBORS = 30
 MAX_DENSE_SAMPLES = 20_000
 _MIN_FREEDOM = 5
 
@@ -32,21 +31,20 @@ _CANDIDATES: tuple[tuple[str, Fixed], ...] = (
 )
 _PREFERENCE = 2.0
 # Gains in deviance over a pure nugget. White noise passes the second in about 1 case of 50.
-_ANY_STRUCTURE, _CLEAR_STRUCTURE = 2.0, 7.0
+_ANY_STRUCTURE, CLEAR_STRUCTURE = 2.0, 7.0
 
 
 @dataclass
 class VariogramFitter:
     """Fits variograms to values at one set of points, under one set of options."""
 
-    points: np.ndarray
+    training: Training
     family: Families = "auto"
     fixed: Fixed | None = None
     anisotropy: bool | str = "auto"
     method: str = "reml"
     neighbors: int | str | None = "auto"
     n_jobs: int | None = None
-    notes: list[str] = field(default_factory=list)
     _template: Template | None = None
     _latest: Variogram | None = None
 
@@ -55,36 +53,70 @@ class VariogramFitter:
         if self.anisotropy not in (True, False, "auto"):
             raise InputError(f"anisotropy must be True, False or 'auto', not {self.anisotropy!r}.")
 
+    @property
+    def points(self) -> np.ndarray:
+        """The distinct locations."""
+        return self.training.locations.points
+
+    @property
+    def _oriented(self) -> bool:
+        return self.anisotropy != "auto" and bool(self.anisotropy)
+
     @cached_property
     def factorize(self) -> Factorizer:
         """Exact for few samples, and Vecchia's approximation for many."""
         neighbors: Any = self.neighbors
         if neighbors == "auto":
-            neighbors = None if len(self.points) <= EXACT_SAMPLES else VECCHIA_NEIGHBORS
+            return self.training.factorizers.of(self.points)
         if neighbors is None:
             require_dense_size(len(self.points))
         else:
             require_count("neighbors", neighbors)
         return Factorizer(self.points, neighbors)
 
-    def fit(self, observations: Observations) -> Variogram:
-        """Fit a variogram. Later calls keep the form that the first chose, and start from it."""
+    def fit(self, observations: Observations, sketch: bool = False) -> Variogram:
+        """Fit a variogram. Later calls keep the form that the first chose, and start from it.
+
+        A `sketch` chooses nothing: it stands in while the observations themselves still change.
+        """
         residuals = require_fittable(observations)
         if self.method != "reml":
             return self._least_squares(observations, residuals)
-        if self._template is None or self._latest is None:
+        starts = [self._latest] if self._latest else []
+        if sketch:
+            family = "exponential" if self.family == "auto" else self.family
+            template = self._template_of(family, self.fixed or {}, False)
+            (fit,) = self._maximize(observations, [(template, starts)])
+        elif self._template is None:
             self._template, fit = self._choose(observations)
         else:
-            fit = self._maximize(observations, [(self._template, [self._latest])])[0]
+            (fit,) = self._maximize(observations, [(self._template, starts)])
         self._latest = fit.variogram
         return fit.variogram
 
+    def template_for(self, variogram: Variogram) -> Template:
+        """The form of a variogram that `fit` returned."""
+        families = [part.family for part in variogram.structures]
+        return self._template or self._template_of(families, self.fixed or {}, self._oriented)
+
+    def gain_over_noise(self, observations: Observations, variogram: Variogram) -> float:
+        """By how much the deviance under a variogram is below that of independent samples."""
+        held = {"nugget": variogram.nugget} | {
+            name: [getattr(part, name) for part in variogram.structures]
+            for name in ("partial_sill", "scale", "shape", "azimuth", "ratio")
+        }
+        model = self._template_of([part.family for part in variogram.structures], held, False)
+        fits = self._maximize(observations, [(self._template_of([], {}, False), []), (model, [])])
+        return fits[0].deviance - fits[1].deviance
+
     def _least_squares(self, observations: Observations, residuals: np.ndarray) -> Variogram:
         fixed = self.fixed or {}
-        oriented = self.anisotropy is True or "azimuth" in fixed or fixed.get("ratio", 1) != 1
+        oriented = self._oriented or "azimuth" in fixed or fixed.get("ratio", 1) != 1
         azimuths = (0, 45, 90, 135) if oriented else None
         cutoff = diagonal(self.points) / 3
-        lags = residual_lags(self.points, residuals, cutoff, 15, self.method, azimuths, None, self.n_jobs)
+        lags = residual_lags(
+            self.points, residuals, cutoff, 15, self.method, azimuths, None, self.n_jobs
+        )
         if observations.noise.any():  # it is in every squared difference, but not in the nugget
             net = lags.semivariance - observations.noise.mean()
             lags = lags._replace(semivariance=net.clip(1e-9 * residuals.var()))
@@ -102,19 +134,14 @@ class VariogramFitter:
         fits = self._maximize(observations, [(template, []) for template in templates])
         best = int(np.argmin([f.deviance + _PREFERENCE * (i > 0) for i, f in enumerate(fits)]))
         template, fit = templates[best], fits[best]
-        if self.anisotropy is True or (self.anisotropy == "auto" and automatic):
+        if self._oriented or (self.anisotropy == "auto" and automatic):
             template, fit = self._try_anisotropy(observations, template, fit)
-        if given:
-            return template, fit
-        flat = self._template_of([], {}, False)
-        noise = self._maximize(observations, [(flat, [])])[0]
-        gain = noise.deviance - fit.deviance
-        if gain < _CLEAR_STRUCTURE:
-            self.notes.append(
-                "The samples show no spatial structure beyond what chance gives, so the map is "
-                "little more than the trend, and the area interval may be too narrow."
-            )
-        return (flat, noise) if automatic and gain < _ANY_STRUCTURE else (template, fit)
+        if automatic and not given:
+            flat = self._template_of([], {}, False)
+            (noise,) = self._maximize(observations, [(flat, [])])
+            if noise.deviance - fit.deviance < _ANY_STRUCTURE:
+                return flat, noise
+        return template, fit
 
     def _try_anisotropy(
         self, observations: Observations, template: Template, fit: Fit
@@ -129,7 +156,7 @@ class VariogramFitter:
         starts = [fit.variogram, *(_stretched(fit.variogram, a) for a in range(0, 180, 30))]
         found = self._maximize(observations, [(oriented, starts)])[0]
         supported = fit.deviance - found.deviance > added * math.log(max(len(self.points), 100))
-        return (oriented, found) if supported or self.anisotropy is True else (template, fit)
+        return (oriented, found) if supported or self._oriented else (template, fit)
 
     def _template_of(self, family: Families, fixed: Fixed, anisotropic: bool) -> Template:
         return Template.of(family, fixed, anisotropic, diagonal(self.points))
@@ -142,7 +169,7 @@ class VariogramFitter:
         def maximize(job: tuple[Template, list[Variogram]]) -> Fit:
             return maximize_likelihood(observations, factorize, *job)
 
-        label = "Fitting the variogram" if len(jobs) > 1 else None
+        label = "Fitting the variogram" if len(jobs) > 2 else None
         return list(parallel_map(maximize, jobs, n_jobs=self.n_jobs, label=label))
 
 
@@ -163,7 +190,7 @@ def require_dense_size(count: int) -> None:
 
 
 def require_fittable(observations: Observations) -> np.ndarray:
-    """Refuse observations that can tell nothing about a variogram. Returns their drift residuals."""
+    """Refuse observations that tell nothing of a variogram. Returns their drift residuals."""
     count, terms = observations.drift.shape
     if count - terms < _MIN_FREEDOM:
         raise InputError(

@@ -1,11 +1,15 @@
 """Refuse a variogram under which close samples would throw the map into wild swings."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError
 from geostat_assess.kriging.training import Training
 from geostat_assess.solvers.system import KrigingSystem
+from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.variogram.model import Variogram, lag_vectors
 
 _SUSPECT = 1e-3  # share of the sill that the other samples leave to a sample
@@ -13,7 +17,16 @@ _SUSPECTS = 10
 _OVERSHOOT = 3.0  # in ranges of the samples
 
 
-def too_close(training: Training, location: int, variogram: Variogram | None) -> InputError:
+@contextmanager
+def naming_close_samples(training: Training, variogram: Variogram | None) -> Iterator[None]:
+    """Turn a singular covariance into a message."""
+    try:
+        yield
+    except SingularCovariance as error:
+        raise _too_close(training, error.sample, variogram) from None
+
+
+def _too_close(training: Training, location: int, variogram: Variogram | None) -> InputError:
     """The error for a location that the variogram cannot tell from its neighbours."""
     points = training.locations.points
     distances, pair = KDTree(points).query(points[location], 2)
@@ -41,4 +54,4 @@ def require_stable(system: KrigingSystem, training: Training, variogram: Variogr
     probes = points[around] + np.tile(offsets, (len(suspect), 1))
     swing = np.abs(system.predict(probes, drift[around], 1, False)[0] - values[around])
     if swing.max() > _OVERSHOOT * np.ptp(values):
-        raise too_close(training, suspect[0], variogram)
+        raise _too_close(training, suspect[0], variogram)

@@ -1,6 +1,6 @@
 """The checked samples that a kriging model is fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,32 +12,41 @@ from geostat_assess.samples.drift import Drift, DriftTerms, has_full_rank
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import coordinates, name_rows, per_row
 from geostat_assess.solvers.system import Observations
+from geostat_assess.solvers.whitening import Factorizers
 
 
 @dataclass(frozen=True)
 class Training:
-    """Rows in data units, and how they merge into observations."""
+    """Rows in data units, and how they merge into one datum per location."""
 
     table: pd.DataFrame
     terms: DriftTerms | None
     rows: np.ndarray  # of the table
-    values: np.ndarray
+    values: np.ndarray  # the limit, where censored
+    censored: np.ndarray
     error_variance: np.ndarray
     locations: Locations
     drift: Drift
     drift_matrix: np.ndarray
+    factorizers: Factorizers = field(default_factory=Factorizers)
 
     @classmethod
     def of(
-        cls, table: pd.DataFrame, y: Any, drift: DriftTerms | None, error_variance: Any = None
+        cls,
+        table: pd.DataFrame,
+        y: Any,
+        drift: DriftTerms | None,
+        error_variance: Any = None,
+        censored: Any = None,
     ) -> "Training":
         values = per_row(table, y, "y")
         if not len(table):
             raise InputError("X has no rows. Kriging needs at least 1 sample.")
         locations = Locations.of(coordinates(table))
         fitted = Drift.fit(table, drift, locations)
-        arrays = np.arange(len(table)), values, _error_variances(table, error_variance)
-        return cls(table.copy(), drift, *arrays, locations, fitted, fitted.matrix(table))
+        arrays = values, censored_rows(table, censored), error_variances(table, error_variance)
+        rows = np.arange(len(table))
+        return cls(table.copy(), drift, rows, *arrays, locations, fitted, fitted.matrix(table))
 
     def subset(self, rows: np.ndarray) -> "Training":
         """Some of the rows. They keep the drift terms as long as they can estimate them all."""
@@ -46,8 +55,13 @@ class Training:
             table = self.table.iloc[self.rows[rows]]
             drift = Drift.fit(table, self.terms, locations)
             matrix = drift.matrix(table)
-        arrays = self.rows[rows], self.values[rows], self.error_variance[rows]
+        arrays = self.rows[rows], self.values[rows], self.censored[rows], self.error_variance[rows]
         return Training(self.table, self.terms, *arrays, locations, drift, matrix)
+
+    def censored_up_to(self, level: float) -> "Training":
+        """The samples knowing of the values up to `level` only that they are there."""
+        low = self.values <= level
+        return replace(self, values=np.where(low, level, self.values), censored=self.censored | low)
 
     @property
     def index(self) -> pd.Index:
@@ -55,34 +69,58 @@ class Training:
         return self.table.index[self.rows]
 
     @property
+    def censored_locations(self) -> np.ndarray:
+        """Mask of the locations without any detected value. Elsewhere a limit counts as a value."""
+        return self.locations.total(~self.censored) == 0
+
+    @property
     def notes(self) -> list[str]:
         """What was merged or left out."""
-        return self.locations.notes(self.index) + self.drift.notes
+        notes = self.locations.notes(self.index) + self.drift.notes
+        mixed = self.censored & ~self.censored_locations[self.locations.of_row]
+        if mixed.any():
+            notes.append(
+                "Non-detects that share a location with detected values enter its mean at their "
+                f"limit: {name_rows(self.index, mixed)}."
+            )
+        return notes
 
     def observations(self, transform: Transform) -> Observations:
-        """One datum per location. Errors reach the Gaussian scale by the transform's slope."""
-        errors = self.error_variance
-        if errors.any():
-            errors = errors * transform.slope(self.values) ** 2
-        shares, noise = self.locations.pool(errors)
-        scores = self.locations.average(transform.forward(self.values), shares)
-        drift = self.locations.average(self.drift_matrix, shares)
+        """One datum per location: its score or limit, and its error variance in data units."""
+        shares, noise = self.locations.pool(self.error_variance)
+        scores = transform.forward(self.values)
+        if self.censored.any():
+            scores = np.where(self.censored, transform.cut(self.values), scores)
+        scores, drift = (self.locations.average(a, shares) for a in (scores, self.drift_matrix))
         return Observations(self.locations.points, scores, drift, noise)
 
-    def settled_values(self, transform: Transform) -> np.ndarray:
-        """The value at each location in data units, exactly so where its exact rows agree."""
-        exact = self.error_variance == 0
+    def known_values(self, transform: Transform, scores: np.ndarray) -> np.ndarray:
+        """The value at each location with detected, error-free rows, and NaN at the others."""
+        exact = (self.error_variance == 0) & ~self.censored
         low, high = np.full((2, len(self.locations.points)), [[np.inf], [-np.inf]])
         np.minimum.at(low, self.locations.of_row[exact], self.values[exact])
         np.maximum.at(high, self.locations.of_row[exact], self.values[exact])
-        return np.where(low == high, low, transform.inverse(self.observations(transform).values))
+        return np.where(
+            low <= high, np.minimum(np.maximum(transform.inverse(scores), low), high), np.nan
+        )
 
     def name_locations(self, locations: Any) -> str:
         """Name the rows at some locations."""
         return name_rows(self.index, self.locations.rows_at(locations))
 
 
-def _error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
+def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
+    """Check the argument `censored`."""
+    if given is None:
+        return np.zeros(len(table), dtype=bool)
+    flags = per_row(table, given, "censored")
+    if not np.isin(flags, (0, 1)).all():
+        raise InputError("censored must be True or False in each row. The limit itself goes in y.")
+    return flags > 0
+
+
+def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
+    """Check the argument `error_variance`."""
     if given is None or np.isscalar(given):
         given = np.full(len(table), 0.0 if given is None else given)
     variances = per_row(table, given, "error_variance")

@@ -28,10 +28,6 @@ class Transform(ABC):
         """From the Gaussian scale to data units."""
 
     @abstractmethod
-    def slope(self, values: np.ndarray) -> np.ndarray:
-        """Derivative of `forward`."""
-
-    @abstractmethod
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units of normal scores with sd > 0."""
 
@@ -40,12 +36,11 @@ class Transform(ABC):
         """The lowest value that `inverse` returns or approaches."""
         return -math.inf
 
-    def cut(self, threshold: float) -> float:
-        """The score above which, and only above which, a value exceeds the threshold."""
-        if threshold < self.floor:
-            return -math.inf
+    def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
+        """The scores above which, and only above which, a value exceeds the thresholds."""
         with np.errstate(divide="ignore"):
-            return float(self.forward(np.array([threshold], dtype=float))[0])
+            scores = self.forward(np.maximum(thresholds, self.floor))
+        return np.where(thresholds < self.floor, -math.inf, scores)
 
     def __str__(self) -> str:
         return self.name
@@ -62,9 +57,6 @@ class Identity(Transform):
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
         return scores
-
-    def slope(self, values: np.ndarray) -> np.ndarray:
-        return np.ones_like(values)
 
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return mean, sd
@@ -90,9 +82,6 @@ class Log(Transform):
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
         return np.exp(scores * self._unit)
-
-    def slope(self, values: np.ndarray) -> np.ndarray:
-        return 1 / (values * self._unit)
 
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         variance = (sd * self._unit) ** 2
@@ -138,9 +127,6 @@ class BoxCox(Transform):
             with np.errstate(divide="ignore"):
                 scores = np.log1p(np.maximum(self.exponent * scores, -1)) / self.exponent
         return np.maximum(np.exp(scores) * self.unit - self.shift, self.lowest)
-
-    def slope(self, values: np.ndarray) -> np.ndarray:
-        return ((values + self.shift) / self.unit) ** (self.exponent - 1) / self.unit
 
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gauss-Legendre quadrature above the floor, where the integrand is smooth."""

@@ -122,7 +122,7 @@ def _forest(seed: int) -> EncodedRegressor:
     """The defaults of R's randomForest, which splits nodes of more than 5 samples."""
     return EncodedRegressor(
         RandomForestRegressor(
-            200, max_features=1 / 3, min_samples_split=6, n_jobs=1, random_state=seed
+            100, max_features=1 / 3, min_samples_split=6, n_jobs=1, random_state=seed
         )
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
-from geostat_assess.plotting.axes import axes_or_new, literal
+from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,11 @@ def plot_values(
 
 
 def plot_probability(
-    probability: xr.DataArray, region: xr.DataArray, threshold: float, ax: "Axes | None" = None
+    probability: xr.DataArray,
+    region: xr.DataArray,
+    threshold: float,
+    ax: "Axes | None" = None,
+    rule: str = "area-true",
 ) -> "Axes":
     """Map an exceedance probability and outline a region."""
     ax = axes_or_new(ax)
@@ -57,7 +61,7 @@ def plot_probability(
     inside = _thinned(region) == 1
     if min(inside.shape) > 1 and inside.any() and not inside.all():
         ax.contour(inside.x, inside.y, inside, [0.5], colors="#00A2E8", linewidths=0.9)
-        ax.plot([], [], color="#00A2E8", label="area-true region")
+        ax.plot([], [], color="#00A2E8", label=f"region ({rule})")
         ax.legend(
             loc="upper left",
             bbox_to_anchor=(0, 0),
@@ -65,6 +69,24 @@ def plot_probability(
             fontsize="small",
             borderaxespad=0.1,
         )
+    return ax
+
+
+def plot_region(region: xr.DataArray, rule: str, ax: "Axes | None" = None) -> "Axes":
+    """Map a region of 0, 1 and nodata."""
+    from matplotlib.colors import ListedColormap
+
+    ax, colours = axes_or_new(ax), ListedColormap(["#DDDDDD", COLOURS[1]])
+    bar = _show(
+        region.where(region < 2),
+        f"Region ({rule})",
+        ax,
+        "neither",
+        cmap=colours,
+        vmin=-0.5,
+        vmax=1.5,
+    )
+    bar.set_ticks([0, 1], labels=["outside", "inside"])
     return ax
 
 

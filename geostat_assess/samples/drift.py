@@ -58,6 +58,11 @@ class Drift:
         drift_ = cls(chosen, levels, raw.mean(axis=0)[kept], raw.std(axis=0)[kept])
         return replace(drift_, notes=_redundancy_notes(terms, chosen, levels))
 
+    @classmethod
+    def of_levels(cls, column: pd.Series) -> "Drift":
+        """No terms, only the levels of one column."""
+        return cls((), {str(column.name): _levels(column)}, np.empty(0), np.empty(0))
+
     @property
     def columns(self) -> list[str]:
         """The covariate columns that the drift reads."""
@@ -66,7 +71,9 @@ class Drift:
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """The (rows, 1 + terms) drift, led by the intercept."""
         require_columns(table, self.columns)
-        read = {name: self._read(table[name]) for name in self.columns}
+        # A column whose terms were all dropped may still bring a level that no sample has.
+        names = dict.fromkeys([*self.columns, *(name for name in self.levels if name in table)])
+        read = {name: self.read(table[name]) for name in names}
         matrix = np.ones((len(table), 1 + len(self.terms)))
         for position, term in enumerate(self.terms):
             product = 1.0
@@ -76,10 +83,21 @@ class Drift:
             matrix[:, 1 + position] = (product - self.centres[position]) / self.spreads[position]
         return matrix
 
+    def nearest_terms(self, other: "Drift", matrix: np.ndarray) -> np.ndarray:
+        """Restate rows of another drift's matrix. A term that it lacks is taken at its mean."""
+        restated = np.zeros((len(matrix), 1 + len(self.terms)))
+        restated[:, 0] = 1
+        for own, term in enumerate(self.terms):
+            if term in other.terms:
+                its = other.terms.index(term)
+                raw = matrix[:, 1 + its] * other.spreads[its] + other.centres[its]
+                restated[:, 1 + own] = (raw - self.centres[own]) / self.spreads[own]
+        return restated
+
     def unknown_levels(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
         """For each categorical column, the mask of rows with a level that no sample has."""
         present = [name for name in self.levels if name in table.columns]
-        return {name: self._codes(table[name]) < 0 for name in present}
+        return {name: self.codes(table[name]) < 0 for name in present}
 
     def coefficient_table(self, estimates: np.ndarray, covariance: np.ndarray) -> pd.DataFrame:
         """Coefficients of `matrix` and their covariance, restated for the user's own columns."""
@@ -89,16 +107,18 @@ class Drift:
         index = pd.Index(["intercept", *map(str, self.terms)], name="term")
         return pd.DataFrame({"estimate": back @ estimates, "standard_error": errors}, index)
 
-    def _codes(self, column: pd.Series) -> np.ndarray:
+    def codes(self, column: pd.Series) -> np.ndarray:
+        """The position of each row's level, or -1 if no sample has it."""
         codes, distinct = pd.factorize(column)
         known = pd.Index(self.levels[str(column.name)]).get_indexer(list(map(_label, distinct)))
         return np.append(known, -1)[codes]
 
-    def _read(self, column: pd.Series) -> np.ndarray:
+    def read(self, column: pd.Series) -> np.ndarray:
+        """A column's numbers, or the codes of its levels, all of which must be known."""
         if column.name not in self.levels:
             return numbers(column, f"Column {column.name!r}")
         _require_filled(column)
-        codes = self._codes(column)
+        codes = self.codes(column)
         if (codes < 0).any():
             raise InputError(
                 f"Column {column.name!r} has categories that no sample has "

@@ -25,6 +25,11 @@ def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
             raise InputError(f"X has several columns named {repeated}. Keep one of each.")
         require_columns(X, COORDINATES)
         return X
+    if hasattr(X, "data_vars") or hasattr(X, "left_out"):
+        remedy = (
+            "Use predict_grid for a grid." if hasattr(X, "data_vars") else "Pass its .X and .y."
+        )
+        raise InputError(f"X must be a table or an array, not a {type(X).__name__}. {remedy}")
     array = check_array(
         X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=min_columns
     )

@@ -7,14 +7,20 @@ import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
-from geostat_assess.kriging.estimators import Kriging
-from geostat_assess.simulation.conditional import Simulator, require_simulation
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.simulation.conditional import (
+    Batch,
+    Targets,
+    reduce_realizations,
+    require_draws,
+    require_kriging,
+)
 
 MAX_KEPT_VALUES = 1_000_000_000
 
 
 def simulate(
-    model: Kriging,
+    model: KrigingModel,
     targets: Any,
     realizations: int = 100,
     seed: int | None = 0,
@@ -25,7 +31,7 @@ def simulate(
 
     Parameters
     ----------
-    model : fitted OrdinaryKriging or ExternalDriftKriging
+    model : fitted kriging model
     targets : grid Dataset, or points as in `predict`
     realizations : int
     seed : int or None
@@ -49,25 +55,26 @@ def simulate(
     >>> ga.simulate(model, ga.datasets.load_meuse_grid(), realizations=3).shape
     (3, 104, 78)
     """
-    require_simulation(model, realizations, seed)
+    require_draws(realizations, seed)
+    require_kriging(model)
     cells = Cells.of(targets, model) if isinstance(targets, xr.Dataset) else None
-    points = model.targets(targets)[0] if cells is None else np.empty((0, 2))
-    size = len(points) if cells is None else cells.assessed.size
+    table = cells.table if cells else model.named(targets)
+    columns = np.flatnonzero(cells.assessed) if cells else np.arange(len(table))
+    size = cells.assessed.size if cells else len(table)
     _require_room(realizations, size)
-    n_jobs = model.n_jobs if n_jobs is None else n_jobs
-    if cells is None:
-        simulator = Simulator(model, targets, None, n_jobs)
-    else:
-        simulator = Simulator(model, cells.table, cells.step, n_jobs)
-    kept, done = np.full((realizations, size), np.nan), 0
-    for batch in simulator.reduce(simulator.predictive.values, realizations, seed):
-        kept[done : done + len(batch), slice(None) if cells is None else cells.assessed.ravel()] = (
-            batch
-        )
-        done += len(batch)
+    kept = np.full((realizations, size), np.nan)
+
+    def keep(batch: Batch, numbers: np.ndarray) -> None:
+        kept[numbers[:, None], columns] = batch.values
+
+    where, n_jobs = (
+        Targets(table, cells.step if cells else None),
+        model.n_jobs if n_jobs is None else n_jobs,
+    )
+    list(reduce_realizations(model, where, keep, realizations, seed, n_jobs))
     coords: dict[Any, Any] = {"realization": np.arange(realizations)}
     if cells is None:
-        coords |= {"x": ("point", points[:, 0]), "y": ("point", points[:, 1])}
+        coords |= {"x": ("point", table["x"].to_numpy()), "y": ("point", table["y"].to_numpy())}
         return xr.DataArray(kept, coords, ("realization", "point"), name="simulation")
     shaped = kept.reshape(realizations, *cells.assessed.shape)
     coords |= dict(cells.frame.coords)

@@ -13,7 +13,8 @@ from geostat_assess.variogram.model import Variogram
 
 Streams = Sequence[np.random.Generator]
 
-DENSE_POINTS = 3_500
+_DENSE_ON_GRID, _DENSE_SCATTERED = 1_200, 2_500
+_THIN = 100  # nodes for each point, above which a lattice is mostly empty
 _MARGIN = 4
 _HELPER_NODES = 20_000, 1_000_000
 
@@ -35,7 +36,9 @@ def prepare_sampler(
     """The sampler that suits the job. `step` is the spacing, if the targets lie on a lattice."""
     if not any(part.partial_sill for part in variogram.structures):
         return _NoStructure(len(targets), len(samples))
-    if len(targets) + len(samples) <= DENSE_POINTS:
+    count = len(targets) + len(samples)
+    filled = step is not None and Lattice.around(targets, step, 0).count < _THIN * count
+    if count <= (_DENSE_ON_GRID if filled else _DENSE_SCATTERED):
         return DenseSampler(variogram, targets, samples)
     return LatticeSampler(variogram, targets, samples, step, n_jobs)
 

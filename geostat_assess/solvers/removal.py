@@ -34,7 +34,12 @@ class Removal:
         self._dual, self._coefficients = system.dual(self._observations.values)
 
     def predict(
-        self, removed: np.ndarray, counts: np.ndarray, at: np.ndarray, drift: np.ndarray, which: np.ndarray
+        self,
+        removed: np.ndarray,
+        counts: np.ndarray,
+        at: np.ndarray,
+        drift: np.ndarray,
+        which: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Means and variances of targets, without the first `counts` of the samples `removed`.
 
@@ -51,7 +56,9 @@ class Removal:
         if len(lower):
             solved = linalg.lapack.dtrtrs(lower, solved, lower=True)[0]
         mean = self._observations.values[at] - noise * self._dual[at] + change @ self._coefficients
-        variance = noise * (1 - noise * self._precision[at, at] + 2 * np.sum(self._border[at] * change, axis=1))
+        variance = noise * (
+            1 - noise * self._precision[at, at] + 2 * np.sum(self._border[at] * change, axis=1)
+        )
         variance += np.sum((change @ self._root) ** 2, axis=1)
         beyond = np.full((1, len(at)), np.nan)
         means = np.concatenate([mean - np.cumsum(solved[:, :-1] * solved[:, -1:], axis=0), beyond])

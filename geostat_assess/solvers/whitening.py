@@ -10,6 +10,8 @@ from geostat_assess.solvers.conditionals import conditionals
 from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.neighbors import earlier_neighbors, scattered_order
 
+EXACT_SAMPLES = 600
+VECCHIA_NEIGHBORS = 30
 # Below this share of its variance, what is left of a sample is mostly rounding error.
 _SINGULAR = 1e-13
 
@@ -35,6 +37,9 @@ class Whitener(Protocol):
     def transposed(self, columns: np.ndarray) -> np.ndarray:
         """Wᵀ times (n, m) columns."""
 
+    def precisions(self) -> np.ndarray:
+        """The diagonal of K⁻¹."""
+
 
 @dataclass(frozen=True)
 class DenseWhitener:
@@ -51,6 +56,10 @@ class DenseWhitener:
 
     def transposed(self, columns: np.ndarray) -> np.ndarray:
         return linalg.lapack.dtrtrs(self.lower, columns, lower=True, trans=1)[0]
+
+    def precisions(self) -> np.ndarray:
+        matrix = self.matrix()
+        return np.einsum("ij,ij->j", matrix, matrix)
 
     def matrix(self) -> np.ndarray:
         """W itself."""
@@ -69,6 +78,9 @@ class SparseWhitener:
 
     def transposed(self, columns: np.ndarray) -> np.ndarray:
         return self.factor.T @ columns
+
+    def precisions(self) -> np.ndarray:
+        return np.bincount(self.factor.indices, self.factor.data**2, len(self.variances))
 
 
 def dense_whitener(covariance: Covariance, points: np.ndarray, noise: np.ndarray) -> DenseWhitener:
@@ -114,6 +126,20 @@ class Factorizer:
         starts = np.arange(0, rows.size + 1, rows.shape[1])
         factor = sparse.csr_array((rows.ravel(), groups.clip(0).ravel(), starts), (count, count))
         return SparseWhitener(factor, variances)
+
+
+class Factorizers:
+    """Chooses between the two kinds for one set of points, and finds its neighbours only once."""
+
+    def __init__(self) -> None:
+        self._approximate: Factorizer | None = None
+
+    def of(self, points: np.ndarray, exact_up_to: int = EXACT_SAMPLES) -> Factorizer:
+        """Exact for few points, and Vecchia's approximation for many."""
+        if len(points) <= exact_up_to:
+            return Factorizer(points, None)
+        self._approximate = self._approximate or Factorizer(points, VECCHIA_NEIGHBORS)
+        return self._approximate
 
 
 def _require_regular(variances: np.ndarray, covariance: Covariance) -> None:

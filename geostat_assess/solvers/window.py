@@ -10,11 +10,10 @@ from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.system import Observations, Subtractor
 from geostat_assess.solvers.tiles import spatial_chunks
-from geostat_assess.solvers.whitening import Factorizer
+from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 
-_EXACT_TREND_SAMPLES = 2_000
-_TREND_NEIGHBORS = 40
+_EXACT_TREND_SAMPLES = 1_500
 
 
 class _Weights(NamedTuple):
@@ -39,12 +38,12 @@ class WindowSystem:
         neighbors: int,
         radius: float,
         local_trend: bool,
+        factorizers: Factorizers,
     ) -> None:
         self.covariance = covariance
         self.observations = observations
         points, values, drift, noise = observations
-        approximate = len(points) > _EXACT_TREND_SAMPLES
-        factorize = Factorizer(points, _TREND_NEIGHBORS if approximate else None)
+        factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
         self.trend = Trend.fit(factorize(covariance, noise), drift)
         self._estimator = self.trend.estimator()
         self._coefficients = self._estimator @ values

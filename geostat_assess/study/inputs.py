@@ -1,6 +1,7 @@
 """The options that say which data a job runs on, and which kriging model it uses."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,8 +15,22 @@ from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples import Samples, read_samples
 from geostat_assess.io.text import read_text
 from geostat_assess.kriging.fitting import TRANSFORMS
-from geostat_assess.parallel import worker_count
 from geostat_assess.variogram.model import Variogram, family_name
+
+_READING = (
+    "x",
+    "y",
+    "crs",
+    "decimal",
+    "sheet",
+    "layer",
+    "flag",
+    "limit",
+    "detection_limits",
+    "merge",
+    "well",
+    "date",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +45,14 @@ class Inputs:
     crs: Any = None
     decimal: str | None = None
     unit: str | None = None
+    sheet: str | None = None
+    layer: str | None = None
+    flag: str | None = None
+    limit: str | None = None
+    detection_limits: Sequence[float] = ()
+    merge: str = "mean"
+    well: str | None = None
+    date: str | None = None
     covariates: Mapping[str, PathLike] = field(default_factory=dict)
     categorical: Sequence[str] = ()
     grid: PathLike | None = None
@@ -47,13 +70,56 @@ class Inputs:
     jobs: int | None = None
     overwrite: bool = False
 
-    def read_samples(self) -> Samples:
-        """The table of samples, without the rasters' values."""
-        options = {"x": self.x, "y": self.y, "crs": self.crs, "decimal": self.decimal}
-        return read_samples(self.samples, self.value, **options)
+    def input_files(self) -> list[PathLike]:
+        """Every file that the job reads, but for a variogram."""
+        return [
+            self.samples,
+            *self.covariates.values(),
+            *filter(None, [self.grid, self.mask, self.zones]),
+        ]
 
-    def read_grid(self, samples: Samples) -> tuple[Samples, xr.Dataset]:
-        """The grid, and the samples in its CRS with its covariates."""
+    def label(self, samples: Samples) -> str:
+        """The name of the value, with its unit."""
+        unit = self.unit or samples.unit
+        return f"{samples.y.name} ({unit})" if unit else str(samples.y.name)
+
+    def read_samples(
+        self, path: PathLike | None = None, columns: Sequence[str] = (), extra: str | None = None
+    ) -> Samples:
+        """A table of samples with some covariate `columns`, without the rasters' values."""
+        known = [*self.covariates, *columns]
+        terms = [
+            name.strip()
+            for term in self.drift or ()
+            if term not in known
+            for name in re.split("[:*]", term)
+        ]
+        for option, names, allowed in (
+            ("--categorical", self.categorical, known),
+            ("--drift", terms, [*known, "x", "y"]),
+        ):
+            for name in set(names) - set(allowed):
+                raise InputError(
+                    f"{option} {name} is not a covariate. Add --covariate {name}=FILE, or correct "
+                    "the name."
+                )
+        options = {name: getattr(self, name) for name in _READING}
+        classes = [name for name in self.categorical if name in columns]
+        extras = [extra] if extra else []
+        return read_samples(
+            path or self.samples,
+            self.value,
+            covariates=columns,
+            categorical=classes,
+            extra=extras,
+            **options,
+        )
+
+    def read_grid(
+        self, samples: Samples, classes: Sequence[str] = ()
+    ) -> tuple[Samples, xr.Dataset]:
+        """The grid, and the samples with its CRS and covariates. `classes` are categorical too."""
+        classes = [name for name in self.covariates if name in (*self.categorical, *classes)]
         grid = read_grid(
             self.covariates,
             template=self.grid,
@@ -62,19 +128,20 @@ class Inputs:
             mask=self.mask,
             zones=self.zones,
             zone_field=self.zone_field,
-            categorical=self.categorical,
+            categorical=classes,
             samples=samples,
         )
-        return add_covariates(samples, self.covariates, grid, categorical=self.categorical), grid
+        return add_covariates(samples, self.covariates, grid, categorical=classes), grid
 
     def kriging_options(self) -> "KrigingOptions":
         """Check the model's options, and read the variogram if it is in a file."""
         require_choice("transform", self.transform, TRANSFORMS)
         require_choice("trend", self.trend, ("global", "local"))
         require_count("seed", self.seed, minimum=0)
-        worker_count(self.jobs)
+        if self.jobs is not None and self.jobs != -1:
+            require_count("jobs", self.jobs)
         if self.neighbors not in ("auto", "all"):
-            require_count("neighbors", self.neighbors)
+            require_count("neighbors, if not 'all',", self.neighbors)
         if self.radius is not None:
             require_positive("radius", self.radius)
         neighbors = None if self.neighbors == "all" else self.neighbors

@@ -8,28 +8,29 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.errors import InputError
-from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedances
-from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.grid.geometry import grid_transform, metres_per_unit
+from geostat_assess.errors import InputError, require_choice
+from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedances, require_options
+from geostat_assess.exceedance.parcels import require_share
+from geostat_assess.exceedance.self_check import check_probabilities, contrast_areas
+from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.grid.prediction import predict_grid
-from geostat_assess.io.rasters import write_raster
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.features import read_features
+from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import ExternalDriftKriging
-from geostat_assess.simulation.conditional import require_simulation
+from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
+from geostat_assess.simulation.conditional import require_cells
 from geostat_assess.study.folder import SUMMARY, output_folder
-from geostat_assess.study.inputs import Inputs
-from geostat_assess.study.overview import write_overview
-from geostat_assess.study.records import as_records, summary_head, write_json, write_table
+from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.map_outputs import MapResults, file_names, summarize, write_results
+from geostat_assess.study.records import write_json
+
+_FOCUS = {"auto": "auto", "on": True, "off": False}
 
 
 @dataclass(frozen=True, eq=False)
-class MapOutcome:
+class MapOutcome(MapResults):
     """What a `MapStudy` found. `summary` is the content of summary.json."""
 
-    samples: Samples
-    maps: xr.Dataset
-    exceedances: dict[float, Exceedance]
     summary: dict[str, Any]
     folder: Path
 
@@ -40,88 +41,102 @@ class MapStudy(Inputs):
 
     Examples
     --------
-    >>> import tempfile, geostat_assess as ga
+    >>> import geostat_assess as ga
     >>> table = ga.datasets.meuse_files()["samples"]
-    >>> with tempfile.TemporaryDirectory() as out:
-    ...     study = ga.MapStudy(
-    ...         samples=table, value="lead", thresholds=[200], crs=28992, resolution=100, out=out
-    ...     )
-    ...     study.run().summary["assessed_area"]
-    'convex hull'
+    >>> study = ga.MapStudy(samples=table, value="lead", thresholds=[200], crs=28992, out="lead")
+    >>> study.run().summary["areas"][0]["share"]  # doctest: +SKIP
     """
 
     thresholds: Sequence[float]
+    strata: str | None = None
+    focus: str = "auto"
+    support: PathLike = "point"
+    region: str = "area-true"
+    parcels: PathLike | None = None
+    parcel_field: str | None = None
+    parcel_share: float = 0.2
     realizations: int = 500
     level: float = 0.9
 
     def run(self) -> MapOutcome:
-        """Check the options, read, fit, map and write."""
-        thresholds = checked_thresholds(self.thresholds, self.level)
-        options, files = self.kriging_options(), _file_names(thresholds)
-        require_simulation(ExternalDriftKriging(), self.realizations, self.seed)
-        inputs = [self.samples, *self.covariates.values(), *filter(None, [self.grid])]
-        with output_folder(self.out, files, self.overwrite, inputs) as staging:
-            samples, grid = self.read_grid(self.read_samples())
-            arguments = options.in_units_of(metres_per_unit(grid))
-            model = ExternalDriftKriging(self.drift, n_jobs=self.jobs, **arguments)
-            model.fit(samples.X, samples.y, censored=samples.censored)
-            maps = predict_grid(model, grid)
-            results = map_exceedances(
-                model, grid, thresholds, self.realizations, self.seed, level=self.level
-            )
-            areas = pd.concat([result.areas for result in results.values()], ignore_index=True)
-            summary = self._summary(samples, grid, list(results.values()), areas) | {"files": files}
-            self._write_maps(staging, maps, list(results.values()))
-            write_table(staging / "areas.csv", areas)
+        """Check the options and the inputs, then fit, map and write."""
+        thresholds, options = checked_thresholds(self.thresholds), self.kriging_options()
+        self._check_options()
+        files = [*file_names(thresholds, self.support != "point", bool(self.parcels)), SUMMARY]
+        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            results = self._compute(thresholds, options)
+            rasters = write_results(staging, results)
+            settings = {
+                "unit": self.unit or results.samples.unit,
+                "realizations": int(self.realizations),
+                "seed": int(self.seed),
+                "level": self.level,
+            }
+            summary = summarize(results) | settings | {"rasters": rasters, "files": files}
             write_json(staging / SUMMARY, summary)
-        return MapOutcome(samples, maps, results, summary, Path(self.out))
+        return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
-    def _write_maps(self, folder: Path, maps: xr.Dataset, results: list[Exceedance]) -> None:
-        label = self.value + (f" ({self.unit})" if self.unit else "")
-        write_raster(folder / "prediction.tif", maps.prediction, f"Predicted mean of {label}")
-        write_raster(folder / "sd.tif", maps.sd, f"Predictive standard deviation of {label}")
-        for result in results:
-            event = f"{label} > {result.threshold:g}, {result.support} support"
-            probability, region = _threshold_files(result.threshold)
-            write_raster(folder / probability, result.probability, f"Probability of {event}")
-            write_raster(folder / region, result.region, f"Area-true region of {event}")
-        write_overview(folder / "overview.png", maps, results, label)
+    def input_files(self) -> list[PathLike]:
+        """Every file that the job reads, but for a variogram."""
+        polygons = [self.parcels, None if self.support in ("point", "cell") else self.support]
+        return [*super().input_files(), *filter(None, polygons)]
 
-    def _summary(
-        self, samples: Samples, grid: xr.Dataset, results: list[Exceedance], areas: pd.DataFrame
-    ) -> dict[str, Any]:
-        model, metres, transform = results[0].model, metres_per_unit(grid), grid_transform(grid)
-        variogram = model.variogram_.rescaled(distance=metres)
-        notes = samples.notes + grid.attrs["notes"] + model.notes_
-        notes += [note for result in results for note in result.notes]
-        return summary_head(samples) | {
-            "unit": self.unit,
-            "transform": model.transform_.name,
-            "transform_detail": str(model.transform_),
-            "support": results[0].support,
-            "variogram": variogram.to_dict(),
-            "practical_ranges": [part.practical_range for part in variogram.structures],
-            "drift": as_records(model.coefficients_.reset_index()),
-            "assessed_area": grid.attrs["assessed_area"],
-            "cells": int(results[0].probability.count()),
-            "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
-            "realizations": int(self.realizations),
-            "seed": int(self.seed),
-            "level": self.level,
-            "areas": as_records(areas),
-            "notes": list(dict.fromkeys(notes)),
-        }
+    def _check_options(self) -> None:
+        require_choice("focus", self.focus, _FOCUS)
+        require_options(self.realizations, self.seed, _FOCUS[self.focus], self.region, self.level)
+        require_share(self.parcel_share)
+        if self.strata is not None and self.strata not in self.covariates:
+            raise InputError(
+                f"--strata {self.strata} needs --covariate {self.strata}=RASTER_OR_POLYGONS."
+            )
+        if self.parcel_field and not self.parcels:
+            raise InputError("--parcel-field names the parcels of --parcels, which is not given.")
+        if self.support not in ("point", "cell") and not Path(self.support).suffix:
+            require_choice("support", self.support, ("point", "cell", "POLYGONS.gpkg"))
 
-
-def _threshold_files(threshold: float) -> tuple[str, str]:
-    return f"exceedance_{threshold:g}.tif", f"region_{threshold:g}.tif"
-
-
-def _file_names(thresholds: list[float]) -> list[str]:
-    rasters = [name for threshold in thresholds for name in _threshold_files(threshold)]
-    if len(set(rasters)) < len(rasters):
-        raise InputError(
-            f"The thresholds {thresholds} agree in six digits, so their files would have one name. "
-            "Run them one at a time."
+    def _compute(self, thresholds: list[float], options: KrigingOptions) -> MapResults:
+        samples, grid = self.read_grid(self.read_samples(), [self.strata] if self.strata else [])
+        require_cells(int(grid["mask"].sum()))
+        support = (
+            self.support
+            if self.support in ("point", "cell")
+            else self._polygons(self.support, None, grid)
         )
-    return ["prediction.tif", "sd.tif", *rasters, "areas.csv", "overview.png", SUMMARY]
+        parcels = self.parcels and self._polygons(self.parcels, self.parcel_field, grid)
+        model: KrigingModel
+        model = ExternalDriftKriging(
+            self.drift, n_jobs=self.jobs, **options.in_units_of(metres_per_unit(grid))
+        )
+        if self.strata:
+            model = StratifiedKriging(model, self.strata)
+        model.fit(samples.X, samples.y, censored=samples.censored)
+        maps, focus = (
+            predict_grid(model, grid),
+            _FOCUS[self.focus] if self.support == "point" else False,
+        )
+        settings: dict[str, Any] = {
+            "focus": focus,
+            "support": support,
+            "region": self.region,
+            "level": self.level,
+        }
+        exceedances = map_exceedances(
+            model, grid, thresholds, self.realizations, self.seed, **settings
+        )
+        shares = None
+        if parcels is not None:
+            tables = {
+                t: r.designated.parcels(parcels, "name", self.parcel_share)
+                for t, r in exceedances.items()
+            }
+            shares = pd.concat(tables, names=["threshold"]).reset_index(level=0)
+        check = check_probabilities(model, thresholds, focus)
+        contrast = contrast_areas(model, grid, thresholds, maps.prediction)
+        return MapResults(
+            self.label(samples), samples, grid, model, maps, exceedances, check, contrast, shares
+        )
+
+    def _polygons(self, source: PathLike, field: str | None, grid: xr.Dataset) -> Any:
+        features = read_features(source, grid.rio.crs, field, grid=grid)
+        grid.attrs["notes"] += features.attrs["notes"]
+        return features

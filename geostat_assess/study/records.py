@@ -22,7 +22,7 @@ def summary_head(samples: Samples) -> dict[str, Any]:
         "value": str(samples.y.name),
         "samples": {
             "read": samples.n_read,
-            "used": len(samples.y),
+            "used": samples.n_used,
             "censored": int(samples.censored.sum()),
         },
         "left_out": samples.left_out,

@@ -46,6 +46,11 @@ def fit_variogram(
     >>> round(ga.fit_variogram(empirical, "spherical").structures[0].scale)
     897
     """
+    if not isinstance(empirical, EmpiricalVariogram):
+        raise InputError(
+            "fit_variogram takes the result of empirical_variogram, not a "
+            f"{type(empirical).__name__}. To fit samples directly, use fit_variogram_reml."
+        )
     columns = empirical.lags[list(Lags._fields)].to_numpy(dtype=float).T
     return fit_lags(Lags(*columns), empirical.cutoff, family, fixed, anisotropy)
 
@@ -89,12 +94,16 @@ class _Problem:
             return self._project(geometry)[0]
 
         guesses = self.template.guesses(list(np.geomspace(self.nearest, 3 * self.cutoff, 14)))
-        geometry = min(guesses, key=lambda guess: np.sum(misfit(guess) ** 2))
+        guesses.sort(key=lambda guess: np.sum(misfit(guess) ** 2))
+        geometry, options = (
+            guesses[0],
+            {"bounds": self.template.bounds().T, "ftol": 1e-12, "gtol": 1e-12},
+        )
         if len(geometry):
-            bounds = self.template.bounds().T
-            geometry = optimize.least_squares(
-                misfit, geometry, bounds=bounds, ftol=1e-12, gtol=1e-12
-            ).x
+            # Nested structures can trade places, and each order has its own minimum.
+            starts = guesses[: 8 if len(self.template.forms) > 1 else 1]
+            climbs = [optimize.least_squares(misfit, start, **options) for start in starts]
+            geometry = min(climbs, key=lambda found: found.cost).x
         residuals, amplitudes = self._project(geometry)
         return float(residuals @ residuals), self.template.variogram(geometry, amplitudes)
 

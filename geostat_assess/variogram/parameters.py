@@ -52,6 +52,8 @@ class Form:
     def structure(self, free: Mapping[str, float], partial_sill: float) -> Structure:
         """The structure at a point of the optimiser."""
         found = {name: math.exp(free[name]) for name in ("scale", "shape", "ratio") if name in free}
+        if "ratio" in free:
+            found["ratio"] = min(found["ratio"], 1.0)
         if "azimuth" in free:
             found["azimuth"] = math.degrees(free["azimuth"]) % 180
         if "cosine" in free:
@@ -95,7 +97,7 @@ class Template:
         cls, families: Families, fixed: Fixed | None, anisotropic: bool, extent: float
     ) -> "Template":
         """Check the user's `family` and `fixed` arguments."""
-        names = [families] if isinstance(families, str) else list(families)
+        names: list[Any] = list(families) if isinstance(families, list | tuple) else [families]
         if len(names) > MAX_STRUCTURES:
             raise InputError(
                 f"At most {MAX_STRUCTURES} structures can be fitted, not {len(names)}."

@@ -14,9 +14,14 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @compiled
 def best_scale(
-    table: np.ndarray, distances: np.ndarray, target: np.ndarray, weights: np.ndarray, low: float, high: float
+    table: np.ndarray,
+    distances: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    low: float,
+    high: float,
 ) -> tuple[float, float, float, float]:
-    """The misfit, nugget, partial sill and scale, by a grid and then golden sections of log scale."""
+    """The misfit, nugget, partial sill and scale, by a grid and then by golden sections."""
     curve = np.empty(len(distances))
 
     def trial(log_scale: float) -> tuple[float, float, float, float]:
@@ -42,7 +47,9 @@ def best_scale(
 
 
 @compiled
-def _amplitudes(curve: np.ndarray, target: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+def _amplitudes(
+    curve: np.ndarray, target: np.ndarray, weights: np.ndarray
+) -> tuple[float, float, float]:
     """Misfit, intercept and slope of the weighted line in `curve`, neither of them negative."""
     total = x = y = 0.0
     for i in range(len(curve)):

@@ -1,0 +1,187 @@
+"""Cross-validate the probabilities of an exceedance map, and set simpler maps beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.errors import InputError
+from geostat_assess.exceedance.focus import (
+    exceeding,
+    focused,
+    held_out_parts,
+    predictable,
+    require_focus,
+)
+from geostat_assess.exceedance.mapping import checked_thresholds
+from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.geometry import cell_area_km2
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.models.inverse_distance import InverseDistance
+from geostat_assess.models.nearest import NearestNeighbor
+from geostat_assess.parallel import parallel_map
+from geostat_assess.plotting.calibration import plot_reliability
+from geostat_assess.simulation.conditional import require_kriging
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CLASSES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1])
+_SUSPICIOUS = 3.0  # standard errors between the predicted and the observed share
+
+
+@dataclass(frozen=True, eq=False)
+class SelfCheck:
+    """How well a model's probabilities held at samples that it had not seen.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row per threshold: ``n``, ``brier``, ``brier_constant`` (of the training share as the
+        forecast), ``skill`` (1 minus their ratio), ``predicted_share`` and ``observed_share``.
+    reliability : DataFrame
+        A row per threshold and class of probability: ``predicted``, ``observed`` and ``n``.
+    notes : list of str
+    """
+
+    scores: pd.DataFrame
+    reliability: pd.DataFrame
+    notes: list[str]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the reliability curves."""
+        return plot_reliability(self.reliability, "threshold", ax, "above {:g}".format)
+
+
+def check_probabilities(
+    model: KrigingModel, thresholds: Sequence[float], focus: Any = "auto", n_jobs: int | None = None
+) -> SelfCheck:
+    """Repeat the whole fit, with the choice of focus, without a fifth of the locations at a time.
+
+    The check is of point support, at the distances between the samples. It cannot see whether the
+    samples were sited by their values.
+
+    Parameters
+    ----------
+    model : fitted kriging model
+        The one given to `map_exceedance`, not the focused one that it returns.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = ga.ExternalDriftKriging(["sqrt_dist"], transform="log").fit(meuse.X, meuse.y)
+    >>> bool(check_probabilities(model, [500], focus=False).scores.skill[0] > 0.5)
+    True
+    """
+    require_kriging(model)
+    require_focus(focus)
+    thresholds, training = checked_thresholds(thresholds), model.training_
+    truth = exceeding(training, thresholds)
+
+    def forecast(held: np.ndarray) -> pd.DataFrame | str:
+        try:
+            fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
+        except InputError as error:
+            return str(error)
+        rows = predictable(fitted.drift_, training, held)
+        table = training.table.iloc[training.rows[rows]]
+        chances: list[Any] = [
+            fitted.predict_exceedance(table, t) if len(rows) else [] for t in thresholds
+        ]
+        constant = pd.DataFrame(truth[~held]).mean().to_numpy()
+        columns = np.array(thresholds), np.transpose(chances), truth[rows], constant
+        flat = np.reshape(np.broadcast_arrays(*columns), (4, -1)).T
+        return pd.DataFrame(
+            flat, columns=["threshold", "predicted", "observed", "constant"]
+        ).dropna()
+
+    parts = held_out_parts(training, seed=2) if len(training.locations.points) > 1 else []
+    found = list(
+        parallel_map(
+            forecast, parts, n_jobs=model.n_jobs if n_jobs is None else n_jobs, label="Self-check"
+        )
+    )
+    failures = [reason for reason in found if isinstance(reason, str)]
+    empty = pd.DataFrame(columns=["threshold", "predicted", "observed", "constant"], dtype=float)
+    rows = pd.concat([empty, *(table for table in found if not isinstance(table, str))])
+    scores = _scores(rows)
+    notes = [
+        f"The self-check failed in {len(failures)} of {len(found)} folds. {r}" for r in failures[:1]
+    ]
+    return SelfCheck(scores, reliability(rows, "threshold"), notes + _warnings(scores))
+
+
+def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Mean ``predicted`` and ``observed`` in classes of the predicted probability."""
+    classes = np.searchsorted(_CLASSES[1:-1], rows["predicted"])
+    groups = rows.groupby([rows[by], classes])
+    table = groups[["predicted", "observed"]].mean().assign(n=groups.size())
+    return table.reset_index(level=0).reset_index(drop=True)
+
+
+def _scores(rows: pd.DataFrame) -> pd.DataFrame:
+    terms = {
+        "brier": (rows["predicted"] - rows["observed"]) ** 2,
+        "brier_constant": (rows["constant"] - rows["observed"]) ** 2,
+        "predicted_share": rows["predicted"],
+        "observed_share": rows["observed"],
+    }
+    groups = pd.DataFrame(terms).groupby(rows["threshold"])
+    scores = groups.mean()
+    scores.insert(0, "n", groups.size())
+    scores.insert(3, "skill", 1 - scores["brier"] / scores["brier_constant"].replace(0, np.nan))
+    return scores.reset_index()
+
+
+def _warnings(scores: pd.DataFrame) -> list[str]:
+    notes = []
+    for row in scores.itertuples():
+        if row.skill <= 0:
+            notes.append(
+                f"At held-out samples, the probabilities of exceeding {row.threshold:g} were no "
+                "sharper than one constant. The map says little about where it is exceeded."
+            )
+        if abs(row.predicted_share - row.observed_share) > max(
+            _SUSPICIOUS * (row.brier / row.n) ** 0.5, 0.01
+        ):
+            notes.append(
+                f"At held-out samples, {row.predicted_share:.1%} were predicted to exceed "
+                f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased too."
+            )
+    return notes
+
+
+def contrast_areas(
+    model: KrigingModel,
+    grid: xr.Dataset,
+    thresholds: Sequence[float],
+    prediction: xr.DataArray | None = None,
+) -> pd.DataFrame:
+    """The area above each threshold on a Voronoi, an inverse-distance and the kriged map.
+
+    These are common ways to designate land. Smooth maps understate the area beyond a threshold far
+    from the mean, and none has an interval. Non-detects count as their limits in the first two.
+    `prediction` is the model's own map, if that is at hand.
+    """
+    require_kriging(model)
+    cells, training = Cells.of(grid, model), model.training_
+    points = training.locations.points[training.locations.of_row]
+    maps = {
+        "voronoi": NearestNeighbor().fit(points, training.values).predict(cells.points),
+        "idw": InverseDistance().fit(points, training.values).predict(cells.points),
+        "kriging": model.predict(cells.table)
+        if prediction is None
+        else prediction.values[cells.assessed],
+    }
+    total = cell_area_km2(cells.frame, *cells.points.T)[0] * len(cells.table)
+    rows = [
+        (t, name, np.mean(values > t))
+        for t in checked_thresholds(thresholds)
+        for name, values in maps.items()
+    ]
+    table = pd.DataFrame(rows, columns=["threshold", "method", "share"])
+    return table.assign(area_km2=table["share"] * total)

@@ -1,0 +1,137 @@
+"""What a threshold is applied to: points, the means of cells, or the means of polygons."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+
+from geostat_assess.errors import InputError
+from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.geometry import cell_area_km2
+from geostat_assess.io.features import read_features
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.simulation.conditional import Targets
+
+_MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
+_POLYGON_POINTS = 16, 1_000
+_POINTS_PER_RANGE = 10
+
+
+@dataclass(frozen=True)
+class Support:
+    """The units that exceed or do not. Areas are counted in cells."""
+
+    name: str
+    targets: Targets
+    cells: Cells
+    cell_km2: float
+    sizes: np.ndarray  # of each unit
+    cell_of_unit: np.ndarray  # which gives a unit its zone
+    notes: list[str]
+    polygons: Any = None  # a GeoDataFrame with a row per unit
+    unit_of_cell: np.ndarray | None = None  # for polygons; -1 for none
+
+    @classmethod
+    def of(cls, support: Any, cells: Cells, model: KrigingModel) -> "Support":
+        km2, notes = cell_area_km2(cells.frame, *cells.points.T)
+        each = np.ones(len(cells.table)), np.arange(len(cells.table))
+        if isinstance(support, str) and support == "point":
+            return cls("point", Targets(cells.table, cells.step), cells, km2, *each, notes)
+        structures = [
+            s for part, _ in model.pieces(cells.table) for s in part.variogram_.structures
+        ]
+        reach = min((s.practical_range * s.ratio for s in structures), default=math.inf)
+        if isinstance(support, str) and support == "cell":
+            targets, remarks = _cell_points(cells, reach)
+            return cls("cell", targets, cells, km2, *each, notes + remarks)
+        return _polygon_support(
+            read_features(support, cells.frame.rio.crs, grid=cells.frame), cells, reach, km2, notes
+        )
+
+    def raster(self, values: np.ndarray, name: str, nodata: float = np.nan) -> xr.DataArray:
+        """One value per unit, laid out on the grid."""
+        if self.unit_of_cell is not None:
+            values = np.where(self.unit_of_cell < 0, nodata, values[self.unit_of_cell]).astype(
+                values.dtype
+            )
+        return self.cells.raster(values, name, nodata).assign_attrs(support=self.name)
+
+
+def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
+    """Up to 4 x 4 points in each cell, fewer where the field hardly changes within one."""
+    size = np.abs(cells.step).max() / reach
+    wanted = 4 if size > 0.1 else 2 if size > 0.02 else 1
+    side = max(1, min(wanted, int((_MAX_GRID_POINTS / len(cells.table)) ** 0.5)))
+    offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
+    blocks = np.repeat(np.arange(len(cells.table)), side**2)
+    points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
+    notes = [f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory."]
+    return Targets(_table(cells, blocks, points), cells.step / side, blocks), notes * (
+        side < wanted
+    )
+
+
+def _table(cells: Cells, within: np.ndarray, points: np.ndarray) -> pd.DataFrame:
+    """Points with the covariates of the cells that they lie in."""
+    return cells.table.iloc[within].reset_index(drop=True).assign(x=points[:, 0], y=points[:, 1])
+
+
+def _polygon_support(
+    polygons: Any, cells: Cells, reach: float, km2: float, notes: list[str]
+) -> Support:
+    shapes = polygons.geometry.to_numpy()
+    points, owner = _points_within(shapes, reach)
+    within = cells.containing(points)
+    inside = np.bincount(owner, within >= 0, len(shapes)) / np.bincount(
+        owner, minlength=len(shapes)
+    )
+    if not inside.any():
+        raise InputError("No polygon of the support lies in the assessed area. Check its CRS.")
+    notes = notes + list(polygons.attrs.get("notes", []))
+    if (inside < 1).any():
+        notes.append(
+            f"{np.sum(inside == 0):,} polygons lie outside the assessed area and are left out; "
+            f"{np.sum((inside > 0) & (inside < 1)):,} count only with their part inside it."
+        )
+    points, owner, within = (array[within >= 0] for array in (points, owner, within))
+    kept, first, blocks = np.unique(owner, return_index=True, return_inverse=True)
+    sizes = (shapely.area(shapes) * inside)[kept] / np.abs(cells.step).prod()
+    middle = cells.containing(shapely.get_coordinates(shapely.point_on_surface(shapes[kept])))
+    unit_of_cell = np.full(len(cells.table), -1)
+    unit, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
+    unit_of_cell[cell] = unit
+    targets, home = (
+        Targets(_table(cells, within, points), None, blocks),
+        np.where(middle < 0, within[first], middle),
+    )
+    return Support(
+        "polygon", targets, cells, km2, sizes, home, notes, polygons.iloc[kept], unit_of_cell
+    )
+
+
+def _points_within(shapes: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """A regular pattern of points in each polygon, and the polygon of each point."""
+    areas = shapely.area(shapes)
+    counts = np.clip(areas * (_POINTS_PER_RANGE / reach) ** 2, *_POLYGON_POINTS)
+    if counts.sum() > _MAX_SCATTERED_POINTS:
+        raise InputError(
+            f"The means of {len(shapes):,} polygons need {counts.sum():,.0f} points; the limit is "
+            f"{_MAX_SCATTERED_POINTS:,}. Assess fewer at a time, or use the support 'cell'."
+        )
+    patterns = []
+    for shape, spacing in zip(shapes, np.sqrt(areas / counts), strict=True):
+        low, high = np.reshape(shape.bounds, (2, 2))
+        sides = np.round((high - low) / spacing).clip(1, 300)
+        axes = [
+            a + (b - a) * (np.arange(n) + 0.5) / n for a, b, n in zip(low, high, sides, strict=True)
+        ]
+        pattern = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+        pattern = pattern[shapely.contains_xy(shape, *pattern.T)]
+        patterns.append(
+            pattern if len(pattern) else shapely.get_coordinates(shape.point_on_surface())
+        )
+    return np.concatenate(patterns), np.repeat(np.arange(len(shapes)), [len(p) for p in patterns])

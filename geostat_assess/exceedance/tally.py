@@ -1,0 +1,108 @@
+"""Reduce realisations to what areas and regions need of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geostat_assess.exceedance.support import Support
+from geostat_assess.exceedance.zones import Zones
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.simulation.conditional import Batch, reduce_realizations
+from geostat_assess.solvers.compiled import compiled
+
+
+class Draws(NamedTuple):
+    """The arguments of a simulation."""
+
+    realizations: int
+    seed: int | None
+    n_jobs: int | None
+
+
+class Tally(NamedTuple):
+    """For one threshold, a row for each realisation."""
+
+    areas: np.ndarray  # (realisations, zones), in cells
+    first_below: np.ndarray
+    last_above: np.ndarray
+
+
+def block_statistics(
+    model: KrigingModel, support: Support, thresholds: list[float], draws: Draws
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The blocks' means, standard deviations, and (thresholds, blocks) probabilities.
+
+    They come from a series of their own, because credible regions that were ranked by the very
+    realisations that size them would be too confident.
+    """
+
+    def summarize(batch: Batch, numbers: np.ndarray) -> np.ndarray:
+        mean = batch.values.mean(axis=0)
+        rows = mean, batch.values.var(axis=0), *(batch.above(t).mean(axis=0) for t in thresholds)
+        return np.array([np.full(len(mean), len(numbers)), *rows])
+
+    total = None
+    for part in reduce_realizations(model, support.targets, summarize, *draws, series=1):
+        if total is None:
+            total = part
+            continue
+        share, change = part[0] / (total[0] + part[0]), part - total
+        total[0] += part[0]
+        total[1:] += share * change[1:]
+        total[2] += share * (1 - share) * change[1] ** 2
+    assert total is not None
+    return total[1], np.sqrt(total[2]), total[3:]
+
+
+def tally(
+    model: KrigingModel,
+    support: Support,
+    zones: Zones,
+    orders: dict[float, np.ndarray],
+    draws: Draws,
+) -> list[Tally]:
+    """The tally of each threshold, given the units in the order of their probability."""
+    ranks = [np.argsort(order).astype(np.int32) for order in orders.values()]
+    starts = np.flatnonzero(np.diff(zones.codes.astype(int), prepend=-1, append=-1))
+    count = zones.membership.shape[1]
+
+    def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        rows = []
+        for threshold, rank in zip(orders, ranks, strict=True):
+            above = batch.above(threshold)
+            areas = _areas(above, support.sizes, starts, zones.codes, count)
+            rows.append(np.c_[_extreme_ranks(above, rank), (zones.membership @ areas.T).T])
+        return numbers, rows
+
+    found = np.empty((len(orders), draws.realizations, 2 + len(zones.names)))
+    for numbers, rows in reduce_realizations(model, support.targets, add_up, *draws):
+        found[:, numbers] = rows
+    return [Tally(own[:, 2:], own[:, 0], own[:, 1]) for own in found]
+
+
+@compiled
+def _areas(
+    above: np.ndarray, sizes: np.ndarray, starts: np.ndarray, codes: np.ndarray, count: int
+) -> np.ndarray:
+    """Exceeding area by zone code, summed along the runs of units that share a code."""
+    areas = np.zeros((len(above), count))
+    for row in range(len(above)):
+        for run in range(len(starts) - 1):
+            area = 0.0
+            for unit in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+                area += above[row, unit] * sizes[unit]
+            areas[row, codes[starts[run]]] += area
+    return areas
+
+
+@compiled
+def _extreme_ranks(above: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The first rank that does not exceed and the last that does, in each row."""
+    extremes, count = np.empty((len(above), 2)), len(ranks)
+    for row in range(len(above)):
+        first, last = count, -1
+        for unit in range(count):
+            first = min(first, ranks[unit] + count * above[row, unit])
+            last = max(last, (ranks[unit] + 1) * above[row, unit] - 1)
+        extremes[row, 0], extremes[row, 1] = first, last
+    return extremes

@@ -1,0 +1,115 @@
+"""Notes on what a fit decided, and on what deserves a look."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from geostat_assess.kriging.adjustments import censoring_notes
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.outliers import screen_outliers
+from geostat_assess.kriging.recipe import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Parameters, Recipe
+from geostat_assess.kriging.selection import CLEAR_STRUCTURE
+from geostat_assess.kriging.training import Training
+from geostat_assess.samples.table import coordinates, numbers
+from geostat_assess.solvers.propagation import leave_one_out
+from geostat_assess.solvers.system import KrigingSystem
+
+_FEW_SAMPLES = 30
+_MISFIT = 4.0  # factor between a given variogram and the samples' own variance
+_FEW_PER_TERM = 4
+
+
+def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]:
+    """All notes of a fitted model."""
+    training = field.training
+    notes = training.notes + screen_outliers(training, recipe.automatic)[1]
+    notes += censoring_notes(training, recipe.automatic) + _window_notes(recipe, training)
+    if recipe.censor_below is not None:
+        notes.append(
+            f"Values up to {recipe.censor_below:g} are censored, so this model says nothing about "
+            "lower concentrations."
+        )
+    return notes + (_given_notes(field) if recipe.given else _fitted_notes(parameters, field))
+
+
+def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
+    assert parameters.fit is not None
+    notes, observations = [], field.system.observations
+    if parameters.fit.fitter.gain_over_noise(observations, field.variogram) < CLEAR_STRUCTURE:
+        notes.append(
+            "The samples show no spatial structure beyond what chance gives, so the map is little "
+            "more than the trend, and the area interval may be too narrow."
+        )
+    if len(observations.values) < _FEW_SAMPLES:
+        notes.append(
+            f"A variogram fitted to only {len(observations.values)} locations is very uncertain."
+        )
+    return notes
+
+
+def _given_notes(field: Field) -> list[str]:
+    _, values, drift, noise = field.system.observations
+    if len(values) - drift.shape[1] < 10 or not np.ptp(values):
+        return []
+    factor = field.system.trend.deviance(values, True)[1]
+    if factor < _MISFIT and (factor > 1 / _MISFIT or noise.any()):
+        return []
+    return [
+        "The given variogram does not fit the samples: under the transform "
+        f"{field.transform.name!r} they vary {factor:.3g} times as much as it says, so standard "
+        "deviations, probabilities and intervals are wrong. Check the transform and the drift "
+        "that it was fitted with."
+    ]
+
+
+def _window_notes(recipe: Recipe, training: Training) -> list[str]:
+    notes, count = [], len(training.locations.points)
+    window, terms = recipe.window(count), len(training.drift.terms)
+    if recipe.neighbors == "auto" and count > ALL_UP_TO:
+        notes.append(f"Each prediction uses the {AUTOMATIC_NEIGHBORS} nearest samples.")
+    if window and recipe.trend == "local" and (terms or recipe.radius):
+        notes.append(
+            "Where a window cannot estimate a drift term (it is empty, or a covariate or "
+            "category is constant in it), the estimate from all samples stands in."
+        )
+        if window[0] < _FEW_PER_TERM * (terms + 1) and terms:
+            notes.append(
+                f"{window[0]} neighbours are too few for a local trend with {terms} terms, which "
+                "can then swing wildly. Use more, or the global trend."
+            )
+    return notes
+
+
+def target_notes(recipe: Recipe, training: Training, table: pd.DataFrame) -> list[str]:
+    """Count the cells whose covariates lie far beyond the samples', or whose window is empty."""
+    notes = []
+    for name in training.drift.columns:
+        if name not in training.drift.levels:
+            sampled, values = (
+                numbers(t[name], f"Column {name!r}") for t in (training.table, table)
+            )
+            low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
+            if far := np.sum((values < low - margin) | (values > high + margin)):
+                notes.append(
+                    f"In {far:,} cells {name!r} lies far beyond its range at the samples "
+                    f"({low:.4g} to {high:.4g}; on the grid {values.min():.4g} to "
+                    f"{values.max():.4g}). The drift is extrapolated there."
+                )
+    if recipe.radius is not None:
+        nearest = KDTree(training.locations.points).query(coordinates(table))[0]
+        if empty := np.sum(nearest > recipe.radius):
+            notes.append(
+                f"{empty:,} cells have no sample within the radius and get only the trend."
+            )
+    return notes
+
+
+def plausible_scores(system: KrigingSystem) -> np.ndarray:
+    """The scores, with a draw in place of each uncertain one, so that their variogram is fair."""
+    observations, (_, values, _, noise) = system.observations, system.observations
+    if not noise.any():
+        return values
+    mean, variance = leave_one_out(system.trend, observations, system.covariance.sill)
+    gain = variance / (variance + noise)
+    chance = np.random.default_rng(0).standard_normal(len(values))
+    return mean + gain * (values - mean) + np.sqrt(gain * noise) * chance

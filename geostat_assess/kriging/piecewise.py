@@ -1,0 +1,91 @@
+"""Transforms that are straight lines between knots."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtr
+
+from geostat_assess.kriging.transforms import Transform
+from geostat_assess.solvers.compiled import compiled
+
+_FAR = 1_000.0  # scores beyond the outer knots up to which the tails run
+
+
+@dataclass(frozen=True, eq=False)
+class Piecewise(Transform):
+    """Straight lines through knots (value, score).
+
+    Where the inverse is flat, that value has a probability of its own. Under normal scores, samples
+    with it take the mean standard normal score of the flat piece.
+    """
+
+    kind: str
+    values: np.ndarray = field(repr=False)  # never falling
+    scores: np.ndarray = field(repr=False)  # rising
+
+    @classmethod
+    def with_tails(
+        cls, kind: str, values: np.ndarray, scores: np.ndarray, lower: float, upper: float
+    ) -> "Piecewise":
+        """Continue the inverse at these slopes. Without negative knots, it stops at 0."""
+        bottom = [(values[0] - lower * _FAR, scores[0] - _FAR)]
+        if values[0] >= 0 > bottom[0][0]:
+            zero = [(0.0, scores[0] - values[0] / lower)] if values[0] > 0 else []
+            bottom = [(0.0, scores[0] - _FAR), *zero]
+        knots = np.r_[
+            bottom, np.c_[values, scores], [(values[-1] + upper * _FAR, scores[-1] + _FAR)]
+        ]
+        return cls(kind, knots[:, 0].copy(), knots[:, 1].copy())
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        values = np.maximum(values, self.values[0])
+        high = np.interp(values, self.values, self.scores)
+        if self.kind != "normal-score":
+            return high
+        low = np.interp(-values, -self.values[::-1], self.scores[::-1])
+        flat = high > low + 1e-9
+        ends = np.array([low[flat], high[flat]])
+        density, below = np.exp(-(ends**2) / 2) / math.sqrt(2 * math.pi), ndtr(ends)
+        high[flat] = (density[0] - density[1]) / (below[1] - below[0])
+        return high
+
+    def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
+        return np.interp(thresholds, self.values, self.scores, -math.inf, math.inf)
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        return np.interp(scores, self.scores, self.values)
+
+    def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _piecewise_moments(self.scores, self.values, mean, sd, self.inverse(mean))
+
+
+@compiled
+def _piecewise_moments(
+    scores: np.ndarray, values: np.ndarray, mean: np.ndarray, sd: np.ndarray, median: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Integrate each straight piece a + b·t exactly against the standard normal density of t."""
+    expected, spread = np.empty(len(mean)), np.empty(len(mean))
+    for i in range(len(mean)):
+        first = second = below = density = t = 0.0
+        for k in range(len(scores) - 1):
+            end = (scores[k + 1] - mean[i]) / sd[i]
+            if end < -8:
+                continue
+            end_below = math.erfc(-end / math.sqrt(2)) / 2
+            end_density = math.exp(-end * end / 2) / math.sqrt(2 * math.pi)
+            b = (values[k + 1] - values[k]) / (scores[k + 1] - scores[k]) * sd[i]
+            a = values[k + 1] - b * end - median[i]
+            m0, m1 = end_below - below, density - end_density
+            m2 = m0 + t * density - end * end_density
+            first += a * m0 + b * m1
+            second += a * a * m0 + 2 * a * b * m1 + b * b * m2
+            t, below, density = end, end_below, end_density
+            if end > 8:
+                break
+        expected[i], spread[i] = median[i] + first, math.sqrt(max(second - first * first, 0.0))
+    return expected, spread

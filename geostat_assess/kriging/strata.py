@@ -1,0 +1,226 @@
+"""A separate kriging model for each sub-region."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from geostat_assess.errors import InputError, require_count
+from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
+from geostat_assess.kriging.training import Training
+from geostat_assess.samples.drift import Drift
+from geostat_assess.samples.table import as_table, require_columns
+
+
+@dataclass(frozen=True)
+class _Needs:
+    """The covariates and categories that the strata need, as `Drift` states them for one model."""
+
+    strata: Drift
+    drifts: list[Drift]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for drift in self.drifts for name in drift.columns))
+
+    @property
+    def levels(self) -> dict[str, list[str]]:
+        return {
+            name: known for d in (*self.drifts, self.strata) for name, known in d.levels.items()
+        }
+
+    def unknown_levels(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        (by,) = self.strata.levels
+        codes = self.strata.codes(table[by])
+        unknown = {by: codes < 0}
+        for code, drift in enumerate(self.drifts):
+            for name, rows in drift.unknown_levels(table).items():
+                unknown[name] = unknown.get(name, False) | (rows & (codes == code))
+        return unknown
+
+
+class StratifiedKriging(RegressorMixin, BaseEstimator):
+    """Fits a model in each stratum, such as an aquifer, with no influence across its border.
+
+    A stratum with fewer than `min_samples` locations is too small for its own parameters. It gets
+    ordinary kriging of its own samples, with the transform and variogram of all samples pooled.
+    A stratum without samples is not assessed.
+
+    Parameters
+    ----------
+    model : OrdinaryKriging or ExternalDriftKriging, optional
+        Default: ``ExternalDriftKriging()``.
+    by : str
+        The column of `X`, and the variable of the grid, that holds the strata.
+    min_samples : int
+
+    Attributes
+    ----------
+    models_ : dict of stratum to fitted model
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = StratifiedKriging(ga.OrdinaryKriging(), by="ffreq").fit(meuse.X, meuse.y)
+    >>> list(model.models_)
+    ['1', '2', '3']
+    """
+
+    def __init__(
+        self, model: Kriging | None = None, by: str = "stratum", min_samples: int = 30
+    ) -> None:
+        self.model = model
+        self.by = by
+        self.min_samples = min_samples
+
+    @property
+    def n_jobs(self) -> int | None:
+        """That of the model."""
+        return None if self.model is None else self.model.n_jobs
+
+    def fit(self, X: Any, y: Any, censored: Any = None, error_variance: Any = None) -> Self:
+        """Fit each stratum. The arguments are those of `ExternalDriftKriging.fit`."""
+        require_count("min_samples", self.min_samples)
+        if not isinstance(self.model, Kriging | None):
+            raise InputError(f"model must be one of the kriging estimators, not {self.model!r}.")
+        table = as_table(X)
+        require_columns(table, [self.by])
+        self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
+        return self._fit(Training.of(table, y, (), error_variance, censored))
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The mean in data units, and with `return_std` its standard deviation."""
+        both = self._gather(X, lambda model, rows: np.column_stack(model.predict(rows, True)))
+        return (both[:, 0], both[:, 1]) if return_std else both[:, 0]
+
+    def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
+        """The probability that the value at each target is above `threshold`."""
+        return self._gather(X, lambda model, rows: model.predict_exceedance(rows, threshold))
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+        """Predictive quantiles in data units: (targets, quantiles)."""
+        return self._gather(X, lambda model, rows: model.predict_quantiles(rows, quantiles))
+
+    def named(self, X: Any) -> pd.DataFrame:
+        """New rows as a table."""
+        check_is_fitted(self)
+        table = as_table(X)
+        require_columns(table, [self.by])
+        return table
+
+    def pieces(self, table: pd.DataFrame) -> list[tuple[Kriging, Any]]:
+        """The models that serve a table, each with its rows."""
+        codes = self._strata.read(table[self.by])
+        groups = [
+            (model, np.flatnonzero(codes == i)) for i, model in enumerate(self.models_.values())
+        ]
+        return [(model, rows) for model, rows in groups if len(rows)]
+
+    def with_pieces(self, change: Callable[[Kriging], Kriging]) -> Self:
+        """A copy with the model of each stratum changed."""
+        changed = copy.copy(self)
+        changed.models_ = {name: change(model) for name, model in self.models_.items()}
+        return changed
+
+    def refitted(self, rows: np.ndarray) -> Self:
+        """A copy fitted to some of its own samples."""
+        return copy.copy(self)._fit(self.training_.subset(rows))
+
+    def cautions(self, table: pd.DataFrame) -> list[str]:
+        """Notes on targets that lie where a model has little to go on."""
+        return [
+            note for model, rows in self.pieces(table) for note in model.cautions(table.iloc[rows])
+        ]
+
+    @property
+    def notes_(self) -> list[str]:
+        """The notes of each stratum."""
+        each = self.models_.items()
+        return self.own_notes_ + [
+            f"Stratum {name}: {note}" for name, model in each for note in model.notes_
+        ]
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model, with its samples, to a file that `load_model` reads."""
+        from geostat_assess.kriging.saving import save_model  # which imports this module
+
+        check_is_fitted(self)
+        save_model(self, path)
+
+    def adopt(self, training: Training, models: dict[str, Kriging], notes: list[str]) -> Self:
+        """Take on a fitted state."""
+        self._strata = Drift.of_levels(training.table[self.by].iloc[training.rows])
+        self.models_, self.own_notes_ = models, notes
+        self.training_, self.locations_ = training, training.locations.points
+        self.drift_ = _Needs(self._strata, [model.drift_ for model in models.values()])
+        return self
+
+    def _fit(self, training: Training) -> Self:
+        table = training.table.iloc[training.rows]
+        strata, fitter = Drift.of_levels(table[self.by]), _StratumFitter(self, training, table)
+        codes = strata.read(table[self.by])
+        models = {
+            name: fitter.fit(name, codes == i) for i, name in enumerate(strata.levels[self.by])
+        }
+        return self.adopt(training, models, fitter.notes)
+
+    def _gather(self, X: Any, ask: Callable[[Kriging, pd.DataFrame], np.ndarray]) -> np.ndarray:
+        table = self.named(X)
+        pieces = self.pieces(table)
+        answers = np.concatenate([ask(model, table.iloc[rows]) for model, rows in pieces])
+        return answers[np.argsort(np.concatenate([rows for _, rows in pieces]))]
+
+
+class _StratumFitter:
+    def __init__(self, owner: StratifiedKriging, training: Training, table: pd.DataFrame) -> None:
+        self.model = ExternalDriftKriging() if owner.model is None else owner.model
+        self.training, self.table = training, table.drop(columns=owner.by)
+        self.fewest = owner.min_samples
+        self.notes: list[str] = []
+
+    def fit(self, name: str, rows: np.ndarray) -> Kriging:
+        count = len(np.unique(self.training.locations.of_row[rows]))
+        if count >= self.fewest or not self.model.recipe().has_free_parameters:
+            try:
+                return self._fitted(clone(self.model), rows)
+            except InputError as error:
+                if not self.model.recipe().has_free_parameters:
+                    raise
+                reason = f"cannot be fitted alone ({error})"
+        else:
+            reason = f"has only {count} sampled locations"
+        self.notes.append(
+            f"Stratum {name} {reason}. It is kriged from its own samples, without drift, with the "
+            "transform and variogram of all samples."
+        )
+        return self._fitted(clone(self._pooled), rows)
+
+    @cached_property
+    def _pooled(self) -> Kriging:
+        options = {k: v for k, v in self.model.get_params().items() if k != "drift"}
+        pooled = self._fitted(OrdinaryKriging(**options), slice(None))
+        level = pooled.parameters_.adjustments.level
+        held: dict[str, Any] = {
+            "variogram": pooled.variogram_,
+            "transform": pooled.transform_,
+            "censor_below": level,
+        }
+        return OrdinaryKriging(**options | held | {"fixed": None})
+
+    def _fitted(self, model: Kriging, rows: Any) -> Kriging:
+        own = self.training
+        return model.fit(
+            self.table.iloc[rows], own.values[rows], own.censored[rows], own.error_variance[rows]
+        )
+
+
+KrigingModel = Kriging | StratifiedKriging

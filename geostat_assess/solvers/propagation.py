@@ -1,0 +1,83 @@
+"""Expectation propagation: Gaussian stand-ins for observations that are not Gaussian.
+
+Each such observation becomes a pseudo-observation with its own error variance (a site), chosen so
+that the leave-one-out prediction (the cavity) times the site has the same mean and variance as the
+cavity times the true likelihood. Kriging and simulation then run unchanged.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from geostat_assess.solvers.covariance import Covariance
+from geostat_assess.solvers.likelihood import Trend
+from geostat_assess.solvers.system import Observations
+from geostat_assess.solvers.whitening import Factorizer
+
+Moments = tuple[np.ndarray, np.ndarray]
+# Takes the cavities' means and variances, and returns those after the true likelihood.
+Tilt = Callable[[np.ndarray, np.ndarray], Moments]
+
+_DAMPING, _SWEEPS = 0.6, 50
+_TOLERANCE = 0.02  # standard deviations
+_LEAST_INFORMATION, _WIDEST_CAVITY = 1e-4, 1e3
+
+
+def leave_one_out(trend: Trend, observations: Observations, sill: float) -> Moments:
+    """Mean and variance of the field at each location, given all the other observations."""
+    whitener, noise = trend.whitener, observations.noise
+    precision = whitener.precisions() - np.sum(whitener.transposed(trend.basis) ** 2, axis=1)
+    # The only sample of a category cannot be predicted at all.
+    variance = 1 / np.maximum(precision, 1 / (noise + _WIDEST_CAVITY * sill))
+    error = whitener.transposed(trend.residuals(observations.values)) * variance
+    return observations.values - error, np.maximum(variance - noise, 1e-6 * sill)
+
+
+def site_for(cavity: Moments, tilted: Moments) -> Moments:
+    """The value and error variance that turn a cavity into the tilted distribution."""
+    gain = np.clip(1 - tilted[1] / cavity[1], _LEAST_INFORMATION, 1 - 1e-12)
+    return cavity[0] + (tilted[0] - cavity[0]) / gain, cavity[1] * (1 / gain - 1)
+
+
+def propagate(
+    covariance: Covariance, factorize: Factorizer, start: Observations, soft: np.ndarray, tilt: Tilt
+) -> Observations:
+    """Update the sites at the locations `soft` together, with damping, until they settle."""
+    current = start._replace(values=start.values.copy(), noise=start.noise.copy())
+    for _ in range(_SWEEPS):
+        trend = Trend.fit(factorize(covariance, current.noise), current.drift)
+        mean, variance = (part[soft] for part in leave_one_out(trend, current, covariance.sill))
+        tilted = tilt(mean, variance)
+        value, noise = site_for((mean, variance), tilted)
+        old_value, old_noise = current.values[soft], current.noise[soft]
+        gain = variance / (variance + old_noise)
+        shift = np.abs(mean + gain * (old_value - mean) - tilted[0]) / np.sqrt(tilted[1])
+        if (
+            max(
+                shift.max(),
+                np.abs(np.log(gain * old_noise / np.minimum(tilted[1], variance))).max() / 2,
+            )
+            < _TOLERANCE
+        ):
+            break
+        precision = _DAMPING / noise + (1 - _DAMPING) / old_noise
+        current.values[soft] = (
+            _DAMPING * value / noise + (1 - _DAMPING) * old_value / old_noise
+        ) / precision
+        current.noise[soft] = 1 / precision
+    return current
+
+
+def truncated(mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray) -> Moments:
+    """Mean and variance of a normal distribution between two finite bounds."""
+    sd = np.sqrt(variance)
+    sign = np.where(mean < (low + high) / 2, -1, 1)  # mirror so that the tail in play is the lower
+    ends = np.sort(sign * (np.array([low, high]) - mean) / sd, axis=0)
+    ends -= np.minimum(ends[1] + 30, 0)  # beyond this the formulas cancel, and nothing changes
+    below = log_ndtr(ends)
+    log_mass = below[1] + np.log1p(-np.exp(below[0] - below[1]))
+    ratio = np.exp(-(ends**2) / 2 - log_mass) / np.sqrt(2 * np.pi)
+    first = ratio[0] - ratio[1]
+    second = 1 + ends[0] * ratio[0] - ends[1] * ratio[1] - first**2
+    return np.clip(mean + sign * sd * first, low, high), variance * second.clip(1e-6)

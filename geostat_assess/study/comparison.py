@@ -1,0 +1,190 @@
+"""The `compare` job: which model to trust at the distances that a map must bridge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.grid.geometry import in_metres, metres_per_unit
+from geostat_assess.io.covariates import add_covariates
+from geostat_assess.io.paths import PathLike
+from geostat_assess.io.samples import Samples
+from geostat_assess.kriging.predictive import require_threshold
+from geostat_assess.models.catalog import named_model
+from geostat_assess.samples.table import name_rows
+from geostat_assess.study.comparison_outputs import (
+    ComparisonResults,
+    file_names,
+    summarize,
+    write_results,
+)
+from geostat_assess.study.folder import SUMMARY, output_folder
+from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.records import write_json
+from geostat_assess.validation.engine import REFITS
+from geostat_assess.validation.holdout import score_holdout
+from geostat_assess.validation.profiling import importance_profile
+from geostat_assess.validation.splitters import prediction_distances, validation_distances
+
+_DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "rf", "okrf")
+_NEED_COVARIATES = ("gwr", "ked")
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonOutcome(ComparisonResults):
+    """What a `ComparisonStudy` found. `summary` is the content of summary.json."""
+
+    summary: dict[str, Any]
+    folder: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonStudy(Inputs):
+    """Everything that ``geostat-assess compare`` does, with the same defaults and numbers.
+
+    Examples
+    --------
+    >>> import tempfile, geostat_assess as ga
+    >>> table = ga.datasets.meuse_files()["samples"]
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     options = dict(value="zinc", crs=28992, models=["nn", "idw"], folds=200, resolution=100)
+    ...     ComparisonStudy(samples=table, out=out, **options).run().summary["best"]
+    'idw'
+    """
+
+    models: Sequence[str] | None = None
+    columns: Sequence[str] = ()
+    max_distance: float | None = None
+    folds: int | str = "auto"
+    refit: str = "auto"
+    repeats: int = 5
+    group: str | None = None
+    threshold: float | None = None
+    score_scale: str = "data"
+    match_covariates: bool = False
+    test: PathLike | None = None
+    weight: str | None = None
+
+    def run(self) -> ComparisonOutcome:
+        """Check the options and the inputs, then validate and write."""
+        options = self.kriging_options()
+        self._check_options()
+        files = [*file_names(self.test is not None), SUMMARY]
+        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            results = self._compute(options)
+            write_results(staging, results)
+            settings = {
+                "unit": self.unit or results.samples.unit,
+                "score_scale": self.score_scale,
+                "threshold": self.threshold,
+                "refit": self.refit,
+                "seed": int(self.seed),
+            }
+            summary = summarize(results) | settings | {"files": files}
+            write_json(staging / SUMMARY, summary)
+        return ComparisonOutcome(**vars(results), summary=summary, folder=Path(self.out))
+
+    def input_files(self) -> list[PathLike]:
+        """Every file that the job reads, but for a variogram."""
+        return [*super().input_files(), *filter(None, [self.test])]
+
+    def _check_options(self) -> None:
+        require_choice("score_scale", self.score_scale, ("data", "log10"))
+        require_choice("refit", self.refit, REFITS)
+        require_count("repeats", self.repeats)
+        for name in self.models or ():
+            named_model(name, [])
+        if self.max_distance is not None:
+            require_positive("max_distance", self.max_distance, or_zero=True)
+        if self.threshold is not None:
+            require_threshold(self.threshold)
+            if self.score_scale == "log10":
+                require_positive("On the log10 scale, threshold", self.threshold)
+        if self.weight and not self.test:
+            raise InputError("--weight names a column of the --test file, which is not given.")
+
+    def _compute(self, options: KrigingOptions) -> ComparisonResults:
+        samples, grid = self.read_grid(self.read_samples(self.samples, self.columns, self.group))
+        test = self.test and self._read_test(self.test, grid)
+        metres, cells = metres_per_unit(grid), in_metres(grid)
+        X, y = self._on_scale(samples, metres)
+        threshold = (
+            self.threshold
+            if self.threshold is None or self.score_scale == "data"
+            else float(np.log10(self.threshold))
+        )
+        models = self._models(X, options, threshold)
+        groups = samples.extra[self.group] if self.group else None
+        largest = self.max_distance
+        if largest is None:
+            largest = float(np.quantile(prediction_distances(X, cells), 0.999))
+        shared: dict[str, Any] = {
+            "threshold": threshold,
+            "censored": samples.censored,
+            "seed": self.seed,
+        }
+        design: dict[str, Any] = {
+            "folds": self.folds,
+            "groups": groups,
+            "refit": self.refit,
+            "n_jobs": self.jobs,
+        }
+        importance = importance_profile(
+            models, X, y, largest, repeats=self.repeats, **design, **shared
+        )
+        error = importance.errors.map_error(cells, list(self.covariates) * self.match_covariates)
+        holdout = None
+        if test:
+            weights = test.extra[self.weight] if self.weight else None
+            holdout = score_holdout(
+                models,
+                X,
+                y,
+                *self._on_scale(test, metres),
+                weights=weights,
+                censored_test=test.censored,
+                **shared,
+            )
+            holdout.notes.extend(f"Test samples: {note}" for note in test.notes)
+        label = (
+            self.label(samples) if self.score_scale == "data" else f"log10 of {self.label(samples)}"
+        )
+        schemes = (
+            validation_distances(X, groups=groups).groupby("scheme", sort=False)["distance"].mean()
+        )
+        return ComparisonResults(
+            label, samples, grid, X, y, models, largest, importance, error, schemes, holdout
+        )
+
+    def _read_test(self, path: PathLike, grid: xr.Dataset) -> Samples:
+        test = self.read_samples(path, self.columns, self.weight)
+        classes = [name for name in self.categorical if name in self.covariates]
+        return add_covariates(test, self.covariates, grid, categorical=classes)
+
+    def _on_scale(self, samples: Samples, metres: float) -> tuple[Any, Any]:
+        """Coordinates in metres, and values on the scale of the scores."""
+        X = samples.X.assign(x=samples.X["x"] * metres, y=samples.X["y"] * metres)
+        if self.score_scale == "data":
+            return X, samples.y
+        if (samples.y <= 0).any():
+            rows = name_rows(samples.y.index, (samples.y <= 0).to_numpy())
+            raise InputError(
+                f"{samples.source}, {rows}: log10 needs values above 0. Leave out --score-scale."
+            )
+        return X, np.log10(samples.y)
+
+    def _models(self, X: Any, options: KrigingOptions, threshold: float | None) -> dict[str, Any]:
+        if self.score_scale == "log10" and options.transform == "auto":
+            options = replace(options, transform="none")
+        usual = [name for name in _DEFAULT_MODELS if X.shape[1] > 2 or name not in _NEED_COVARIATES]
+        shared: dict[str, Any] = {
+            "kriging": options.in_units_of(1.0),
+            "drift": self.drift,
+            "threshold": threshold,
+            "seed": self.seed,
+        }
+        return {name: named_model(name, X, **shared) for name in self.models or usual}

@@ -1,0 +1,192 @@
+"""The files of a mapping job, and its summary."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.errors import InputError
+from geostat_assess.exceedance.regions import RULES
+from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.exceedance.self_check import SelfCheck
+from geostat_assess.grid.geometry import grid_transform, metres_per_unit
+from geostat_assess.io.rasters import write_raster
+from geostat_assess.io.samples import Samples
+from geostat_assess.io.vectors_out import write_polygons
+from geostat_assess.kriging.estimators import Kriging
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.study.overview import write_overview
+from geostat_assess.study.records import as_records, summary_head, write_table
+
+_PER_THRESHOLD = (
+    "exceedance_{}.tif",
+    "region_{}.tif",
+    "inner_{}.tif",
+    "outer_{}.tif",
+    "regions_{}.gpkg",
+)
+_COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz", "overview.png")
+
+
+@dataclass(frozen=True, eq=False)
+class MapResults:
+    """Everything that a mapping job computes.
+
+    `model` made `maps`. The model behind the probabilities is that of each of the `exceedances`.
+    """
+
+    label: str  # the value's name and unit
+    samples: Samples
+    grid: xr.Dataset
+    model: KrigingModel
+    maps: xr.Dataset
+    exceedances: dict[float, Exceedance]
+    check: SelfCheck
+    contrast: pd.DataFrame
+    parcels: pd.DataFrame | None
+
+    @property
+    def first(self) -> Exceedance:
+        """The result for the first threshold, with what all of them share."""
+        return next(iter(self.exceedances.values()))
+
+    @property
+    def is_focused(self) -> bool:
+        """Whether the probabilities come from another model than the concentration map."""
+        pairs = zip(
+            *(m.pieces(self.samples.X) for m in (self.model, self.first.model)), strict=True
+        )
+        return any(plain is not used for (plain, _), (used, _) in pairs)
+
+    def areas(self) -> pd.DataFrame:
+        """A row per threshold and zone."""
+        return pd.concat([result.areas for result in self.exceedances.values()], ignore_index=True)
+
+    def regions(self) -> pd.DataFrame:
+        """A row per threshold and rule, the designated region first."""
+        names = "rule", "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
+        rows = [
+            {
+                "threshold": float(threshold),
+                **{name: getattr(result.delineate(rule), name) for name in names},
+            }
+            for threshold, result in self.exceedances.items()
+            for rule in dict.fromkeys([result.designated.rule, *RULES])
+        ]
+        return pd.DataFrame(rows).assign(support=self.first.support)
+
+
+def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
+    """What `write_results` will write."""
+    names = [pattern.format(format(t, "g")) for t in thresholds for pattern in _PER_THRESHOLD]
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"The thresholds {thresholds} agree in six digits, so their files would have one name. "
+            "Run them one at a time."
+        )
+    return [*_COMMON, *names, *["blocks.csv"] * blocks, *["parcels.csv"] * parcels]
+
+
+def write_results(folder: Path, results: MapResults) -> dict[str, dict[str, str]]:
+    """Write the files, and return the model and the support behind each raster."""
+    rasters, label = {}, results.label
+
+    def write(name: str, data: xr.DataArray, what: str, model: str, support: str) -> None:
+        write_raster(folder / name, data, f"{what}; {support} support; {model} model")
+        rasters[name] = {"model": model, "support": support}
+
+    write(
+        "prediction.tif",
+        results.maps.prediction,
+        f"Predicted mean of {label}",
+        "concentration",
+        "point",
+    )
+    write(
+        "sd.tif",
+        results.maps.sd,
+        f"Predictive standard deviation of {label}",
+        "concentration",
+        "point",
+    )
+    for threshold, result in results.exceedances.items():
+        chances, *masks, outlines = (
+            pattern.format(format(threshold, "g")) for pattern in _PER_THRESHOLD
+        )
+        event, source = (
+            f"{label} > {threshold:g}",
+            ("focused" if results.is_focused else "concentration", result.support),
+        )
+        write(chances, result.probability, f"Probability of {event}", *source)
+        regions = [result.designated, result.delineate("inner"), result.delineate("outer")]
+        for name, region in zip(masks, regions, strict=True):
+            write(name, region.raster, f"Region ({region.rule}) of {event}", *source)
+        distinct = {region.rule: region for region in regions}.values()
+        write_polygons(
+            folder / outlines, pd.concat([r.polygons() for r in distinct], ignore_index=True)
+        )
+    write_table(folder / "areas.csv", results.areas().assign(support=results.first.support))
+    write_table(folder / "regions.csv", results.regions())
+    if results.first.blocks is not None:
+        columns = {
+            f"probability_{t:g}": r.blocks["probability"]
+            for t, r in results.exceedances.items()
+            if r.blocks is not None
+        }
+        write_table(
+            folder / "blocks.csv",
+            results.first.blocks.drop(columns="probability").assign(**columns),
+        )
+    if results.parcels is not None:
+        write_table(folder / "parcels.csv", results.parcels)
+    results.model.save(folder / "model.npz")
+    write_overview(
+        folder / "overview.png",
+        results.model,
+        results.maps,
+        list(results.exceedances.values()),
+        label,
+    )
+    return rasters
+
+
+def summarize(results: MapResults) -> dict[str, Any]:
+    """The content of summary.json that follows from the results."""
+    metres, transform = metres_per_unit(results.grid), grid_transform(results.grid)
+    notes = results.samples.notes + results.grid.attrs["notes"] + results.model.notes_
+    notes += [note for result in results.exceedances.values() for note in result.notes]
+    return summary_head(results.samples) | {
+        **_model(results.model, metres),
+        "focused_model": _model(results.first.model, metres) if results.is_focused else None,
+        "support": results.first.support,
+        "assessed_area": results.grid.attrs["assessed_area"],
+        "cells": int(results.maps.prediction.count()),
+        "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+        "areas": as_records(results.areas()),
+        "regions": as_records(results.regions()),
+        "contrast": as_records(results.contrast),
+        "self_check": as_records(results.check.scores),
+        "reliability": as_records(results.check.reliability),
+        "notes": list(dict.fromkeys(notes + results.check.notes)),
+    }
+
+
+def _model(model: KrigingModel, metres: float) -> dict[str, Any]:
+    if not isinstance(model, Kriging):
+        strata = {name: _model(part, metres) for name, part in model.models_.items()}
+        return {
+            "transform": next(iter(strata.values()))["transform"],
+            "variogram": None,
+            "strata": strata,
+        }
+    variogram = model.variogram_.rescaled(distance=metres)
+    return {
+        "transform": model.transform_.name,
+        "transform_detail": str(model.transform_),
+        "censored_up_to": model.parameters_.adjustments.level,
+        "variogram": variogram.to_dict(),
+        "practical_ranges": [part.practical_range for part in variogram.structures],
+        "drift": as_records(model.coefficients_.reset_index()),
+    }

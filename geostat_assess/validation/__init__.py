@@ -1,0 +1,1 @@
+"""Validation by distance: folds, the engine, profiles and scores."""

@@ -1,0 +1,141 @@
+"""Fit any model, and collect what it says about test rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from geostat_assess.grid.prediction import has_sd
+from geostat_assess.kriging.predictive import Predictive
+from geostat_assess.kriging.transforms import Identity
+from geostat_assess.parallel import slices
+from geostat_assess.validation.task import Task
+
+INTERVAL = 0.9
+# The CRPS is twice the mean quantile loss. It is summed over levels that are even in normal scores.
+_EDGES = ndtr(np.linspace(-4.5, 4.5, 151))
+_LEVELS = ndtr(np.linspace(-4.47, 4.47, 150))
+
+Columns = dict[str, np.ndarray]
+
+
+@dataclass
+class Answers:
+    """A model's answers. The column "predicted" is (folds, copies), the others (folds,)."""
+
+    count: int
+    columns: Columns = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+
+    def put(self, folds: np.ndarray, columns: Columns) -> None:
+        """Record the answers of some folds."""
+        for name, values in columns.items():
+            if name not in self.columns:
+                self.columns[name] = np.full((self.count, *values.shape[1:]), np.nan)
+            self.columns[name][folds] = values
+
+    def fail(self, folds: np.ndarray, reason: str) -> None:
+        """Record that some folds have no answer."""
+        self.failures.update(dict.fromkeys(folds.tolist(), reason))
+
+    def with_gaps_as_failures(self) -> "Answers":
+        """Count a prediction that is not a number as a failure."""
+        main = self.columns.get("predicted", self.columns.get("probability", np.zeros(self.count)))
+        gaps = np.flatnonzero(~np.isfinite(main.reshape(self.count, -1)).all(axis=1))
+        found = dict.fromkeys(gaps.tolist(), "The prediction is NaN or infinite.")
+        return Answers(self.count, self.columns, found | self.failures)
+
+
+def explain(error: Exception) -> str:
+    """A failure in one line."""
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0] if lines else ''}"
+
+
+def seeded(model: Any, seed: int | None) -> Any:
+    """An unfitted copy, with every ``random_state`` that was left open set to the seed."""
+    model = clone(model, safe=False)
+    if hasattr(model, "get_params"):
+        open_ = [
+            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+        ]
+        model.set_params(**dict.fromkeys(open_, seed))
+    return model
+
+
+def predicts_classes(model: Any, task: Task) -> bool:
+    """Whether the model is a classifier, of the task's classes or of exceeding its threshold."""
+    return task.classes is not None or (
+        task.threshold is not None and hasattr(model, "predict_proba")
+    )
+
+
+def fit_rows(model: Any, task: Task, rows: np.ndarray) -> Any:
+    """Fit a copy of the model to some rows, with the per-row arguments that it takes."""
+    target: Any = task.values
+    if task.classes is not None:
+        target = task.classes[task.values.astype(int)]
+    elif predicts_classes(model, task):
+        exceeding = task.exceeding()
+        rows, target = rows[~np.isnan(exceeding[rows])], exceeding > 0
+    taken = {k: v[rows] for k, v in task.row_arguments.items() if has_fit_parameter(model, k)}
+    fitted = clone(model, safe=False)
+    fitted.fit(task.as_input(task.table.iloc[rows]), target[rows], **taken)
+    return fitted
+
+
+def ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
+    """A fitted model's answers. `targets` holds the same number of copies of each test row."""
+    copies, X = len(targets) // len(observed), task.as_input(targets)
+    if predicts_classes(model, task):
+        return _classify(model, task, X, copies)
+    if hasattr(model, "predictive"):
+        columns = describe(model.predictive(X), observed, task.threshold)
+    elif has_sd(model):
+        mean, sd = (np.ravel(a).astype(float) for a in model.predict(X, return_std=True))
+        normal = Predictive(Identity(), mean, sd)
+        columns = describe(normal, observed, task.threshold)
+    else:
+        columns = {"predicted": np.asarray(model.predict(X), dtype=float).reshape(-1, copies)}
+    if task.threshold is not None and hasattr(model, "predict_exceedance"):
+        columns["probability"] = model.predict_exceedance(X[::copies], task.threshold)
+    return columns
+
+
+def describe(predictive: Predictive, observed: np.ndarray, threshold: float | None) -> Columns:
+    """Means of all copies, and the distribution of each test row itself."""
+    copies = len(predictive.mean) // len(observed)
+    mean, sd = predictive.moments()
+    columns = {"predicted": mean.reshape(-1, copies), "sd": sd[::copies]}
+    own = predictive.take(np.arange(0, len(mean), copies))
+    columns["lower"], columns["upper"] = own.quantiles([(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]).T
+    parts = slices(len(observed), 2_048)
+    columns["crps"] = np.concatenate([crps(own.take(part), observed[part]) for part in parts])
+    if threshold is not None:
+        columns["probability"] = own.exceedance(threshold)
+    return columns
+
+
+def crps(predictive: Any, observed: np.ndarray) -> np.ndarray:
+    """The continuous ranked probability score, in data units."""
+    excess, widths = predictive.quantiles(_LEVELS) - observed[:, None], np.diff(_EDGES)
+    return 2 * (excess.clip(0) @ widths - excess @ (widths * _LEVELS))
+
+
+def _classify(model: Any, task: Task, X: Any, copies: int) -> Columns:
+    classes = pd.Index([False, True] if task.classes is None else task.classes)
+    columns = {}
+    if task.classes is not None:
+        codes = classes.get_indexer(np.ravel(model.predict(X))).astype(float)
+        columns["predicted"] = codes.reshape(-1, copies)
+    if hasattr(model, "predict_proba"):
+        chances = np.zeros((len(X) // copies, len(classes)))
+        chances[:, classes.get_indexer(model.classes_)] = model.predict_proba(X[::copies])
+        if len(classes) == 2:
+            return columns | {"probability": chances[:, 1]}
+        columns |= {f"probability_{name}": chances[:, i] for i, name in enumerate(classes)}
+    return columns

@@ -1,0 +1,135 @@
+"""Run any models through one set of folds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from geostat_assess.errors import InputError, require_choice
+from geostat_assess.kriging.estimators import Kriging
+from geostat_assess.models.blend import DistanceBlend
+from geostat_assess.validation.answers import Answers, seeded
+from geostat_assess.validation.folds import Folds
+from geostat_assess.validation.kriging_folds import validate_kriging
+from geostat_assess.validation.refitting import PlainFit, record, refit_all
+from geostat_assess.validation.task import Task, Variants
+
+REFITS = ("auto", "never", "always")
+
+
+def named_models(models: Any, seed: int | None) -> dict[str, Any]:
+    """Seeded copies of a mapping of models, a list of them or one."""
+    if not isinstance(models, Mapping):
+        listed = models if isinstance(models, list | tuple) else [models]
+        kinds = [type(model).__name__ for model in listed]
+        numbered = len(set(kinds)) < len(kinds)
+        models = {
+            f"{k} {i + 1}" if numbered else k: m
+            for i, (k, m) in enumerate(zip(kinds, listed, strict=True))
+        }
+    if not models:
+        raise InputError("models is empty. Give {'name': model, ...}.")
+    for name, model in models.items():
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise InputError(
+                f"The model {name!r} must be an estimator with fit and predict, not {model!r}."
+            )
+    return {name: seeded(model, seed) for name, model in models.items()}
+
+
+@dataclass
+class Engine:
+    """Answers of models in the same folds. A model that is also part of a blend runs once."""
+
+    task: Task
+    variants: Variants
+    folds: Folds
+    refit: str
+    n_jobs: int | None
+    _known: dict[str, Answers] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_choice("refit", self.refit, REFITS)
+
+    def answers(self, model: Any, name: str) -> Answers:
+        """What a model predicts in each fold, and where it fails."""
+        key = _fingerprint(model)
+        if key not in self._known:
+            self._known[key] = self._run(model, name).with_gaps_as_failures()
+        return self._known[key]
+
+    def _run(self, model: Any, name: str) -> Answers:
+        task, folds, label = self.task, self.folds, f"Validating {name}"
+        if isinstance(model, DistanceBlend):
+            return self._blend(model, name)
+        # A subclass with its own fit or predict is not the model that the shortcuts describe.
+        if isinstance(model, Kriging) and (type(model).fit, type(model).predict) == (
+            Kriging.fit,
+            Kriging.predict,
+        ):
+            return validate_kriging(
+                model, task, self.variants, folds, self.refit, self.n_jobs, label
+            )
+        answers, fit = Answers(len(folds.table)), PlainFit(model, task, self.variants)
+        sets = folds.training_sets()
+        record(refit_all(fit, sets, folds.samples, len(task.values), self.n_jobs, label), answers)
+        return answers
+
+    def _blend(self, model: DistanceBlend, name: str) -> Answers:
+        near, far = self.answers(model.near, name), self.answers(model.far, name)
+        blended = Answers(near.count, failures=near.failures | far.failures)
+        if "predicted" in near.columns and "predicted" in far.columns:
+            points = self.task.points
+            for removed, folds in self.folds.training_sets():
+                left = np.delete(points, removed, axis=0)
+                targets = points[self.variants.sources("x", self.folds.samples[folds])]
+                parts = near.columns["predicted"][folds], far.columns["predicted"][folds]
+                mixed = model.blend(
+                    *parts, KDTree(left).query(targets)[0], model.resolved_distance(left)
+                )
+                blended.put(folds, {"predicted": mixed})
+        return blended
+
+
+def _fingerprint(model: Any) -> str:
+    try:
+        return joblib.hash(model)
+    except Exception:  # a model that holds a lambda, say, is only equal to itself
+        return str(id(model))
+
+
+def common_folds(
+    answers: Mapping[str, Answers], count: int, what: str = "folds"
+) -> tuple[Sequence[str], np.ndarray, pd.DataFrame, list[str]]:
+    """The models to score, the mask of folds in which all of them answered, and why not others.
+
+    A model that fails in most of the folds that the best one answers is left out, so that it does
+    not take those folds from the others.
+    """
+    rows = []
+    for name, own in answers.items():
+        reasons = pd.Series(own.failures, dtype=str)
+        # Messages that differ only in their numbers have one cause.
+        for _, same in reasons.groupby(
+            reasons.str.replace(r"[\d.,\s]+", "", regex=True), sort=False
+        ):
+            rows.append((name, len(same), same.iloc[0]))
+    failures = pd.DataFrame(rows, columns=["model", what, "reason"])
+    notes = [f"{name} failed in {n:,} of {count:,} {what}. {reason}" for name, n, reason in rows]
+    answered = {name: count - len(own.failures) for name, own in answers.items()}
+    names = [name for name, n in answered.items() if n > max(answered.values()) / 2]
+    common = np.ones(count, dtype=bool)
+    for name in names:
+        common[list(answers[name].failures)] = False
+    if not names or not common.any():
+        raise InputError(
+            " ".join(["There is no fold that the models could all predict.", *notes[:5]])
+        )
+    notes += [f"{name} is left out of the comparison." for name in answers if name not in names]
+    if not common.all():
+        notes.append(f"All models are scored on the same {common.sum():,} of {count:,} {what}.")
+    return names, common, failures, notes

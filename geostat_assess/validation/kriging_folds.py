@@ -1,0 +1,151 @@
+"""Validate the kriging models: in closed form where they use all samples, else by refitting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from geostat_assess.kriging.estimators import Kriging
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.predictive import Predictive
+from geostat_assess.kriging.recipe import Parameters, Recipe
+from geostat_assess.kriging.training import Training
+from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.solvers.dense import DenseSystem
+from geostat_assess.solvers.removal import Removal
+from geostat_assess.validation.answers import Answers, Columns, describe, explain
+from geostat_assess.validation.folds import PARTS, Chain, Folds
+from geostat_assess.validation.refitting import Reply, record, refit_all
+from geostat_assess.validation.task import Task, Variants
+
+_TARGETS_PER_TASK = 50_000
+
+
+@dataclass(frozen=True)
+class KrigingFit:
+    """Conditions a kriging model on some rows, with held parameters or with new ones."""
+
+    recipe: Recipe
+    task: Task
+    variants: Variants
+    training: Training
+    parameters: Parameters | None = None
+    hidden: np.ndarray | None = None  # rows that the parameters have not seen
+
+    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
+        training = self.training.subset(rows)
+        parameters = self.parameters or self.recipe.estimate(training)
+        return partial(self._answer, training, self.condition(training, parameters))
+
+    def condition(self, training: Training, parameters: Parameters) -> Field:
+        """The field, in which no unseen row shapes the pseudo-observation of another."""
+        hidden = None if self.hidden is None else self.hidden[training.rows]
+        return self.recipe.condition(training, parameters, hidden=hidden)
+
+    def targets(self, training: Training, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The locations and the drift of all copies of the test rows."""
+        locations = self.training.locations.of_row[self.variants.sources("x", tests).ravel()]
+        if training.drift is self.training.drift and not self.variants.features:
+            return locations, self.training.drift_matrix[tests]
+        return locations, training.drift.matrix(self.variants.rows(self.task.table, tests))
+
+    def _answer(self, training: Training, field: Field, tests: np.ndarray) -> Columns:
+        locations, drift = self.targets(training, tests)
+        predictive = field.predictive(self.training.locations.points[locations], drift, 1)
+        return describe(predictive, self.task.values[tests], self.task.threshold)
+
+
+def validate_kriging(
+    model: Kriging,
+    task: Task,
+    variants: Variants,
+    folds: Folds,
+    refit: str,
+    n_jobs: int | None,
+    label: str,
+) -> Answers:
+    """A kriging model's answers in all folds."""
+    training = Training.of(task.table, task.values, model.drift, **task.row_arguments)
+    recipe, answers, count = model.recipe(), Answers(len(folds.table)), len(task.values)
+    if refit == "always" and recipe.has_free_parameters:
+        fit = KrigingFit(recipe, task, variants, training)
+        record(refit_all(fit, folds.training_sets(), folds.samples, count, n_jobs, label), answers)
+        return answers
+    whole = refit == "never" or not recipe.has_free_parameters
+    parts = np.zeros(count, dtype=int) if whole else folds.parts
+
+    def prepare(part: int) -> KrigingFit | str:
+        try:
+            others = training if whole else training.subset(np.flatnonzero(parts != part))
+            parameters = replace(recipe.estimate(others), fit=None)
+            return KrigingFit(
+                recipe, task, variants, training, parameters, None if whole else parts == part
+            )
+        except ValueError as error:
+            return explain(error)
+
+    tested = [part for part in range(PARTS) if (parts[folds.samples] == part).any()]
+    fits = list(parallel_map(prepare, tested, n_jobs=n_jobs, label=f"{label}: parameters"))
+    for part, held in zip(tested, fits, strict=True):
+        wanted = parts[folds.samples] == part
+        if isinstance(held, str):
+            answers.fail(np.flatnonzero(wanted), held)
+            continue
+        for done, columns in _closed_form(held, folds, wanted, n_jobs):
+            record([(done, columns)], answers)
+            wanted[done] = False
+        if wanted.any():
+            sets = folds.training_sets(wanted)
+            record(refit_all(held, sets, folds.samples, count, n_jobs, label), answers)
+    return answers
+
+
+def _closed_form(
+    fit: KrigingFit, folds: Folds, wanted: np.ndarray, n_jobs: int | None
+) -> list[Reply]:
+    """Answers for the wanted folds that the closed form reaches."""
+    assert fit.parameters is not None
+    if fit.recipe.window(len(fit.training.locations.points)):
+        return []
+    try:
+        field = fit.condition(fit.training, fit.parameters)
+    except ValueError:  # the samples at fault may be absent from some training sets
+        return []
+    assert isinstance(field.system, DenseSystem)
+    chains = [chain for chain in folds.chains if wanted[chain.folds[0]]]
+    size = max(1, _TARGETS_PER_TASK * len(chains) // (wanted.sum() * fit.variants.count))
+    solve = partial(_solve_chains, fit, field, Removal(field.system), folds.samples)
+    tasks = [chains[part] for part in slices(len(chains), size)]
+    return [reply for reply in parallel_map(solve, tasks, n_jobs=n_jobs) if reply is not None]
+
+
+def _solve_chains(
+    fit: KrigingFit, field: Field, removal: Removal, samples: np.ndarray, chains: list[Chain]
+) -> Reply | None:
+    done = np.concatenate([chain.folds for chain in chains])
+    tests = np.unique(samples[done])
+    at, drift = fit.targets(fit.training, tests)
+    copies, results = np.arange(fit.variants.count), []
+    for chain in chains:
+        own, of_fold = np.unique(tests.searchsorted(samples[chain.folds]), return_inverse=True)
+        targets = (own[:, None] * len(copies) + copies).ravel()
+        removed, counts = _removed_locations(fit.training, chain)
+        which = of_fold[:, None] * len(copies) + copies
+        results.append(removal.predict(removed, counts, at[targets], drift[targets], which))
+    mean, variance = np.concatenate(results, axis=1)
+    reached = ~np.isnan(mean[:, 0])
+    if not reached.any():
+        return None
+    sd = np.sqrt(variance[reached].clip(0)).ravel()
+    predictive = Predictive(field.transform, mean[reached].ravel(), sd)
+    return done[reached], describe(
+        predictive, fit.task.values[samples[done[reached]]], fit.task.threshold
+    )
+
+
+def _removed_locations(training: Training, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+    """A chain in terms of locations, since replicates are one datum."""
+    locations = training.locations.of_row[chain.rows]
+    first = np.sort(np.unique(locations, return_index=True)[1])
+    return locations[first], first.searchsorted(chain.removed)

@@ -1,0 +1,186 @@
+"""The error of the map itself."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.optimize import isotonic_regression
+from scipy.spatial import KDTree
+
+from geostat_assess.errors import require_choice
+from geostat_assess.grid.cells import Cells
+from geostat_assess.plotting.profiles import plot_ranking
+from geostat_assess.samples.table import as_table, coordinates, require_columns
+from geostat_assess.validation.metrics import Resampler, Scores, band, loss_terms, score, with_bands
+from geostat_assess.validation.reweighting import covariate_margin, distance_margin, rake
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LOSSES = ("rmse", "error_rate", "mae", "crps", "brier")
+_TIE_LEVEL = 0.95
+_FEW_EFFECTIVE, _NOTABLE_SHARE = 30, 0.02
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MapError:
+    """What each model's error on one map is expected to be.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row per model, best first, with its scores and their 90% bands. ``rank`` counts from 1,
+        ``tied_with_best`` says that the model cannot be told from the first, and ``tied_with``
+        lists all that it cannot be told from (the 95% band of the paired difference holds 0).
+    metric : str
+        The score that ranks.
+    expected_error : DataArray (model, y, x) or (model, point)
+        RMSE or error rate at each cell's distance.
+    distances : DataArray
+        Each cell's distance to the nearest sample.
+    effective_samples : float
+        The number of equally weighted samples that the weighted folds are worth.
+    unmatched_share : float
+        The share of the map that no fold resembles. It is scored like the most similar folds.
+    notes : list of str
+    """
+
+    scores: pd.DataFrame
+    metric: str
+    expected_error: xr.DataArray
+    distances: xr.DataArray
+    effective_samples: float
+    unmatched_share: float
+    notes: list[str]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the ranking with its bands."""
+        return plot_ranking(self.scores, self.metric, ax)
+
+    def __repr__(self) -> str:
+        shown = [
+            "rank",
+            "model",
+            self.metric,
+            f"{self.metric}_lower",
+            f"{self.metric}_upper",
+            "tied_with_best",
+        ]
+        return self.scores[shown].to_string(index=False, float_format="{:.4g}".format)
+
+
+def estimate_map_error(
+    predictions: pd.DataFrame,
+    samples: pd.DataFrame,
+    classes: np.ndarray | None,
+    resampler: Resampler,
+    targets: Any,
+    covariates: Any,
+    metric: str | None,
+) -> MapError:
+    """See `ErrorProfile.map_error`."""
+    cells = Cells.of(targets) if isinstance(targets, xr.Dataset) else None
+    table = cells.table if cells else as_table(targets)
+    if cells:
+        cells.require_overlap(coordinates(samples))
+    distances = KDTree(coordinates(samples)).query(coordinates(table))[0]
+    by_model = dict(list(predictions[predictions["weight"] > 0].groupby("model", sort=False)))
+    folds = next(iter(by_model.values()))
+    margins = [distance_margin(folds["distance"].to_numpy(), distances)]
+    for name in [covariates] if isinstance(covariates, str) else covariates:
+        require_columns(samples, [name])
+        require_columns(table, [name])
+        margins.append(covariate_margin(samples[name].iloc[folds["sample"]], table[name]))
+    weight = rake(folds["weight"].to_numpy(), margins)
+    by_model = {name: rows.assign(weight=weight) for name, rows in by_model.items()}
+    scores = {name: score(rows, classes, resampler) for name, rows in by_model.items()}
+    offered = [
+        n for n in _LOSSES if any(np.isfinite(s.get(n, [np.nan])[0]) for s in scores.values())
+    ]
+    metric = metric or offered[0]
+    require_choice("metric", metric, offered)
+
+    def spread(values: np.ndarray, name: str) -> xr.DataArray:
+        return (
+            cells.raster(values, name) if cells else xr.DataArray(values, dims="point", name=name)
+        )
+
+    curves = [
+        _by_distance(rows, classes, margins[0].of_fold, distances) for rows in by_model.values()
+    ]
+    expected = xr.concat([spread(curve, "expected_error") for curve in curves], "model")
+    effective = float(1 / np.sum(np.bincount(resampler.units[folds["sample"]], weight) ** 2))
+    unmatched = float(np.any([margin.unmatched for margin in margins], axis=0).mean())
+    notes = _cautions(folds["distance"], distances, [m.unmatched for m in margins[1:]], effective)
+    expected = expected.assign_coords(model=list(by_model))
+    return MapError(
+        _ranking(scores, metric),
+        metric,
+        expected,
+        spread(distances, "distance"),
+        effective,
+        unmatched,
+        notes,
+    )
+
+
+def _ranking(scores: dict[str, Scores], metric: str) -> pd.DataFrame:
+    def tied(first: str, second: str) -> bool:
+        lower, upper = band(scores[first][metric] - scores[second][metric], _TIE_LEVEL)
+        return lower <= 0 <= upper
+
+    names = sorted(scores, key=lambda name: np.nan_to_num(scores[name][metric][0], nan=np.inf))
+    rows = [
+        {
+            "model": name,
+            "rank": rank,
+            **with_bands(scores[name]),
+            "tied_with_best": tied(name, names[0]),
+            "tied_with": [other for other in names if other != name and tied(name, other)],
+        }
+        for rank, name in enumerate(names, start=1)
+    ]
+    return pd.DataFrame(rows)
+
+
+def _by_distance(
+    rows: pd.DataFrame, classes: np.ndarray | None, of_fold: np.ndarray, distances: np.ndarray
+) -> np.ndarray:
+    """The error at each distance: class means, made to rise with the distance, and joined up."""
+    loss = loss_terms(rows, classes).iloc[:, 0].to_numpy()
+    weight = np.where(np.isnan(loss), 0, rows["weight"].to_numpy())
+    totals, losses, centres = (
+        np.bincount(of_fold, weight * v) for v in (1, np.nan_to_num(loss), rows["distance"])
+    )
+    used = totals > 0
+    if not used.any():
+        return np.full(len(distances), np.nan)
+    rising = isotonic_regression(losses[used] / totals[used], weights=totals[used]).x
+    return np.interp(distances, centres[used] / totals[used], rising) ** (
+        0.5 if classes is None else 1
+    )
+
+
+def _cautions(
+    folds: pd.Series, cells: np.ndarray, outside: list[np.ndarray], effective: float
+) -> list[str]:
+    shares = {
+        "lies farther from the samples than any fold, so the error there is understated. Raise the "
+        "largest distance": np.mean(cells > folds.max()),
+        "lies nearer to a sample than any fold, so the error there is overstated": np.mean(
+            cells < folds.min()
+        ),
+        "has covariates beyond those of the samples, so the error there is unknown": np.mean(
+            np.any(outside, axis=0)
+        ),
+    }
+    notes = [
+        f"{share:.0%} of the map {text}."
+        for text, share in shares.items()
+        if share >= _NOTABLE_SHARE
+    ]
+    if effective < _FEW_EFFECTIVE:
+        notes.append(f"The map's error rests on the equivalent of only {effective:.0f} samples.")
+    return notes

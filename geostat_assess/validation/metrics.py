@@ -1,0 +1,142 @@
+"""Scores of weighted predictions, for the sample at hand and for resamples of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+RESAMPLES = 400
+LEVEL = 0.9
+
+Scores = dict[str, np.ndarray]  # the estimate first, then one value for each resample
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """Draws whole units with replacement, so that all folds of a sample come and go together.
+
+    The same draws serve every model, which makes their differences paired.
+    """
+
+    units: np.ndarray  # of each row of the samples
+    seed: int | None
+
+    def counts(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How often each unit is drawn, (1 + resamples, units), and the unit of each sample."""
+        present, of_sample = np.unique(self.units[samples], return_inverse=True)
+        random = np.random.default_rng(self.seed or 0)
+        draws = random.integers(len(present), size=(RESAMPLES, len(present)))
+        counts = [np.bincount(row, minlength=len(present)) for row in draws]
+        return np.array([np.ones(len(present)), *counts]), of_sample
+
+    def means(self, samples: np.ndarray, weight: np.ndarray, terms: pd.DataFrame) -> Scores:
+        """Weighted mean of each column over the rows in which it is not NaN."""
+        counts, unit = self.counts(samples)
+        by_unit = sparse.csr_array((weight, (unit, np.arange(len(unit)))))
+        values = terms.to_numpy(dtype=float)
+        totals, weights = (
+            counts @ (by_unit @ a) for a in (np.nan_to_num(values), 1.0 * ~np.isnan(values))
+        )
+        means = np.divide(totals, weights, out=np.full_like(totals, np.nan), where=weights > 0)
+        return dict(zip(terms.columns, means.T, strict=True))
+
+
+def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
+    """What each prediction adds to the scores. A non-detect adds only to the Brier score."""
+    terms = {}
+    if classes is not None:
+        terms["error_rate"] = 1.0 * (rows["predicted"] != rows["observed"])
+    elif "predicted" in rows:
+        observed = (
+            rows["observed"].mask(rows["censored"]) if "censored" in rows else rows["observed"]
+        )
+        error, centred = rows["predicted"] - observed, observed - observed.mean()
+        terms = {"mse": error**2, "mae": error.abs(), "bias": error, "y": centred, "yy": centred**2}
+        if "crps" in rows:
+            known = observed.notna() & rows["crps"].notna()
+            terms["crps"] = rows["crps"].where(known)
+            terms["coverage"] = (1.0 * observed.between(rows["lower"], rows["upper"])).where(known)
+    if "probability" in rows:
+        terms["brier"] = (rows["probability"] - _events(rows, classes)["probability"]) ** 2
+    return pd.DataFrame(terms, rows.index)
+
+
+def score(rows: pd.DataFrame, classes: np.ndarray | None, resampler: Resampler) -> Scores:
+    """All scores that one model's predictions allow."""
+    samples, weight = rows["sample"].to_numpy(), rows["weight"].to_numpy()
+    scores = resampler.means(samples, weight, loss_terms(rows, classes))
+    if "mse" in scores:
+        mse, variance = scores.pop("mse"), scores.pop("yy") - scores.pop("y") ** 2
+        varied = variance > 1e-12 * np.fmax.reduce(variance)
+        unexplained = np.divide(mse, variance, out=np.full_like(mse, np.nan), where=varied)
+        scores = {
+            "rmse": np.sqrt(mse),
+            "mae": scores.pop("mae"),
+            "bias": scores.pop("bias"),
+            "r2": 1 - unexplained,
+        } | scores
+    if classes is not None and (events := _events(rows, classes)):
+        counts, unit = resampler.counts(samples)
+        areas = [
+            _auc(rows[name].to_numpy(), event.to_numpy(), weight, counts, unit)
+            for name, event in events.items()
+        ]
+        scores["auc"] = pd.DataFrame(areas).mean().to_numpy()
+    return scores
+
+
+def with_bands(scores: Scores) -> dict[str, float]:
+    """The estimates, then the bounds of their bands."""
+    row = {name: float(values[0]) for name, values in scores.items()}
+    for name, values in scores.items():
+        row[f"{name}_lower"], row[f"{name}_upper"] = band(values)
+    return row
+
+
+def band(values: np.ndarray, level: float = LEVEL) -> tuple[float, float]:
+    """The central range of a score's resamples."""
+    finite = values[1:][np.isfinite(values[1:])]
+    if not len(finite):
+        return np.nan, np.nan
+    lower, upper = np.quantile(finite, [(1 - level) / 2, (1 + level) / 2])
+    return float(lower), float(upper)
+
+
+def weighted_median(values: np.ndarray, weight: np.ndarray) -> float:
+    """The smallest value at which half the weight is reached."""
+    order = np.argsort(values)
+    reached = np.cumsum(weight[order])
+    return float(values[order[np.searchsorted(reached, reached[-1] / 2 * (1 - 1e-12))]])
+
+
+def _events(rows: pd.DataFrame, classes: np.ndarray | None) -> dict[str, pd.Series]:
+    """For each column of probabilities, whether its event happened."""
+    if classes is None:
+        return {"probability": rows["exceeds"]}
+    names = (
+        {"probability": classes[-1]}
+        if len(classes) == 2
+        else {f"probability_{c}": c for c in classes}
+    )
+    return {name: 1.0 * (rows["observed"] == c) for name, c in names.items() if name in rows}
+
+
+def _auc(
+    probability: np.ndarray,
+    event: np.ndarray,
+    weight: np.ndarray,
+    counts: np.ndarray,
+    unit: np.ndarray,
+) -> np.ndarray:
+    """The chance that an event got a higher probability than a non-event, ties counting half."""
+    if np.isnan(probability).any():
+        return np.full(len(counts), np.nan)
+    rank = np.unique(probability, return_inverse=True)[1]
+    yes, no = (sparse.csr_array((weight * part, (rank, unit))) for part in (event, 1 - event))
+    areas = np.full(len(counts), np.nan)
+    for resample, drawn in enumerate(counts):
+        events, others = yes @ drawn, no @ drawn
+        if pairs := events.sum() * others.sum():
+            areas[resample] = events @ (np.cumsum(others) - others / 2) / pairs
+    return areas

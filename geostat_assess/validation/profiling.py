@@ -1,0 +1,187 @@
+"""Distance-based leave-one-out validation (Brenning 2023): error and importance profiles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from geostat_assess.errors import InputError
+from geostat_assess.validation.answers import Answers
+from geostat_assess.validation.design import design_folds
+from geostat_assess.validation.engine import Engine, common_folds, named_models
+from geostat_assess.validation.metrics import Resampler
+from geostat_assess.validation.predictions import censoring_notes, prediction_table
+from geostat_assess.validation.profiles import ErrorProfile, ImportanceProfile
+from geostat_assess.validation.task import Features, Task, Variants
+
+_MAX_PREDICTIONS = 200_000_000
+
+
+def error_profile(
+    models: Any,
+    X: Any,
+    y: Any,
+    max_distance: float | None = None,
+    *,
+    buffers: Sequence[float] | None = None,
+    folds: int | str = "auto",
+    radii: Any = None,
+    bins: Any = None,
+    groups: Any = None,
+    refit: str = "auto",
+    threshold: float | None = None,
+    censored: Any = None,
+    error_variance: Any = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+) -> ErrorProfile:
+    """Predict each sample without those within a buffer, over a range of buffers.
+
+    Parameters
+    ----------
+    models : dict of name to estimator, or one estimator
+        Ours, or any scikit-learn regressor, classifier or pipeline. Each receives all columns of
+        `X`; see `without_coordinates`.
+    X : DataFrame with columns x and y, or array whose first two columns are the coordinates
+    y : array of shape (n,)
+    max_distance : float, optional
+        The largest buffer. Default: a quarter of the diagonal of the samples' bounding box.
+    buffers : list of float, optional
+        Hold out every sample with each of these buffers, instead of a range.
+    folds : "auto", "all" or int
+        Every distinct buffer, or about this many folds, stratified by sample and distance. "auto"
+        takes as many as 200 to 1,250 fits of a model can serve.
+    radii : SciPy distribution, optional
+        Of the buffer's radius, which gives the folds their weights. Default: uniform.
+    bins : list of float, optional
+        Edges of the distance bins that the folds are stratified by, and the default for scores.
+    groups : array of shape (n,), optional
+        The test sample's whole group is held out with it, and groups are resampled as wholes.
+    refit : "auto", "never" or "always"
+        When the kriging estimators fit their transform and variogram: on four fifths of the
+        samples at a time, never with the test sample; once, on all; or in every fold.
+    threshold : float, optional
+        Also score the probability of exceeding it. Classifiers are then trained on that event.
+    censored, error_variance : arrays of shape (n,), optional
+        Passed to the models whose ``fit`` takes them.
+    seed : int
+        Fixes the folds, the bands, and every ``random_state`` that a model leaves open.
+    n_jobs : int, optional
+        Number of workers. Default: all cores.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> models = {"NN": ga.NearestNeighbor()}
+    >>> profile = ga.error_profile(models, meuse.X, np.log10(meuse.y), buffers=[0])
+    >>> profile.scores(bins=1)[["model", "n", "rmse"]].round(4)
+      model    n    rmse
+    0    NN  155  0.2456
+    """
+    return _validate(permute=None, **locals())[0]
+
+
+def importance_profile(
+    models: Any,
+    X: Any,
+    y: Any,
+    max_distance: float | None = None,
+    *,
+    features: Features | None = None,
+    repeats: int = 10,
+    **options: Any,
+) -> ImportanceProfile:
+    """Permutation importance by prediction distance.
+
+    In each fold of `error_profile`, whose other `options` apply, a feature of the test sample is
+    replaced by that of another sample. The model is not refitted.
+
+    Parameters
+    ----------
+    features : list of columns, or dict of name to columns, optional
+        The columns of one entry move together. "location" is x and y. Default: each covariate,
+        and the location.
+    repeats : int
+        Replacements for each sample and feature.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X, model = meuse.X[["x", "y", "sqrt_dist"]], ga.ExternalDriftKriging(transform="none")
+    >>> importance = ga.importance_profile({"KED": model}, X, np.log10(meuse.y), 1100)
+    >>> far = importance.scores(bins=[800, 1100]).set_index("feature")["importance"]
+    >>> bool(far["sqrt_dist"] > far["location"])
+    True
+    """
+    arguments = error_profile.__kwdefaults__ or {}
+    for name in options.keys() - arguments.keys():
+        raise TypeError(f"importance_profile() got an unexpected keyword argument {name!r}")
+    errors, losses = _validate(
+        models, X, y, (features, repeats), max_distance=max_distance, **arguments | options
+    )
+    if not losses:
+        raise InputError(
+            "Importance is the rise in RMSE or error rate. Leave out threshold= for classifiers."
+        )
+    return ImportanceProfile(pd.concat(losses, ignore_index=True), errors)
+
+
+def _validate(
+    models: Any,
+    X: Any,
+    y: Any,
+    permute: tuple[Features | None, int] | None,
+    *,
+    refit: str,
+    threshold: float | None,
+    censored: Any,
+    error_variance: Any,
+    n_jobs: int | None,
+    **design: Any,
+) -> tuple[ErrorProfile, list[pd.DataFrame]]:
+    seed = design["seed"]
+    models = named_models(models, seed)
+    task = Task.of(models, X, y, threshold, censored, error_variance)
+    variants = Variants.of(task.table, *permute, seed) if permute else Variants()
+    folds = design_folds(task.points, **design)
+    if len(folds.table) * variants.count > _MAX_PREDICTIONS:
+        raise InputError(
+            f"{len(folds.table):,} folds with {variants.count:,} predictions each are above the "
+            f"limit of {_MAX_PREDICTIONS:,}. Use fewer folds or repeats, or group the features."
+        )
+    engine = Engine(task, variants, folds, refit, n_jobs)
+    answers = {name: engine.answers(model, name) for name, model in models.items()}
+    names, kept, failures, notes = common_folds(answers, len(folds.table))
+    predictions = prediction_table(task, folds.table, answers, names, kept)
+    notes = folds.notes + notes + censoring_notes(task)
+    resampler = Resampler(folds.units, seed)
+    errors = ErrorProfile(
+        predictions, failures, folds.bins, notes, task.table, task.classes, resampler
+    )
+    tests = folds.table[kept & ~task.censored[folds.samples]]
+    losses = [
+        table.assign(model=name)[["model", *table.columns]]
+        for name in names
+        for table in _losses(task, variants, tests, answers[name])
+    ]
+    return errors, losses
+
+
+def _losses(
+    task: Task, variants: Variants, tests: pd.DataFrame, answers: Answers
+) -> list[pd.DataFrame]:
+    """One table for each feature."""
+    if not variants.features or "predicted" not in answers.columns:
+        return []
+    error = answers.columns["predicted"][tests.index] - task.values[tests["sample"], None]
+    loss = error**2 if task.classes is None else 1.0 * (error != 0)
+    permuted = loss[:, 1:].reshape(len(loss), len(variants.features), -1).mean(axis=2)
+    head = tests[["sample", "buffer", "distance", "weight"]]
+    return [
+        pd.DataFrame(
+            {"feature": feature, **head, "baseline": loss[:, 0], "permuted": permuted[:, i]}
+        )
+        for i, feature in enumerate(variants.features)
+    ]

@@ -1,0 +1,111 @@
+"""Fit a model to each distinct training set, on all cores."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from geostat_assess.errors import InputError
+from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.validation.answers import Answers, Columns, ask, explain, fit_rows
+from geostat_assess.validation.folds import TrainingSet
+from geostat_assess.validation.task import Task, Variants
+
+# Takes the training rows, and returns what answers for the copies of any test rows.
+Fit = Callable[[np.ndarray], Callable[[np.ndarray], Columns]]
+Reply = tuple[np.ndarray, Columns | str]
+
+MAX_FITS = 200_000
+_WORTH_PROCESSES = 4.0  # seconds, about twice what starting them costs
+_TASK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class PlainFit:
+    """Fits any scikit-learn estimator from scratch."""
+
+    model: Any
+    task: Task
+    variants: Variants
+
+    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
+        fitted, task = fit_rows(self.model, self.task, rows), self.task
+        return lambda tests: ask(
+            fitted, task, self.variants.rows(task.table, tests), task.values[tests]
+        )
+
+
+def refit_all(
+    fit: Fit,
+    sets: list[TrainingSet],
+    samples: np.ndarray,
+    count: int,
+    n_jobs: int | None,
+    label: str | None,
+) -> list[Reply]:
+    """The folds of each set with their answers, or with the reason why there are none.
+
+    The first sets are timed, to decide whether worker processes pay.
+    """
+    if len(sets) > MAX_FITS:
+        raise InputError(
+            f"The folds need {len(sets):,} fits of one model; the limit is {MAX_FITS:,}. Use "
+            "folds='auto' or a number."
+        )
+    run = partial(_run, fit, count)
+    jobs = [(removed, folds, samples[folds]) for removed, folds in sets]
+    replies: list[Reply] = []
+    seconds = np.inf
+    while jobs and len(replies) < 3:
+        start = time.perf_counter()
+        (done,) = parallel_map(run, [[jobs.pop()]])
+        replies += done
+        seconds = min(seconds, time.perf_counter() - start)
+    tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
+    workers = n_jobs if seconds * len(jobs) > _WORTH_PROCESSES else 1
+    for done in parallel_map(run, tasks, n_jobs=workers, label=label, processes=True):
+        replies += done
+    return replies
+
+
+def record(replies: list[Reply], answers: Answers) -> None:
+    """Enter replies among a model's answers."""
+    for folds, reply in replies:
+        if isinstance(reply, str):
+            answers.fail(folds, reply)
+        else:
+            answers.put(folds, reply)
+
+
+def _run(
+    fit: Fit, count: int, jobs: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+) -> list[Reply]:
+    replies: list[Reply] = []
+    for removed, folds, tests in jobs:
+        kept = np.ones(count, dtype=bool)
+        kept[removed] = False
+        try:
+            answer = fit(np.flatnonzero(kept))
+        except Exception as error:  # whatever a user's model raises costs only its folds
+            replies.append((folds, explain(error)))
+        else:
+            replies += answer_each(answer, folds, tests)
+    return replies
+
+
+def answer_each(
+    answer: Callable[[np.ndarray], Columns], folds: np.ndarray, tests: np.ndarray
+) -> list[Reply]:
+    """Ask for all tests at once, and if that fails find the ones at fault."""
+    try:
+        return [(folds, answer(tests))]
+    except Exception as error:
+        if len(folds) == 1:
+            return [(folds, explain(error))]
+    half = len(folds) // 2
+    return answer_each(answer, folds[:half], tests[:half]) + answer_each(
+        answer, folds[half:], tests[half:]
+    )

@@ -1,0 +1,149 @@
+"""What models are asked to predict, and the altered copies of test rows that show importance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from geostat_assess.errors import InputError, listing, require_count
+from geostat_assess.kriging.predictive import require_threshold
+from geostat_assess.kriging.training import censored_rows, error_variances
+from geostat_assess.samples.table import (
+    COORDINATES,
+    as_table,
+    coordinates,
+    has_named_columns,
+    per_row,
+    require_columns,
+)
+
+Features = Sequence[str] | Mapping[str, Sequence[str] | str]
+
+
+@dataclass(frozen=True)
+class Task:
+    """The checked samples. In classification, `values` are positions in `classes`."""
+
+    table: pd.DataFrame
+    named: bool  # whether models get the table, or a plain array
+    values: np.ndarray
+    classes: np.ndarray | None
+    threshold: float | None
+    row_arguments: dict[str, np.ndarray]  # censored and error_variance, where given
+
+    @classmethod
+    def of(
+        cls,
+        models: Mapping[str, Any],
+        X: Any,
+        y: Any,
+        threshold: float | None = None,
+        censored: Any = None,
+        error_variance: Any = None,
+        classes: np.ndarray | None = None,
+    ) -> "Task":
+        """Check the samples. `classes` are known ones to include, whether they occur or not."""
+        table = as_table(X)
+        coordinates(table)
+        if threshold is not None:
+            require_threshold(threshold)
+        classifiers = [name for name, model in models.items() if _classifies(model)]
+        if classifiers and threshold is None:
+            if len(classifiers) < len(models):
+                raise InputError(
+                    f"Classifiers ({listing(classifiers)}) and regressors can only be compared on "
+                    "exceeding a threshold. Give threshold=, or compare them separately."
+                )
+            labels = np.ravel(y) if classes is None else np.r_[np.ravel(y), classes]
+            codes, classes = pd.factorize(labels, sort=True)
+            codes = codes[: len(y)]
+            y = np.where(codes < 0, np.nan, codes)
+        arguments = {}
+        if (flags := censored_rows(table, censored)).any():
+            arguments["censored"] = flags
+        if error_variance is not None:
+            arguments["error_variance"] = error_variances(table, error_variance)
+        return cls(
+            table, has_named_columns(X), per_row(table, y, "y"), classes, threshold, arguments
+        )
+
+    @property
+    def points(self) -> np.ndarray:
+        """The (n, 2) coordinates."""
+        return self.table[COORDINATES].to_numpy(dtype=float)
+
+    @property
+    def censored(self) -> np.ndarray:
+        """Mask of the non-detects."""
+        return self.row_arguments.get("censored", np.zeros(len(self.values), dtype=bool))
+
+    def exceeding(self) -> np.ndarray:
+        """1 above the threshold, 0 not, and NaN for a non-detect whose limit is above it."""
+        above = self.values > self.threshold
+        return np.where(self.censored & above, np.nan, above)
+
+    def as_input(self, table: pd.DataFrame) -> Any:
+        """Rows in the form in which the user gave them."""
+        return table if self.named else table.to_numpy()
+
+
+def _classifies(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and is_classifier(model)
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Copies of a test row: itself, then for each feature and repeat one with a donor's values."""
+
+    features: dict[str, list[str]] = field(default_factory=dict)
+    donors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), dtype=int))  # (repeats, n)
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, features: Features | None, repeats: int, seed: int | None
+    ) -> "Variants":
+        """By default every covariate is a feature, and x and y together are "location"."""
+        require_count("repeats", repeats)
+        if features is None:
+            features = [*(name for name in table.columns if name not in COORDINATES), "location"]
+        if isinstance(features, str):
+            features = [features]
+        named = features if isinstance(features, Mapping) else {name: name for name in features}
+        groups = {str(name): _columns(table, members) for name, members in named.items()}
+        if not groups or not all(groups.values()):
+            raise InputError(
+                f"features must name at least one column in each entry, not {features!r}."
+            )
+        random = np.random.default_rng(None if seed is None else [seed, 1])
+        return cls(groups, np.array([random.permutation(len(table)) for _ in range(repeats)]))
+
+    @property
+    def count(self) -> int:
+        """Copies per test row."""
+        return 1 + len(self.features) * len(self.donors)
+
+    def sources(self, column: str, samples: np.ndarray) -> np.ndarray:
+        """The row that each copy takes a column from: (samples, copies)."""
+        own = np.broadcast_to(samples, (len(self.donors), len(samples)))
+        blocks = [
+            self.donors[:, samples] if column in names else own for names in self.features.values()
+        ]
+        return np.concatenate([samples[None], *blocks]).T
+
+    def rows(self, table: pd.DataFrame, samples: np.ndarray) -> pd.DataFrame:
+        """All copies of the samples, one sample after the other."""
+        if not self.features:
+            return table.iloc[samples]
+        columns = {n: table[n].array.take(self.sources(n, samples).ravel()) for n in table.columns}
+        return pd.DataFrame(columns, table.index[np.repeat(samples, self.count)], copy=False)
+
+
+def _columns(table: pd.DataFrame, members: Sequence[str] | str) -> list[str]:
+    names = []
+    for name in [members] if isinstance(members, str) else members:
+        names += COORDINATES if name == "location" and name not in table.columns else [name]
+    require_columns(table, names)
+    return names
