@@ -38,6 +38,8 @@ def find_coordinates(
     """Positions of the coordinates. Of a pair in degrees and a planar one, the CRS picks."""
     if x is not None and y is not None:
         return table.find(x), table.find(y)
+    if table.points and x is None and y is None:
+        return table.points
     remedy = "Name both with x= and y= (--x and --y on the command line)."
     if x is not None or y is not None:
         raise InputError(f"Only one coordinate column of {table.path} was named. {remedy}")
@@ -48,7 +50,7 @@ def find_coordinates(
     if pairs:
         choices = listing(f"{table.names[east]}/{table.names[north]}" for east, north in pairs)
         raise InputError(f"{table.path} has several pairs of coordinates: {choices}. {remedy}")
-    columns = listing(map(repr, filter(None, table.names)), limit=30)
+    columns = listing(map(repr, table.names), limit=30)
     raise InputError(f"{table.path}: no coordinates were recognised among {columns}. {remedy}")
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import pandas as pd
+
 from geostat_assess.errors import listing
 
 
@@ -12,6 +14,11 @@ def name_lines(lines: Collection[int]) -> str:
     ('line 4', 'lines 14, 88')
     """
     return f"{'line' if len(lines) == 1 else 'lines'} {listing(lines)}"
+
+
+def remark(text: str, rows: pd.Series) -> list[str]:
+    """A note on the lines at which `rows` is true, or none if there are none."""
+    return [f"{text}: {name_lines(rows.index[rows])}."] if rows.any() else []
 
 
 def left_out_note(reason: str, lines: Collection[int]) -> str:

@@ -1,71 +1,80 @@
 """Text cells to numbers: decimal marks, non-detects and codes for missing values."""
 
-import math
-import re
 from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.lines import name_lines
 
 MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "null"}
 MISSING |= {"k.a.", "<na>"}
-BELOW = ("<", "≤")
-NON_DETECT = re.compile(
-    r"[<≤].*|n[./]? ?[dn]\.?|b\.?d\.?l?\.?|b?lo[dq]|(not|non)[ -]?detect.*", re.IGNORECASE
-)
+# A non-detect in words, without its limit.
+NON_DETECT = r"(?i:[<≤]\D*|n[./]? ?[dn]\.?|b\.?d\.?l?\.?|b?lo[dq]|(?:not|non)[ -]?detect\D*)"
 CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -7777, -8888, -9998, -9999, -9999.9]
 CODES += [-9999.99, -32767, -32768, -99999, -999999, -9999999, 9999, 9999.9, 99999, 999999, 9999999]
 HUGE = 1e30
 
 _SPACES = " '’\u00a0\u2009\u202f"
-_BARE = str.maketrans("", "", _SPACES)
+_PLAIN = r"-?\d+(?:[{mark}]\d+)?"
 
 
-def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    fraction = rf"[{decimal}]\d"
-    return re.compile(rf"[+-]?(?:(?:\d+|{grouped})(?:{fraction}*)?|{fraction}+)(?:[eE][+-]?\d+)?")
+def _pattern(decimal: str, thousands: str) -> str:
+    grouped = [rf"[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+" for marks in (thousands, _SPACES)]
+    lakhs = [r"[1-9]\d?(?:,\d\d)+,\d{3}"] if thousands == "," else []
+    whole, fraction = "|".join([r"\d+", *grouped, *lakhs]), rf"[{decimal}]\d"
+    return rf"[+−-]?(?:(?:{whole})(?:{fraction}*)?|{fraction}+)(?:[eE][+−-]?\d+)?"
 
 
-_POINT, _COMMA = _pattern(".", ","), _pattern(",", ".")
+def matches(cells: pd.Series, pattern: str) -> np.ndarray:
+    """Which cells match a regular expression from end to end."""
+    return np.array(pc.match_substring_regex(pa.array(cells), f"^(?:{pattern})$"), dtype=bool)
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
     """Which cells are empty or say so."""
-    return pd.Series([cell.lower() in MISSING for cell in cells.tolist()], cells.index, bool)
+    return cells.str.lower().isin(MISSING).astype(bool)
 
 
-def readings(cell: str) -> tuple[float, float]:
-    """The number in a cell if the decimal mark is a point, and if it is a comma.
+def read_both_ways(cells: pd.Series, stored: np.ndarray | bool = False) -> pd.DataFrame:
+    """The numbers if the decimal mark is "." and if it is ",", beside their "text".
 
-    >>> readings("1,234"), readings("0,5"), readings("1 234.5")
-    ((1234.0, 1.234), (nan, 0.5), (1234.5, nan))
+    Cells that their file has `stored` as numbers read the same both ways.
+
+    >>> cells = pd.Series(["1,234", "0,5", "1 234.5"], dtype="string[pyarrow]")
+    >>> read_both_ways(cells)[[".", ","]].to_numpy().tolist()
+    [[1234.0, 1.234], [nan, 0.5], [1234.5, nan]]
     """
-    cell = cell.replace("−", "-")
-    point = comma = math.nan
-    if _POINT.fullmatch(cell):
-        point = float(cell.translate(_BARE).replace(",", ""))
-    if _COMMA.fullmatch(cell) and cell.count(",") < 2:
-        comma = float(cell.translate(_BARE).replace(".", "").replace(",", "."))
-    return point, comma
+    point = _read(cells, ".", ",")
+    both = {".": point, ",": np.where(stored, point, _read(cells, ",", ".")), "text": cells}
+    return pd.DataFrame(both, cells.index).rename_axis(columns=[cells.name])
 
 
-def read_both_ways(cells: pd.Series) -> pd.DataFrame:
-    """The `readings` of a column under "." and ",", beside its "text"."""
-    both = np.array([readings(cell) for cell in cells.tolist()]).reshape(-1, 2)
-    both[np.isinf(both)] = np.nan
-    return pd.DataFrame(both, cells.index, [".", ","]).assign(text=cells)
+def _read(cells: pd.Series, decimal: str, thousands: str) -> np.ndarray:
+    valid = matches(cells, _pattern(decimal, thousands))
+    text = cells[valid]
+    # Cleaning is the slow step, and most columns need none.
+    if not matches(text, _PLAIN.format(mark=decimal)).all():
+        text = text.str.replace(f"[+{thousands}{_SPACES}]", "", regex=True).str.replace("−", "-")
+    values = np.full(len(cells), np.nan)
+    values[valid] = pc.replace_substring(pa.array(text), decimal, ".").cast(pa.float64())
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def unreadable(both: pd.DataFrame) -> pd.Series:
+    """Which cells are no number under either decimal mark."""
+    return both["."].isna() & both[","].isna()
 
 
 def split_limits(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Take the "<" off non-detects, and say which cells were such."""
-    limits = [re.sub(r"^[<≤]=?\s*(?=[\d.,])", "", c) if c.startswith(BELOW) else c for c in cells]
-    bare = pd.Series(limits, cells.index, object, cells.name)
-    return bare, bare != cells
+    """Reduce non-detects to their limit, empty if they state none, and say which they were."""
+    stated = matches(cells, r"[<≤]=?[\s\pZ]*[.,]?\d.*")
+    worded = matches(cells, NON_DETECT) & ~is_missing(cells)
+    bare = cells.mask(stated, cells.str.lstrip(f"<≤=\t{_SPACES}")).mask(worded, "")
+    return bare, worded | stated
 
 
 def decimal_marks(both: pd.DataFrame) -> set[str]:
@@ -89,30 +98,29 @@ def settle_numbers(
         return numbers
     marks = {decimal} if decimal else decimal_marks(both)
     if not marks:
-        marks = {mark for mark in file_marks if all(mark in cell for cell in unclear.text)}
+        marks = {mark for mark in file_marks if matches(unclear.text, f".*[{mark}].*").all()}
         marks = marks if len(file_marks) == 1 else set()
     if len(marks) != 1:
-        first = unclear.iloc[0]
-        raise InputError(
-            f"{where}, line {first.name}: {first.text!r} is ambiguous: {first['.']:g} if the "
-            f"decimal mark is a point, {first[',']:g} if it is a comma. Say which with "
-            "decimal='.' or decimal=',' (--decimal on the command line)."
-        )
+        raise ambiguity(unclear.iloc[0], where)
     return both[marks.pop()].fillna(numbers)
+
+
+def ambiguity(cell: pd.Series, where: str) -> InputError:
+    """The error for a cell with two readings."""
+    return InputError(
+        f"{where}, line {cell.name}: {cell.text!r} is ambiguous: {cell['.']:g} if the "
+        f"decimal mark is a point, {cell[',']:g} if it is a comma. Say which with "
+        "decimal='.' or decimal=',' (--decimal on the command line)."
+    )
 
 
 def require_numbers(both: pd.DataFrame, where: str, remedy: str) -> None:
     """Refuse cells that are no number under either decimal mark."""
-    wrong = both.text[both["."].isna() & both[","].isna()]
+    wrong = both.text[unreadable(both)]
     if len(wrong):
         raise InputError(
             f"{where}, {name_lines(wrong.index)}: {wrong.iloc[0][:40]!r} is not a number. {remedy}"
         )
-
-
-def place(path: Path, column: object) -> str:
-    """Name a column in a message."""
-    return f"{path}, column {column!r}"
 
 
 def is_placeholder(numbers: pd.Series) -> pd.Series:
@@ -125,6 +133,6 @@ def is_placeholder(numbers: pd.Series) -> pd.Series:
     """
     huge = numbers.abs() >= HUGE
     coded = numbers.isin(CODES)
-    rest = numbers[~coded & ~huge].to_numpy()
+    rest = numbers[~coded & ~huge].dropna().to_numpy()
     outside = (numbers < 2 * rest.min(initial=0)) | (numbers > 10 * rest.max(initial=0))
     return huge | (coded & outside)

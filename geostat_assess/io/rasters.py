@@ -88,9 +88,7 @@ def open_raster(path: PathLike) -> Raster:
         band, notes = _choose_band(file, source, selectors), []
         if source.count > 1 and not selectors:
             name = Path(path).name
-            notes = [
-                f"{name} has {source.count} bands; the first was used (see {name}#BAND)."
-            ]
+            notes = [f"{name} has {source.count} bands; the first was used (see {name}#BAND)."]
         crs = declared_crs(source.crs)
         return Raster(file, crs, source.transform, source.shape, dataset, band, notes)
 

@@ -1,19 +1,33 @@
 """From a table's text cells to the typed columns of its usable rows."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 
 import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.io import numbers
+from geostat_assess.io import detection, numbers
 from geostat_assess.io.coordinates import is_stray
-from geostat_assess.io.lines import name_lines
+from geostat_assess.io.flags import read_flags
+from geostat_assess.io.lines import name_lines, remark
 from geostat_assess.io.tables import Table
 
-# Keys of the three columns that every table has. Covariates go by their names.
-X, Y, VALUE = 0, 1, 2
-Key = int | str
+
+class Role(Enum):
+    """The columns with a fixed meaning. Covariates go by their names."""
+
+    VALUE = "value"
+    X = "x"
+    Y = "y"
+    DATE = "date"
+    FLAG = "flag"
+    LIMIT = "limit"
+    WELL = "well"
+
+
+Key = Role | str
+VALUE, X, Y, DATE, FLAG, LIMIT, WELL = Role
 
 
 @dataclass
@@ -21,69 +35,113 @@ class Records:
     """The wanted columns of a table, as text at first and as numbers after `parse`."""
 
     table: Table
-    columns: dict[Key, pd.Series]
-    censored: pd.Series = field(default_factory=lambda: pd.Series(dtype=bool))
+    positions: dict[Key, int]
+    decimal: str | None
     left_out: dict[str, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def skip_units_row(self) -> None:
-        """Skip a first row that has words, and no number, for its coordinates and value."""
-        first = pd.Series([self.columns[key].iloc[0] for key in (X, Y, VALUE)])
-        numeric = any(np.isfinite(numbers.readings(cell)).any() for cell in first)
-        if numeric or numbers.is_missing(first).all() or numbers.NON_DETECT.fullmatch(first[VALUE]):
-            return
-        self.notes.append(f"Line {self.table.lines[0]} was taken for a row of units and skipped.")
-        self.columns = {key: cells.iloc[1:] for key, cells in self.columns.items()}
+    def __post_init__(self) -> None:
+        self.columns = {key: self.table.column(at) for key, at in self.positions.items()}
+        self.unit = self._take_units_row()
+        self.n_read = len(self.columns[VALUE])
+        self.censored = pd.Series(False, self.columns[VALUE].index)
+        self._marks: set[str] = set()
 
-    def drop_incomplete(self) -> None:
-        """Leave out rows with an empty cell."""
-        for key in self._keys():
+    def where(self, key: Key) -> str:
+        """Name a column in a message."""
+        return self.table.place(self.columns[key].name)
+
+    def parse(self, categorical: list[str]) -> None:
+        """Turn the text into numbers, and leave out rows with an empty cell or a code for one."""
+        cells = self.columns[VALUE]
+        self.columns[VALUE], marked = numbers.split_limits(cells)
+        self._find_non_detects(marked)
+        measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
+        self._drop(numbers.is_missing(cells) & ~self.censored, "no value")
+        for key in measures[1:] + [DATE] * (DATE in self.columns):
             self._drop(numbers.is_missing(self.columns[key]), f"no {_role(key)}")
-
-    def parse(self, categorical: list[str], decimal: str | None) -> None:
-        """Turn the text into numbers, and leave out rows with a code for a missing one."""
-        self.columns[VALUE], self.censored = numbers.split_limits(self.columns[VALUE])
-        read = {
-            key: numbers.read_both_ways(cells)
-            for key, cells in self.columns.items()
-            if key not in categorical
-        }
-        marks = set().union(*map(numbers.decimal_marks, read.values()))
-        marks = marks or ({"."} if self.table.delimiter == "," else set())
-        for key, both in read.items():
-            self.columns[key] = self._numbers(key, both, decimal, marks)
-        for key in self._keys():
+        self._read_numbers([key for key in measures if key not in categorical])
+        self._settle_limits(marked.loc[self.censored.index], cells)
+        for key in measures:
             self._drop_placeholders(key, key in categorical)
         x, y = self.columns[X], self.columns[Y]
         origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
         self._drop(origin, "(0, 0) in place of coordinates")
-        self.censored = self.censored.loc[self.columns[VALUE].index]
-        self._check_values()
+        self._note_doubtful_values()
 
-    def _keys(self) -> list[Key]:
-        return [VALUE, *(key for key in self.columns if key != VALUE)]
+    def extra(self, position: int) -> pd.Series:
+        """A further column of the usable rows: numbers if all filled cells are, else text."""
+        cells = self.table.column(position).loc[self.censored.index]
+        both = self._both_ways(position, cells)
+        # As numbers, the labels 07 and 7, or two very long ones, would become one.
+        if numbers.unreadable(both).any() or numbers.matches(both.text, r"0\d+|\d{16,}").any():
+            return cells.astype(object).where(~numbers.is_missing(cells))
+        return self._settle(both).reindex(cells.index)
 
-    def _numbers(
-        self, key: Key, both: pd.DataFrame, decimal: str | None, marks: set[str]
-    ) -> pd.Series:
-        name = self.columns[key].name
-        where = numbers.place(self.table.path, name)
-        numbers.require_numbers(both, where, _remedy(key))
+    def _take_units_row(self) -> str | None:
+        """Skip a first row with words but no number as coordinates and value. Gives the unit."""
+        first = pd.concat([self.columns[key].iloc[:1] for key in (X, Y, VALUE)], ignore_index=True)
+        missing = numbers.is_missing(first)
+        worded = numbers.unreadable(numbers.read_both_ways(first)).all() and not missing.all()
+        if self.table.has_schema or not worded or numbers.split_limits(first)[1][2]:
+            return None
+        self.notes.append(f"Line {self.table.lines[0]} was taken for a row of units and skipped.")
+        self.columns = {key: cells.iloc[1:] for key, cells in self.columns.items()}
+        unit = str(first[2])
+        return None if missing[2] else unit[1:-1] if unit[0] + unit[-1] in ("[]", "()") else unit
+
+    def _find_non_detects(self, marked: pd.Series) -> None:
+        self.censored = marked
+        if FLAG in self.columns:
+            flags, notes = read_flags(self.columns[FLAG], self.where(FLAG))
+            self.censored = detection.combine_marks(marked, flags, self.where(FLAG))
+            self.notes += notes
+
+    def _both_ways(self, position: int, cells: pd.Series) -> pd.DataFrame:
+        filled = cells[~numbers.is_missing(cells)]
+        return numbers.read_both_ways(filled, self.table.is_stored(position, filled.index))
+
+    def _read_numbers(self, keys: list[Key]) -> None:
+        if LIMIT in self.columns:
+            self.columns[LIMIT] = numbers.split_limits(self.columns[LIMIT])[0]
+            keys = [*keys, LIMIT]
+        read = {key: self._both_ways(self.positions[key], self.columns[key]) for key in keys}
+        marks = set().union(*map(numbers.decimal_marks, read.values()))
+        self._marks = marks or ({"."} if self.table.delimiter == "," else set())
+        for key, both in read.items():
+            numbers.require_numbers(both, self.where(key), _remedy(key))
+            self.columns[key] = self._settle(both).reindex(self.censored.index)
+
+    def _settle(self, both: pd.DataFrame) -> pd.Series:
+        name = both.columns.name
         if len(numbers.decimal_marks(both)) > 1:
             self.notes.append(f"Column {name!r} mixes decimal points and commas; both were read.")
-        settled = numbers.settle_numbers(both, where, decimal, marks).rename(name)
+        settled = numbers.settle_numbers(both, self.table.place(name), self.decimal, self._marks)
         grouped = both.index[(settled.abs() > both["."].abs()) | (settled.abs() > both[","].abs())]
-        if len(grouped) and decimal is None:
+        if len(grouped) and self.decimal is None:
+            # GDAL spells a layer's numbers with a point if their field also holds text.
+            if self.table.has_schema:
+                raise numbers.ambiguity(both.loc[grouped[0]], self.table.place(name))
             self.notes.append(
                 f"Column {name!r}: {both.text[grouped[0]]!r} was read as {settled[grouped[0]]:g}, "
                 f"going by the decimal mark of the other cells: {name_lines(grouped)}."
             )
-        return settled
+        return settled.rename(name)
+
+    def _settle_limits(self, marked: pd.Series, cells: pd.Series) -> None:
+        if LIMIT in self.columns:
+            limits = self.columns[LIMIT].mask(numbers.is_placeholder(self.columns[LIMIT]))
+            self.columns[VALUE], notes = detection.apply_limits(
+                self.columns[VALUE], limits, self.censored, marked
+            )
+            self.notes += notes
+        detection.require_limits(self.columns[VALUE], self.censored, cells, self.where(VALUE))
 
     def _drop_placeholders(self, key: Key, categorical: bool) -> None:
         column = self.columns[key]
         if categorical:
-            column = pd.to_numeric(column, errors="coerce").clip(upper=0).fillna(0)
+            signed = column[numbers.matches(column, "-.*")].astype(object)
+            column = pd.to_numeric(signed, errors="coerce").reindex(column.index).fillna(0)
         self._drop(numbers.is_placeholder(column), f"a code such as -9999 as {_role(key)}")
 
     def _drop(self, rows: pd.Series, reason: str) -> None:
@@ -97,32 +155,23 @@ class Records:
             lines = rows.index[rows].tolist()
             self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
             self.columns = {key: column[~rows] for key, column in self.columns.items()}
+            self.censored = self.censored[~rows]
 
-    def _check_values(self) -> None:
-        values = self.columns[VALUE]
-        unlimited = values.index[self.censored & (values <= 0)]
-        if len(unlimited):
-            raise InputError(
-                f"{numbers.place(self.table.path, values.name)}, {name_lines(unlimited)}: a "
-                "detection limit must be above 0. Write the limit, as in <0.5."
-            )
-        coded, negative = values.isin(numbers.CODES), values < 0
-        doubts = {"Values that look like codes for a missing one": coded}
-        if negative.mean() < 0.5:
-            doubts["Negative values, which some laboratories write for non-detects,"] = negative
-        self.notes += [
-            f"{kind} were used as measurements: {name_lines(values.index[rows])}."
-            for kind, rows in doubts.items()
-            if rows.any()
-        ]
+    def _note_doubtful_values(self) -> None:
+        values, used = self.columns[VALUE], "were used as measurements"
+        coded = values.isin(numbers.CODES)
+        self.notes += remark(f"Values that look like codes for a missing one {used}", coded)
+        if np.mean(values < 0) < 0.5:
+            kind = "Negative values, which some laboratories write for non-detects,"
+            self.notes += remark(f"{kind} {used}", values < 0)
 
 
 def _role(key: Key) -> str:
-    return repr(key) if isinstance(key, str) else "value" if key == VALUE else "coordinate"
+    return repr(key) if isinstance(key, str) else "coordinate" if key in (X, Y) else key.value
 
 
 def _remedy(key: Key) -> str:
-    if key == VALUE:
+    if key in (VALUE, LIMIT):
         return (
             "A non-detect needs its detection limit, as in <0.5. Otherwise write the number "
             "alone, or empty the cell to leave the row out."

@@ -1,7 +1,7 @@
-"""Point samples, and reading them from a table."""
+"""Reading point samples from a file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,103 +10,23 @@ import pyproj
 
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import RESERVED
-from geostat_assess.grid.geometry import parse_crs
 from geostat_assess.io.columns import find_coordinates, is_coordinate
 from geostat_assess.io.coordinates import check_coordinates, stated_crs, working_crs
-from geostat_assess.io.crs import CRS_OPTION, Points, crs_name, move, same_crs
-from geostat_assess.io.lines import left_out_note, name_lines
+from geostat_assess.io.crs import CRS_OPTION, crs_name, same_crs
+from geostat_assess.io.dates import read_dates
+from geostat_assess.io.detection import at_limits
+from geostat_assess.io.flags import check_unnamed_flags
+from geostat_assess.io.formats import read_table
+from geostat_assess.io.layers import is_json
+from geostat_assess.io.lines import left_out_note
+from geostat_assess.io.merging import check_rule, merge_rows
 from geostat_assess.io.names import fold, lookalike_notes
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.records import VALUE, Key, Records, X, Y
-from geostat_assess.io.tables import Table, read_table
+from geostat_assess.io.records import DATE, FLAG, LIMIT, VALUE, WELL, Key, Records, X, Y
+from geostat_assess.io.sample_set import Samples
+from geostat_assess.io.tables import Table
 
-
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """Measurements at points, ready for a model's ``fit``.
-
-    Attributes
-    ----------
-    X : DataFrame
-        Projected coordinates ``x`` and ``y``, then the covariates. The index is the file's line.
-    y : Series
-        The values, or the detection limit where a row is censored.
-    censored : ndarray of bool, shape (n,)
-        True for non-detects.
-    crs : pyproj.CRS or None
-        The CRS of `X`.
-    notes : list of str
-        What was decided or left out on the way.
-    n_read : int
-        Data rows in the file, used or not.
-    left_out : dict
-        The lines of all unused rows, by reason.
-    source_crs : pyproj.CRS or None
-        The CRS in which the file's coordinates are written.
-    source : str
-        The file, for messages.
-    """
-
-    X: pd.DataFrame
-    y: pd.Series
-    censored: np.ndarray
-    crs: pyproj.CRS | None
-    notes: list[str]
-    n_read: int
-    left_out: dict[str, list[int]] = field(default_factory=dict)
-    source_crs: pyproj.CRS | None = None
-    source: str = "the table"
-
-    @property
-    def points(self) -> Points:
-        """The coordinates as two arrays."""
-        return self.X["x"].to_numpy(), self.X["y"].to_numpy()
-
-    def to_crs(self, crs: Any) -> "Samples":
-        """The same samples in another CRS.
-
-        Parameters
-        ----------
-        crs : EPSG code or anything that pyproj reads
-            A projected CRS. Coordinates come out in its unit.
-        """
-        target = parse_crs(crs)
-        if not target.is_projected:
-            raise InputError(
-                f"{crs_name(target)} is not projected, so it measures no distances. Choose a "
-                "projected CRS for the samples, or let read_samples choose one."
-            )
-        if self.crs is None:
-            raise InputError(f"{self.source} has no CRS to start from. Give it with {CRS_OPTION}.")
-        x, y = move(self.points, self.crs, target)
-        if np.isnan(x).any():
-            raise InputError(
-                f"{self.source}, {name_lines(self.X.index[np.isnan(x)])}: the coordinates lie "
-                f"outside {crs_name(target)}. Check them, their order and {CRS_OPTION}."
-            )
-        return replace(self, X=self.X.assign(x=x, y=y), crs=target)
-
-    def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
-        """The samples without some rows, which are recorded in `left_out` and `notes`.
-
-        Parameters
-        ----------
-        rows : ndarray of bool, shape (n,)
-            True for the rows to leave out.
-        reason : str
-            Completes "2 rows have ...".
-        """
-        if not rows.any():
-            return self
-        lines = self.X.index[rows].tolist()
-        return replace(
-            self,
-            X=self.X[~rows],
-            y=self.y[~rows],
-            censored=self.censored[~rows],
-            notes=[*self.notes, left_out_note(reason, lines)],
-            left_out={**self.left_out, reason: sorted(self.left_out.get(reason, []) + lines)},
-        )
+__all__ = ["Samples", "as_categories", "as_names", "read_samples", "require_covariate_names"]
 
 
 def read_samples(
@@ -120,20 +40,31 @@ def read_samples(
     covariates: Iterable[str] = (),
     categorical: Iterable[str] = (),
     decimal: str | None = None,
+    sheet: str | None = None,
+    layer: str | None = None,
+    flag: str | None = None,
+    limit: str | None = None,
+    detection_limits: Iterable[float] = (),
+    merge: str = "mean",
+    well: str | None = None,
+    date: str | None = None,
+    date_order: str | None = None,
+    extra: Iterable[str] = (),
 ) -> Samples:
-    """Read samples from delimited text, as laboratories and spreadsheets save it.
+    """Read samples as laboratories, spreadsheets and GIS programs save them.
 
     Parameters
     ----------
     path : path
-        A table with commas, semicolons or tabs. Title lines and a units row are skipped.
+        Delimited text, a workbook, a point layer or Parquet. Title lines and a units row are
+        skipped.
     value : str
         The column of measurements. ``<0.5`` is a non-detect at that limit.
     x, y : str, optional
         The columns of easting or longitude and of northing or latitude, if their names are unusual.
     crs : EPSG code, anything that pyproj reads, or "local", optional
         The CRS of the file's coordinates. Needed if they could be degrees; "local" says that
-        they are metres on a site grid.
+        they are metres on a site grid. A point layer brings its own.
     to_crs : optional
         A projected CRS for the result. By default `crs` is kept if it is in metres and keeps
         areas, and otherwise replaced by a UTM zone or a local equal-area projection.
@@ -141,6 +72,24 @@ def read_samples(
         Further columns to read, and those among them that hold classes.
     decimal : {".", ","}, optional
         The decimal mark of cells that can be read both ways, such as ``1,234``.
+    sheet, layer : str, optional
+        The sheet of a workbook or the layer of a GIS file, if several could be meant.
+    flag, limit : str, optional
+        The columns that flag non-detects and that hold detection limits. ``flag="none"`` says
+        that a column which looks like flags does not belong to `value`.
+    detection_limits : list of float
+        Values equal to one of these are non-detects. Lower values stay measurements.
+    merge : {"mean", "median", "maximum", "latest"}
+        How the rows of one well or location become one. "mean" keeps them all, for the models
+        merge rows that share a location.
+    well : str, optional
+        The column that names the wells. The rows of a well get their median location.
+    date : str, optional
+        The column of dates for ``merge="latest"``.
+    date_order : {"dmy", "mdy"}, optional
+        The order in dates that can be read both ways, such as 01/02/2024.
+    extra : list of str
+        Further columns for ``Samples.extra``, such as a group label or a design weight.
 
     Returns
     -------
@@ -154,21 +103,31 @@ def read_samples(
     >>> samples.notes
     ['2 rows have no value and were left out: lines 43, 44.']
     """
-    if decimal is not None:
-        require_choice("decimal", decimal, (".", ","))
-    classes = as_names(categorical)
+    _check_options(decimal, merge, date, date_order, crs)
+    classes, extra = as_names(categorical), as_names(extra)
     names = list(dict.fromkeys(as_names(covariates) + classes))
     require_covariate_names(names)
-    source = stated_crs(crs)
-    expected = {fold(name) for name in [value, x, y, *names] if name is not None}
-    table = read_table(path, lambda name: name in expected or is_coordinate(name))
-    records = Records(table, _columns(table, value, x, y, names, source))
-    records.skip_units_row()
-    n_read = len(records.columns[VALUE])
-    records.drop_incomplete()
-    records.parse(classes, decimal)
+    roles = {
+        VALUE: value,
+        FLAG: None if flag == "none" else flag,
+        LIMIT: limit,
+        WELL: well,
+        DATE: date,
+    }
+    wanted: dict[Key, str] = {role: name for role, name in roles.items() if name is not None}
+    wanted.update({name: name for name in names})
+    expected = {fold(name) for name in [*wanted.values(), x, y, *extra] if name is not None}
+    table = read_table(
+        path, value, lambda name: name in expected or is_coordinate(name), sheet=sheet, layer=layer
+    )
+    crs = _file_crs(table, crs) if x is None else crs
+    records = Records(table, _positions(table, wanted, x, y, stated_crs(crs)), decimal)
+    records.parse(classes)
     records.notes += check_coordinates(records.columns[X], records.columns[Y], crs, table.path)
-    return _project(_assemble(records, classes, n_read, source), to_crs)
+    _add_non_detects(records, detection_limits, check_flags=flag is None)
+    samples = _project(_assemble(records, classes, extra, stated_crs(crs)), to_crs)
+    dates = read_dates(records.columns[DATE], records.where(DATE), date_order) if date else None
+    return merge_rows(samples, merge, records.columns.get(WELL), dates)
 
 
 def as_names(names: Iterable[str]) -> list[str]:
@@ -188,6 +147,7 @@ def require_covariate_names(names: Iterable[str]) -> None:
 
 def as_categories(column: pd.Series) -> pd.Series:
     """Classes as a categorical column. Whole numbers become integers, to match raster codes."""
+    column = column if column.dtype.kind in "iuf" else column.astype(object)
     codes = pd.to_numeric(column, errors="coerce")
     if not np.isfinite(codes).all() and column.dtype == object:
         codes = pd.to_numeric(column.str.replace(r",0$", "", regex=True), errors="coerce")
@@ -195,25 +155,65 @@ def as_categories(column: pd.Series) -> pd.Series:
     return (codes.astype("int64") if whole else column.astype(str)).astype("category")
 
 
-def _columns(
-    table: Table, value: str, x: str | None, y: str | None, names: list[str], crs: pyproj.CRS | None
-) -> dict[Key, pd.Series]:
-    measured = table.find(value)
+def _check_options(
+    decimal: str | None, merge: str, date: str | None, date_order: str | None, crs: Any
+) -> None:
+    if decimal is not None:
+        require_choice("decimal", decimal, (".", ","))
+    if date_order is not None:
+        require_choice("date_order", date_order, ("dmy", "mdy"))
+    check_rule(merge, date)
+    stated_crs(crs)
+
+
+def _file_crs(table: Table, crs: Any) -> Any:
+    """A layer's own CRS, which `crs` may replace only if it is GeoJSON's default."""
+    if table.crs is None or crs is None:
+        return table.crs or crs
+    if same_crs(table.crs, stated_crs(crs)) or (is_json(table.path) and table.crs.is_geographic):
+        return crs
+    raise InputError(
+        f"{table.path} declares {crs_name(table.crs)}, but another CRS was given. Leave out "
+        f"{CRS_OPTION}, or assign the true one in a GIS."
+    )
+
+
+def _positions(
+    table: Table, wanted: dict[Key, str], x: str | None, y: str | None, crs: pyproj.CRS | None
+) -> dict[Key, int]:
+    positions = {key: table.find(name) for key, name in wanted.items()}
     geographic = crs is not None and crs.is_geographic
-    east, north = find_coordinates(table, x, y, value=measured, geographic=geographic)
-    positions: dict[Key, int] = {X: east, Y: north, VALUE: measured}
-    positions.update({name: table.find(name) for name in names})
-    used = list(positions.values())
+    east, north = find_coordinates(table, x, y, value=positions[VALUE], geographic=geographic)
+    positions |= {X: east, Y: north}
+    used = [position for key, position in positions.items() if key not in (WELL, DATE)]
     for position in used:
         if used.count(position) > 1:
             raise InputError(
                 f"{table.path}: column {table.names[position]!r} is named twice among the value, "
-                "the coordinates and the covariates. Give each its own column."
+                "its flag and limit, the coordinates and the covariates. Give each its own column."
             )
-    return {key: table.column(position) for key, position in positions.items()}
+    return positions
 
 
-def _assemble(records: Records, classes: list[str], n_read: int, crs: pyproj.CRS | None) -> Samples:
+def _add_non_detects(records: Records, limits: Iterable[float], *, check_flags: bool) -> None:
+    """Mark values at declared limits, and look for flags that would mark more."""
+    limits = np.ravel(limits if isinstance(limits, int | float) else [*limits]).tolist()
+    declared, notes = at_limits(records.columns[VALUE], limits, records.where(VALUE))
+    records.censored |= declared
+    records.notes += notes
+    if check_flags:
+        used, lines = set(records.positions.values()), records.censored.index
+        # A flagged row often has an empty value, and would be left out for that.
+        measured = lines[~records.censored].union(records.left_out.get("no value", []))
+        records.notes += check_unnamed_flags(
+            records.table, used, records.positions[VALUE], measured
+        )
+
+
+def _assemble(
+    records: Records, classes: list[str], extra: list[str], crs: pyproj.CRS | None
+) -> Samples:
+    further = {name: records.extra(records.table.find(name)) for name in extra}
     columns = records.columns
     features = {"x": columns[X], "y": columns[Y]}
     for name, column in columns.items():
@@ -221,17 +221,19 @@ def _assemble(records: Records, classes: list[str], n_read: int, crs: pyproj.CRS
             features[name] = as_categories(column) if name in classes else column
     notes = [left_out_note(reason, lines) for reason, lines in records.left_out.items()]
     for name in classes:
-        notes += lookalike_notes(columns[name], f"Column {name!r}")
+        notes += lookalike_notes(columns[name].unique(), f"Column {name!r}")
     return Samples(
         X=pd.DataFrame(features),
         y=columns[VALUE],
         censored=records.censored.to_numpy(dtype=bool),
         crs=crs,
         notes=records.table.notes + notes + records.notes,
-        n_read=n_read,
+        n_read=records.n_read,
         left_out=records.left_out,
         source_crs=crs,
         source=str(records.table.path),
+        unit=records.unit,
+        extra=pd.DataFrame(further, columns[VALUE].index),
     )
 
 

@@ -1,156 +1,91 @@
-"""Delimited text as people save it, cut into a header and rows of text cells."""
+"""A table of text cells, which every kind of sample file becomes."""
 
-import csv
-import io
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import clevercsv
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyproj
 
-from geostat_assess.errors import InputError, suggestion
-from geostat_assess.io.lines import name_lines
-from geostat_assess.io.names import fold
-from geostat_assess.io.paths import PathLike, existing_path
-from geostat_assess.io.text import read_text
+from geostat_assess.errors import InputError
+from geostat_assess.io.names import find_name, fold
 
-DELIMITERS = ",;\t|"
 HEAD_LINES = 100
 
-Record = tuple[int, list[str]]
 NameTest = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Table:
-    """The text cells of a file, with the line on which each row starts."""
+    """The cells of a file's columns as text, with the line on which each row starts."""
 
     path: Path
     names: list[str]
-    rows: list[list[str]]
-    lines: list[int]
-    delimiter: str
+    cells: list[pa.Array]
+    lines: pd.Index
     notes: list[str]
+    delimiter: str | None = None
+    # Per column, the cells that the file stores as numbers, whose decimal mark is beyond doubt.
+    stored: list[np.ndarray] = field(default_factory=list)
+    # Layers and Parquet files have named columns and so no row of units.
+    has_schema: bool = False
+    # The columns made from a layer's points, and their CRS.
+    points: tuple[int, int] | None = None
+    crs: pyproj.CRS | None = None
 
     def find(self, name: str) -> int:
-        """Position of a column. The exact name wins, so that Co and CO stay apart."""
-        exact = [i for i, known in enumerate(self.names) if known == name]
-        found = exact or [i for i, known in enumerate(self.names) if fold(known) == fold(name)]
-        if not found:
-            hint = suggestion(name, filter(None, self.names))
-            raise InputError(f"{self.path} has no column {name!r}. {hint}")
-        if len(found) > 1:
-            raise InputError(
-                f"{self.path} has {len(found)} columns named {name!r}. Rename all but one."
-            )
-        return found[0]
+        """Position of a column."""
+        return find_name(name, self.names, self.path, "column")
 
-    def column(self, position: int) -> pd.Series:
-        """The cells of a column without stray spaces, indexed by line."""
-        cells = [row[position].strip() for row in self.rows]
-        index = pd.Index(self.lines, name="line", dtype="int64")
-        return pd.Series(cells, index=index, name=self.names[position], dtype=object)
+    def column(self, position: int, rows: int | None = None) -> pd.Series:
+        """The cells of a column, or its first `rows`, without stray spaces and indexed by line."""
+        cells = pd.arrays.ArrowStringArray(pc.utf8_trim_whitespace(self.cells[position][:rows]))
+        return pd.Series(cells, self.lines[:rows], name=self.names[position])
 
+    def is_stored(self, position: int, lines: pd.Index) -> np.ndarray:
+        """Which of these cells of a column are numbers in the file, not text."""
+        if not self.stored:
+            return np.zeros(len(lines), dtype=bool)
+        return self.stored[position][self.lines.get_indexer(lines)]
 
-def read_table(path: PathLike, is_expected: NameTest) -> Table:
-    """Read delimited text. The header is the row in which `is_expected` knows most names."""
-    file = existing_path(path)
-    text = read_text(file)
-    dialect = _dialect(file, text, is_expected)
-    records = list(_records(file, text, dialect))
-    start = max(
-        range(min(len(records), HEAD_LINES)),
-        key=lambda row: _header_score(records[row][1], is_expected),
-        default=0,
-    )
-    header = records[start][1] if records else []
-    body = [record for record in records[start + 1 :] if record[1] != header]
-    if not body:
-        raise InputError(f"{file} has no rows below a header. Export the table with its data.")
-    notes = _check_widths(file, len(header), body, dialect["delimiter"])
-    if start:
-        notes.insert(0, f"The header is on line {records[start][0]}; the text above was skipped.")
-    rows = [row + [""] * (len(header) - len(row)) for _, row in body]
-    names = [" ".join(name.split()) for name in header]
-    return Table(file, names, rows, [line for line, _ in body], dialect["delimiter"], notes)
+    def place(self, column: object) -> str:
+        """Name a column in a message."""
+        return f"{self.path}, column {column!r}"
 
 
-def _header_score(row: list[str], is_expected: NameTest) -> tuple[int, int]:
+def line_index(lines: Sequence[int] | np.ndarray) -> pd.Index:
+    """Line numbers as the index of a table."""
+    return pd.Index(lines, dtype="int64", name="line")
+
+
+def header_score(row: Sequence[str], is_expected: NameTest) -> tuple[int, int]:
+    """How many of a row's cells are expected names, and how many different ones it has."""
     names = {fold(cell) for cell in row} - {""}
     return sum(map(is_expected, names)), len(names)
 
 
-def _dialect(file: Path, text: str, is_expected: NameTest) -> dict[str, Any]:
-    """Let CleverCSV choose among the delimiters that bring out the expected names.
-
-    Left to itself it can take decimal commas, or the commas of a title, for the delimiter.
-    """
-    head = list(islice(io.StringIO(text, newline=None), HEAD_LINES))
-    known = {
-        mark: max(
-            (_header_score(line.replace('"', "").split(mark), is_expected)[0] for line in head),
-            default=0,
-        )
-        for mark in DELIMITERS
-    }
-    sample = "".join(head)
-    marks = [mark for mark in known if known[mark] == max(known.values()) and mark in sample]
-    found = clevercsv.Detector().detect(sample, delimiters=marks) if marks else None
-    if len(marks) != 1 and not (found and found.delimiter):
-        raise InputError(
-            f"{file} has no columns separated by commas, semicolons or tabs. Save it as CSV."
-        )
-    return {
-        "delimiter": (found and found.delimiter) or marks[0],
-        "quotechar": (found and found.quotechar) or '"',
-    }
+def find_header(
+    head: Sequence[tuple[int, list[str]]], is_expected: NameTest
+) -> tuple[int, list[str], list[str]]:
+    """Among (line, cells) rows, the one with most expected names: position, cells and notes."""
+    scores = [header_score(row, is_expected) for _, row in head[:HEAD_LINES]]
+    if not scores:
+        return 0, [], []
+    start = scores.index(max(scores))
+    line, header = head[start]
+    note = f"The header is on line {line}; the text above was skipped."
+    return start, header, [note] if start else []
 
 
-def _records(file: Path, text: str, dialect: dict[str, Any]) -> Iterator[Record]:
-    """The rows that hold anything, each with its first line."""
-    reader = csv.reader(io.StringIO(text, newline=None), skipinitialspace=True, **dialect)
-    line = 1
-    try:
-        for row in reader:
-            if reader.line_num > line and _swallows_rows(row, dialect["delimiter"]):
-                raise csv.Error
-            if "".join(row).strip():
-                yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{file}, line {line}: a quotation mark is not closed, so that the following rows "
-            "run into one cell. Close or remove it."
-        ) from error
+def column_names(header: Sequence[object]) -> list[str]:
+    """Names without stray spaces. A column without one goes by its number."""
+    return [" ".join(str(name).split()) or f"column {i}" for i, name in enumerate(header, 1)]
 
 
-def _swallows_rows(row: Iterable[str], delimiter: str) -> bool:
-    """Whether a cell of several lines holds what looks like a row of numbers."""
-    lines = (line for cell in row for line in cell.split("\n")[1:])
-    return any(
-        sum(part.strip()[-1:].isdigit() for part in line.split(delimiter)) >= 3 for line in lines
-    )
-
-
-def _check_widths(file: Path, width: int, body: list[Record], delimiter: str) -> list[str]:
-    """Refuse rows with surplus cells and note short ones: their cells may have shifted."""
-    usual = Counter(len(row) for _, row in body).most_common(1)[0][0]
-    # An unquoted decimal comma can push nothing but an empty last cell over the edge.
-    long = [
-        line
-        for line, row in body
-        if len(row) > width
-        and ("".join(row[width:]).strip() or (delimiter == "," and len(row) > usual))
-    ]
-    if long:
-        raise InputError(
-            f"{file}, {name_lines(long)}: more cells than the {width} of the header. Put "
-            f"quotation marks around cells that hold {delimiter!r}, or name every column."
-        )
-    short = [line for line, row in body if len(row) < min(width, usual)]
-    note = f"Fewer cells than the header has, so check that none has shifted: {name_lines(short)}."
-    return [note] if short else []
+def require_rows(file: Path, count: int) -> None:
+    """Refuse a table without data."""
+    if not count:
+        raise InputError(f"{file} has no rows below a header. Export the table with its data.")

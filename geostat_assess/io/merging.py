@@ -1,0 +1,108 @@
+"""Several measurements of one well or location."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.errors import InputError, require_choice
+from geostat_assess.io.crs import unit_length
+from geostat_assess.io.lines import name_lines, remark
+from geostat_assess.io.names import lookalike_notes
+from geostat_assess.io.numbers import is_missing
+from geostat_assess.io.sample_set import Samples
+
+RULES = ("mean", "median", "maximum", "latest")
+# In metres. Rows farther than this from their well's location are other wells of the same name.
+WELL_RADIUS = 1000
+
+
+def check_rule(rule: str, date: str | None) -> None:
+    """Refuse an unknown rule, and a rule and a date that do not go together."""
+    require_choice("merge", rule, RULES)
+    if (rule == "latest") != (date is not None):
+        raise InputError(
+            "merge='latest' (--merge latest) and a column of dates in date= (--date) need each "
+            "other. Give both or neither."
+        )
+
+
+def merge_rows(
+    samples: Samples, rule: str, wells: pd.Series | None, dates: pd.Series | None
+) -> Samples:
+    """Give each well one location and, unless the rule is the mean, one row."""
+    if wells is None and rule == "mean":
+        return samples
+    groups = samples.X.groupby(["x", "y"]).ngroup().to_numpy()
+    if wells is not None:
+        groups = np.where(is_missing(wells), groups, len(groups) + pd.factorize(wells)[0])
+        samples = _common_locations(samples, groups, wells)
+    if rule == "mean" or len(np.unique(groups)) == len(groups):
+        return samples
+    return _reduce(samples, pd.factorize(groups)[0], rule, dates)
+
+
+def _common_locations(samples: Samples, groups: np.ndarray, wells: pd.Series) -> Samples:
+    own = samples.X[["x", "y"]]
+    common = own.groupby(groups).transform("median")
+    shift = np.hypot(common.x - own.x, common.y - own.y) * unit_length(samples.crs)
+    if shift.max() > WELL_RADIUS:
+        name = wells[shift.idxmax()]
+        raise InputError(
+            f"{samples.source}, {name_lines(wells.index[wells == name])}: the rows of well "
+            f"{name!r} lie up to {shift.max():,.0f} m from their middle. Correct the coordinates, "
+            "or give different wells different names."
+        )
+    notes = lookalike_notes(wells.unique(), f"Column {wells.name!r}")
+    notes += remark(f"Rows without {wells.name!r} were grouped by location", is_missing(wells))
+    moved = f"Rows were moved by up to {shift.max():.3g} m to the median location of their well"
+    notes += remark(moved, shift > 0)
+    X = samples.X.assign(x=common.x, y=common.y)
+    return replace(samples, X=X, notes=samples.notes + notes)
+
+
+def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | None) -> Samples:
+    rows, notes = np.arange(len(groups)), []
+    if dates is not None:
+        rows = np.flatnonzero(dates == dates.groupby(groups).transform("max"))
+        tied = pd.Series(groups[rows], dates.index[rows]).duplicated(keep=False)
+        notes = remark("Rows that share their well's latest date gave their median", tied)
+    # Ties are broken by the rows' content, so that their order in the file does not matter.
+    content = pd.util.hash_pandas_object(pd.concat([samples.X, samples.extra], axis=1), index=False)
+    rows = rows[np.argsort(content.to_numpy()[rows])]
+    values, censored = samples.y.to_numpy()[rows], samples.censored[rows]
+    chosen, values, censored = _statistic(groups[rows], values, censored, rule == "maximum")
+    lines, order = samples.X.index, np.argsort(rows[chosen])
+    kept = rows[chosen][order]
+    notes.append(f"{len(groups):,} rows were merged into {len(kept):,} by their {rule} value.")
+    return replace(
+        samples,
+        X=samples.X.iloc[kept],
+        y=pd.Series(values[order], lines[kept], name=samples.y.name),
+        censored=censored[order],
+        extra=samples.extra.iloc[kept],
+        merged_into=pd.Series(lines[rows[chosen]][groups], lines),
+        notes=samples.notes + notes,
+    )
+
+
+def _statistic(
+    groups: np.ndarray, values: np.ndarray, censored: np.ndarray, maximum: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per group: the row that gives its maximum or median, that value, and whether it is a limit.
+
+    Non-detects are ranked once at their limit and once below everything. A rank that has the same
+    value both times is known; otherwise it is only known to lie below the first. If just the
+    lower of a median's two ranks is unknown, it counts as the middle of its range.
+    """
+    counts = np.bincount(groups)
+    starts = np.cumsum(counts) - counts
+    upper = starts + (counts - 1 if maximum else counts // 2)
+    lower = upper if maximum else starts + (counts - 1) // 2
+    order = np.lexsort((~censored, values, groups))
+    floors = np.where(censored, -np.inf, values)
+    high, low = values[order], floors[np.lexsort((floors, groups))]
+    unknown = low[upper] < high[upper]
+    least = np.where(np.isinf(low[lower]), 0, low[lower])
+    second = np.where(unknown, high[lower], (least + high[lower]) / 2)
+    return order[upper], (high[upper] + second) / 2, unknown

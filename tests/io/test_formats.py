@@ -1,0 +1,136 @@
+import csv
+import datetime
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from geostat_assess.errors import InputError
+from geostat_assess.io.samples import read_samples
+
+
+def survey(rng, n=30):
+    """Numbers with three decimals, which as text alone could be read in two ways."""
+    columns = {
+        "x": rng.uniform(500_000, 510_000, n).round(2),
+        "y": rng.uniform(5_600_000, 5_610_000, n).round(2),
+        "zinc": (10 ** rng.uniform(-2, 5, n)).round(3),
+        "use": rng.choice(["Grünland", "wood; wet", 'the "old", mill'], n),
+        "below": rng.random(n) < 0.3,
+    }
+    return pd.DataFrame(columns)
+
+
+def assert_reads_back(path, frame, **options):
+    samples = read_samples(path, "zinc", categorical=["use"], **options)
+    read = samples.X.assign(zinc=samples.y, below=samples.censored)[frame.columns]
+    assert sorted(read.to_numpy().tolist()) == sorted(frame.to_numpy().tolist())
+    assert (samples.crs.to_epsg(), samples.n_used, samples.left_out) == (25832, len(frame), {})
+    return samples
+
+
+def write_book(path, sheets):
+    with pd.ExcelWriter(path, engine="odf" if path.suffix == ".ods" else "openpyxl") as book:
+        for name, rows in sheets.items():
+            pd.DataFrame([dict(enumerate(row)) for row in rows]).to_excel(
+                book, sheet_name=name, header=False, index=False
+            )
+    return path
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_dialect_reads_back_the_same(tmp_path, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / "wells.txt"
+    frame = survey(rng)
+    marks = str(rng.choice([",.", ".,", " ,", "'.", "\u00a0,", "_.", "_,"]))
+    spelling = str.maketrans({",": marks[0].strip("_"), ".": marks[1]})
+    cells = frame.sample(frac=1, random_state=seed)
+    for name in ["x", "y", "zinc"]:
+        cells[name] = [f"{number:,}".translate(spelling) for number in cells[name]]
+    cells["zinc"] = np.where(cells.pop("below"), rng.choice(["<", "< "]), "") + cells.zinc
+    cells = cells[rng.permutation(cells.columns)]
+    head = [["Survey, 2024"], []] * (seed % 2) + [[f" {name.upper()}" for name in cells]]
+    head += [[{"zinc": "[µg/l]"}.get(name, "") for name in cells]] * (seed % 3 == 0)
+    encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    dialect = {
+        "delimiter": str(rng.choice(list(",;\t|"))),
+        "lineterminator": str(rng.choice(["\n", "\r\n"])),
+        "quoting": int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
+    }
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, **dialect).writerows(head + cells.to_numpy().tolist())
+    assert assert_reads_back(path, frame, crs=25832).unit == (None if seed % 3 else "µg/l")
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods", "parquet", "geoparquet", "gpkg", "shp", "geojson"])
+def test_any_kind_of_file_reads_back_the_same(tmp_path, kind):
+    frame, path = survey(np.random.default_rng(1)), tmp_path / f"wells.{kind}"
+    cells, crs = frame.sample(frac=1, random_state=2), 25832
+    points = gpd.points_from_xy(cells.x, cells.y, crs=crs)
+    layer = gpd.GeoDataFrame(cells.drop(columns=["x", "y"]), geometry=points)
+    if kind == "parquet":
+        cells.set_index("use").to_parquet(path)
+    elif kind in ("xlsx", "ods"):
+        write_book(path, {"data": [[*cells], *cells.to_numpy().tolist()]})
+    else:
+        crs = None
+        (layer.to_parquet if kind == "geoparquet" else layer.to_file)(path)
+    assert_reads_back(path, frame, crs=crs, flag="below")
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods"])
+def test_a_laboratory_workbook(tmp_path, kind):
+    day = datetime.date(2024, 2, 1)
+    rows = [[], ["", "Survey"], ["", "x", "y", "Zinc", "day"], ["", "m", "m", "mg/kg"]]
+    rows += [["", 500_000, 5_600_000, cell, day] for cell in [1.234, "<0,5", None, "2,345"]]
+    path = write_book(tmp_path / f"lab.{kind}", {"About": [["Methods"]], "Soil": rows})
+    samples = read_samples(path, "zinc", crs=25832)
+    assert samples.y.to_dict() == {5: 1.234, 6: 0.5, 8: 2.345}
+    assert samples.censored.tolist() == [False, True, False]
+    assert (samples.unit, samples.left_out) == ("mg/kg", {"no value": [7]})
+    assert read_samples(path, "zinc", merge="latest", date="day").y.item() == 1.234
+
+
+def test_a_stored_number_says_nothing_of_the_texts_beside_it(tmp_path):
+    rows = [["x", "y", "zinc"], [1000.5, 1000, 2.5], [2000, 1000, "<1,234"]]
+    with pytest.raises(InputError, match="line 3: '1,234' is ambiguous"):
+        read_samples(write_book(tmp_path / "lab.xlsx", {"a": rows}), "zinc")
+
+
+def test_several_sheets_need_a_choice(tmp_path):
+    sheets = {str(year): [["x", "y", "zinc"], [1000, 1000, year]] for year in (2023, 2024)}
+    path = write_book(tmp_path / "lab.xlsx", sheets)
+    assert read_samples(path, "zinc", sheet="2024").y.item() == 2024
+    assert read_samples(f"{path}#2023", "zinc").y.item() == 2023
+    with pytest.raises(InputError, match=r"'2023', '2024'.*--sheet"):
+        read_samples(path, "zinc")
+    with pytest.raises(InputError, match="no sheet '2025'"):
+        read_samples(path, "zinc", sheet="2025")
+    with pytest.raises(InputError, match="has no layers"):
+        read_samples(path, "zinc", layer="2024")
+
+
+def test_a_point_layer_brings_its_coordinates_and_crs(tmp_path):
+    path, point = tmp_path / "site.gpkg", shapely.Point(9, 50)
+    fields = {"zinc": np.float32([0.4427, 2, np.nan]), "x": 1, "y": 2}
+    gpd.GeoDataFrame(fields, geometry=[point, None, point], crs=4326).to_file(path, layer="wells")
+    gpd.GeoDataFrame(fields, geometry=[point.buffer(1)] * 3, crs=4326).to_file(path, layer="area")
+    samples = read_samples(path, "zinc")
+    assert (samples.y.to_dict(), samples.crs.to_epsg()) == ({1: 0.4427}, 32632)
+    assert samples.X.x.item() == pytest.approx(500_000)
+    assert samples.left_out == {"no coordinate": [2], "no value": [3]}
+    with pytest.raises(InputError, match="declares EPSG:4326"):
+        read_samples(path, "zinc", crs=25832)
+    with pytest.raises(InputError, match="not a single point"):
+        read_samples(path, "zinc", layer="area")
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods", "parquet", "gpkg", "shp", "geojson"])
+@pytest.mark.parametrize("content", [b"x,y,zinc\n1,2,3\n", b"PK\3\4\0\0", b'{"type": "Feat'])
+def test_a_damaged_file_is_named(tmp_path, kind, content):
+    path = tmp_path / f"broken.{kind}"
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=path.name):
+        read_samples(path, "zinc")
