@@ -41,11 +41,14 @@ def read_workbook(file: Path, sheet: str | None, value: str, is_expected: NameTe
 
 def _read_sheets(file: Path, sheet: str | None) -> dict[str, Rows]:
     try:
-        with CalamineWorkbook.from_path(file, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(file) as book:
             names = book.sheet_names
             if sheet is not None:
                 names = [names[find_name(sheet, names, file, "sheet")]]
-            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+            opened = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+            sheets = {
+                name: cells.to_python(skip_empty_area=False) for name, cells in opened.items()
+            }
     except (CalamineError, OSError) as error:
         raise InputError(
             f"{file} cannot be read as a workbook: it is damaged, protected by a password or of "
