@@ -108,7 +108,8 @@ def wrap_longitude(longitude: np.ndarray, centre: float) -> np.ndarray:
 def keeps_areas(crs: pyproj.CRS, points: Points) -> bool:
     """Whether a CRS is projected and shows areas near their true size at these points."""
     spread = np.linspace(0, len(points[0]) - 1, min(len(points[0]), 200)).astype(int)
-    x, y = (axis[np.lexsort(points)[spread]] for axis in points)
+    chosen = np.lexsort(points)[spread]
+    x, y = (axis[chosen] for axis in points)
     if not crs.is_projected or np.isnan(move((x, y), crs, WGS84)).any():
         return False
     return abs(area_distortion(crs, x, y) - 1) <= AREA_TOLERANCE

@@ -35,11 +35,19 @@ def merge_rows(
         return samples
     groups = samples.X.groupby(["x", "y"]).ngroup().to_numpy()
     if wells is not None:
-        groups = np.where(is_missing(wells), groups, len(groups) + pd.factorize(wells)[0])
+        groups = _well_groups(wells, groups)
         samples = _common_locations(samples, groups, wells)
     if rule == "mean" or len(np.unique(groups)) == len(groups):
         return samples
     return _reduce(samples, pd.factorize(groups)[0], rule, dates)
+
+
+def _well_groups(wells: pd.Series, locations: np.ndarray) -> np.ndarray:
+    """Rows without a name, as below a merged cell, join the only well at their location."""
+    codes = pd.Series(pd.factorize(wells)[0], wells.index).mask(is_missing(wells))
+    lowest, highest = (codes.groupby(locations).transform(end) for end in ("min", "max"))
+    codes = codes.fillna(lowest.where(lowest == highest))
+    return np.where(codes.isna(), locations, len(locations) + codes.fillna(0).astype(int))
 
 
 def _common_locations(samples: Samples, groups: np.ndarray, wells: pd.Series) -> Samples:

@@ -7,9 +7,14 @@ from collections.abc import Iterable, Sequence
 from geostat_assess.errors import InputError, listing, suggestion
 
 
+def tidy(label: object) -> str:
+    """A label without the differences that nobody sees: kinds of spaces, and split accents."""
+    return " ".join(unicodedata.normalize("NFC", str(label)).split())
+
+
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
+    return tidy(unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def find_name(name: str, known: Sequence[str], owner: object, kind: str) -> int:

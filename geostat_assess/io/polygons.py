@@ -17,7 +17,7 @@ from geostat_assess.errors import InputError, listing
 from geostat_assess.grid.geometry import grid_transform
 from geostat_assess.io.crs import Points, crs_name, move, same_crs
 from geostat_assess.io.layers import layer_crs, list_layers, read_layer
-from geostat_assess.io.names import find_name, fold
+from geostat_assess.io.names import find_name, fold, tidy
 from geostat_assess.io.paths import PathLike, split_source
 
 # In cells. A centre on a shared border must fall to one polygon; GDAL can give it to both.
@@ -62,9 +62,7 @@ class Polygons:
         column = self._column(field or self.field, option)
         whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
         spell = "{:.0f}".format if whole else str
-        labels = np.array(
-            [spell(name).strip() if pd.notna(name) else "" for name in column], object
-        )
+        labels = np.array([tidy(spell(name)) if pd.notna(name) else "" for name in column], object)
         unnamed = column.index[labels == ""].unique()
         if len(unnamed) and (required or not labels.any()):
             raise InputError(

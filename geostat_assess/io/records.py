@@ -6,12 +6,13 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import InputError, listing
 from geostat_assess.io import detection, numbers
 from geostat_assess.io.coordinates import is_stray
 from geostat_assess.io.flags import read_flags
 from geostat_assess.io.lines import name_lines, remark
-from geostat_assess.io.tables import Table
+from geostat_assess.io.names import fold
+from geostat_assess.io.tables import Table, as_labels
 
 
 class Role(Enum):
@@ -25,6 +26,9 @@ class Role(Enum):
     LIMIT = "limit"
     WELL = "well"
 
+
+SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "min", "max", "minimum"}
+SUMMARIES |= {"maximum", "summe", "gesamt", "mittelwert"}
 
 Key = Role | str
 VALUE, X, Y, DATE, FLAG, LIMIT, WELL = Role
@@ -53,6 +57,7 @@ class Records:
 
     def parse(self, categorical: list[str]) -> None:
         """Turn the text into numbers, and leave out rows with an empty cell or a code for one."""
+        self._drop_summaries()
         cells = self.columns[VALUE]
         self.columns[VALUE], marked = numbers.split_limits(cells)
         self._find_non_detects(marked)
@@ -68,6 +73,9 @@ class Records:
         origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
         self._drop(origin, "(0, 0) in place of coordinates")
         self._note_doubtful_values()
+        self._note_mixed_units()
+        labelled = self.columns.keys() & {WELL, *categorical}
+        self.columns |= {key: as_labels(self.columns[key]) for key in labelled}
 
     def extra(self, position: int) -> pd.Series:
         """A further column of the usable rows: numbers if all filled cells are, else text."""
@@ -75,7 +83,7 @@ class Records:
         both = self._both_ways(position, cells)
         # As numbers, the labels 07 and 7, or two very long ones, would become one.
         if numbers.unreadable(both).any() or numbers.matches(both.text, r"0\d+|\d{16,}").any():
-            return cells.astype(object).where(~numbers.is_missing(cells))
+            return as_labels(cells).astype(object).where(~numbers.is_missing(cells))
         return self._settle(both).reindex(cells.index)
 
     def _take_units_row(self) -> str | None:
@@ -89,6 +97,14 @@ class Records:
         self.columns = {key: cells.iloc[1:] for key, cells in self.columns.items()}
         unit = str(first[2])
         return None if missing[2] else unit[1:-1] if unit[0] + unit[-1] in ("[]", "()") else unit
+
+    def _drop_summaries(self) -> None:
+        """Leave out last rows that begin with "Total" or the like, unless others do too."""
+        first = self.table.column(0).loc[self.censored.index].str.lower().str.rstrip(":")
+        labels = first[first.isin(SUMMARIES)]
+        last = first.index[len(first) - len(labels) :]
+        if len(labels) < len(first) and labels.is_unique and labels.index.equals(last):
+            self._drop(first.isin(SUMMARIES).astype(bool), "a total or other summary")
 
     def _find_non_detects(self, marked: pd.Series) -> None:
         self.censored = marked
@@ -164,6 +180,17 @@ class Records:
         if np.mean(values < 0) < 0.5:
             kind = "Negative values, which some laboratories write for non-detects,"
             self.notes += remark(f"{kind} {used}", values < 0)
+
+    def _note_mixed_units(self) -> None:
+        for position, name in enumerate(self.table.names):
+            if fold(name) in ("unit", "units", "einheit"):
+                cells = self.table.column(position).loc[self.censored.index]
+                units = {fold(unit) for unit in cells.unique()} - numbers.MISSING
+                if len(units) > 1:
+                    self.notes.append(
+                        f"Column {name!r} holds several units ({listing(sorted(units))}), but no "
+                        "value was converted. Check that all values have one unit."
+                    )
 
 
 def _role(key: Key) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyproj
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.names import find_name, fold
+from geostat_assess.io.names import find_name, fold, tidy
 
 HEAD_LINES = 100
 
@@ -61,6 +61,13 @@ def line_index(lines: Sequence[int] | np.ndarray) -> pd.Index:
     return pd.Index(lines, dtype="int64", name="line")
 
 
+def as_labels(cells: pd.Series) -> pd.Series:
+    """Cells that name wells or classes, spelled alike where they look alike."""
+    codes, spellings = pd.factorize(cells)
+    labels = pd.array([tidy(label) for label in spellings.tolist()], cells.dtype)
+    return pd.Series(labels.take(codes), cells.index, name=cells.name)
+
+
 def header_score(row: Sequence[str], is_expected: NameTest) -> tuple[int, int]:
     """How many of a row's cells are expected names, and how many different ones it has."""
     names = {fold(cell) for cell in row} - {""}
@@ -82,7 +89,7 @@ def find_header(
 
 def column_names(header: Sequence[object]) -> list[str]:
     """Names without stray spaces. A column without one goes by its number."""
-    return [" ".join(str(name).split()) or f"column {i}" for i, name in enumerate(header, 1)]
+    return [tidy(name) or f"column {i}" for i, name in enumerate(header, 1)]
 
 
 def require_rows(file: Path, count: int) -> None:

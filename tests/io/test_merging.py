@@ -112,3 +112,8 @@ def test_row_order_does_not_matter(read, rule):
     results = [read(order, extra=["day"], **options) for order in (rows, rows[::-1], sorted(rows))]
     tables = [sorted(zip(s.X.x, s.y, s.censored, s.extra.day, strict=True)) for s in results]
     assert tables[0] == tables[1] == tables[2]
+
+
+def test_a_well_is_one_despite_odd_spaces_split_accents_or_a_merged_cell(read):
+    rows = [(0, "1;Süd 1;"), (4, "2;Su\u0308d\u00a0 1;"), (0, "3;;")]
+    assert read(rows, merge="median", well="id").y.tolist() == [2]

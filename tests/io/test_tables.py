@@ -167,3 +167,15 @@ def test_a_long_table_reads_quickly(table):
     samples = read_samples(path, "zinc")
     assert time.process_time() - start < 10
     assert samples.y.tolist() == values.tolist()
+
+
+def test_a_row_of_totals_is_not_a_sample(table):
+    samples = read_samples(table(CLEAN + "Mean:,500233,5600200,414\n"), "zinc")
+    assert samples.left_out == {"a total or other summary": [5]}
+    fractions = "fraction,x,y,zinc\nTotal,1000,1000,1\nDissolved,1000,1000,1\nTotal,2000,1000,2\n"
+    assert read_samples(table(fractions), "zinc").n_used == 3
+
+
+def test_mixed_units_are_noted(table):
+    samples = read_samples(table("x,y,zinc,Unit\n1000,1000,1,mg/l\n2000,1000,9,ug/l\n"), "zinc")
+    assert "several units (mg/l, ug/l)" in samples.notes[0]
