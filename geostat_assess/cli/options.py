@@ -37,7 +37,7 @@ TABLE: Panels = {
         "layer": Option(str, "NAME", "Layer of a GeoPackage."),
     },
     "Non-detects and repeated measurements": {
-        "flag": Option(str, "COLUMN", "Column that flags non-detects."),
+        "flag": Option(str, "COLUMN", "Column that flags non-detects, or none."),
         "limit": Option(str, "COLUMN", "Column of detection limits."),
         "detection_limits": Option(
             list[float],
@@ -48,6 +48,7 @@ TABLE: Panels = {
         "merge": Option(str, "RULE", "For one well: mean (default), median, maximum or latest."),
         "well": Option(str, "COLUMN", "Column that names the wells. Default: by location."),
         "date": Option(str, "COLUMN", "Column of dates, for --merge latest."),
+        "date_order": Option(str, "ORDER", "dmy or mdy, if dates like 01/02/2024 leave it open."),
     },
 }
 GRID: Panels = {

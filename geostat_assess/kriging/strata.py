@@ -214,7 +214,7 @@ class _StratumFitter:
             "transform": pooled.transform_,
             "censor_below": level,
         }
-        return OrdinaryKriging(**options | held | {"fixed": None})
+        return clone(pooled).set_params(fixed=None, **held)
 
     def _fitted(self, model: Kriging, rows: Any) -> Kriging:
         own = self.training

@@ -55,7 +55,7 @@ def _replaceable(
             f"{folder} holds {listing(foreign)}, which no finished run lists as its own. Move "
             "them away, or choose another --out."
         )
-    needed = {Path(path).expanduser().resolve() for path in inputs}
+    needed = {Path(str(path).partition("#")[0]).expanduser().resolve() for path in inputs}
     if used := [name for name in earlier if (folder / name).resolve() in needed]:
         raise InputError(
             f"{listing(used)} in {folder} is an input of this run and would be replaced. Choose "

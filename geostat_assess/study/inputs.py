@@ -30,6 +30,7 @@ _READING = (
     "merge",
     "well",
     "date",
+    "date_order",
 )
 
 
@@ -53,6 +54,7 @@ class Inputs:
     merge: str = "mean"
     well: str | None = None
     date: str | None = None
+    date_order: str | None = None
     covariates: Mapping[str, PathLike] = field(default_factory=dict)
     categorical: Sequence[str] = ()
     grid: PathLike | None = None
