@@ -41,13 +41,13 @@ def require_choice(argument: str, value: object, choices: Collection[str]) -> No
 
 def require_count(argument: str, value: object, minimum: int = 1) -> None:
     """Refuse anything but a whole number of at least `minimum`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < minimum:
         raise InputError(f"{argument} must be a whole number of at least {minimum}, not {value!r}.")
 
 
 def require_positive(argument: str, value: object, *, or_zero: bool = False) -> None:
     """Refuse anything but a finite number above zero, or at zero if that is allowed."""
-    number = float(value) if isinstance(value, Real) else float("nan")
+    number = float(value) if isinstance(value, (float, Real)) else float("nan")
     if not (0 < number < float("inf") or (or_zero and number == 0)):
         bound = "of at least 0" if or_zero else "above 0"
         raise InputError(f"{argument} must be a finite number {bound}, not {value!r}.")

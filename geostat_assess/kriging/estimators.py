@@ -217,7 +217,7 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         self.transform_, self.variogram_ = field.transform, field.variogram
         self.drift_, self.locations_ = field.training.drift, field.training.locations.points
         trend = field.system.trend
-        estimates = trend.estimator() @ field.system.observations.values
+        estimates = trend.coefficients(field.system.observations.values)
         self.coefficients_ = self.drift_.coefficient_table(estimates, trend.root @ trend.root.T)
 
     def _fit(self, training: Training) -> None:

@@ -43,8 +43,8 @@ class Evidence:
     def of(cls, training: Training, transform: Transform) -> "Evidence":
         with np.errstate(all="ignore"):
             plain = training.observations(transform)
-        outside = np.flatnonzero(~np.isfinite(plain.values))
-        if len(outside):
+        if not np.isfinite(plain.values).all():
+            outside = np.flatnonzero(~np.isfinite(plain.values))
             raise InputError(
                 f"The {transform.name} transform needs positive values, but they are zero or "
                 f"negative in {training.name_locations(outside)}. Use the transform 'auto'."

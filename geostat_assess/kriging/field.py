@@ -29,7 +29,7 @@ class Field:
         mean, variances = self.system.predict(points, drift, n_jobs, variance)
         settled, values = self.settled(points, drift)
         variances[settled] = 0
-        return Predictive(self.transform, mean, np.sqrt(variances.clip(0)), settled, values)
+        return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)), settled, values)
 
     def settled(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets that are a detected, error-free sample, and their values."""

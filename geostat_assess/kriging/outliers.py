@@ -10,7 +10,7 @@ from geostat_assess.samples.table import name_rows
 _MIN_SAMPLES = 20
 _MOST = 5
 _DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
-_NEIGHBORS = 4
+_NEIGHBORS, _NEIGHBOR_SHARE = (8, 50), 0.05
 
 
 def screen_outliers(
@@ -19,7 +19,7 @@ def screen_outliers(
     """Caps just beyond the other samples, and notes that name the outliers as capped or not.
 
     High values are judged on the log scale and low ones in data units, so that skewness alone
-    makes no outlier. Extreme values that lie next to each other are a hot spot and stay.
+    makes no outlier. Extreme values that lie near each other are a hot spot and stay.
     """
     values = training.values
     caps: dict[tuple[object, float], float] = {}
@@ -72,5 +72,7 @@ def _isolated(training: Training, rows: np.ndarray) -> np.ndarray:
     if len(rows) < 2:
         return rows
     points = training.locations.points[training.locations.of_row]
-    nearest = KDTree(points).query(points[rows], 1 + _NEIGHBORS)[1]
+    nearest = KDTree(points).query(
+        points[rows], 1 + int(np.clip(_NEIGHBOR_SHARE * len(points), *_NEIGHBORS))
+    )[1]
     return rows[np.isin(nearest, rows).sum(axis=1) <= 1]

@@ -199,12 +199,13 @@ def require_fittable(observations: Observations) -> np.ndarray:
             "a variogram with known parameters."
         )
     values = observations.values
-    if np.ptp(values) <= 1e-13 * np.abs(values).max():
+    low, high = values.min(), values.max()
+    if high - low <= 1e-13 * max(abs(low), abs(high)):
         raise InputError(
             "The values are constant, so there is no variogram to fit. Check the value column."
         )
     residuals = drift_residuals(observations.drift, values)
-    if residuals.std() <= 1e-10 * values.std():
+    if (residuals @ residuals / count) ** 0.5 <= 1e-11 * (high - low):
         raise InputError(
             "The drift reproduces the values exactly, so there is no variogram to fit. Check that "
             "the values are not among the covariates."

@@ -1,6 +1,7 @@
 """The checked samples that a kriging model is fitted to."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,9 @@ class Training:
     def subset(self, rows: np.ndarray) -> "Training":
         """Some of the rows. They keep the drift terms as long as they can estimate them all."""
         locations, drift, matrix = self.locations.subset(rows), self.drift, self.drift_matrix[rows]
-        if not has_full_rank(locations.average(matrix)):
+        if not has_full_rank(
+            matrix if len(matrix) == len(locations.points) else locations.average(matrix)
+        ):
             table = self.table.iloc[self.rows[rows]]
             drift = Drift.fit(table, self.terms, locations)
             matrix = drift.matrix(table)
@@ -68,7 +71,13 @@ class Training:
         """The rows' labels."""
         return self.table.index[self.rows]
 
-    @property
+    @cached_property
+    def merged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's share in its location, and the locations' error variances and drift."""
+        shares, noise = self.locations.pool(self.error_variance)
+        return shares, noise, self.locations.average(self.drift_matrix, shares)
+
+    @cached_property
     def censored_locations(self) -> np.ndarray:
         """Mask of the locations without any detected value. Elsewhere a limit counts as a value."""
         return self.locations.total(~self.censored) == 0
@@ -87,12 +96,13 @@ class Training:
 
     def observations(self, transform: Transform) -> Observations:
         """One datum per location: its score or limit, and its error variance in data units."""
-        shares, noise = self.locations.pool(self.error_variance)
+        shares, noise, drift = self.merged
         scores = transform.forward(self.values)
         if self.censored.any():
             scores = np.where(self.censored, transform.cut(self.values), scores)
-        scores, drift = (self.locations.average(a, shares) for a in (scores, self.drift_matrix))
-        return Observations(self.locations.points, scores, drift, noise)
+        return Observations(
+            self.locations.points, self.locations.average(scores, shares), drift, noise
+        )
 
     def known_values(self, transform: Transform, scores: np.ndarray) -> np.ndarray:
         """The value at each location with detected, error-free rows, and NaN at the others."""

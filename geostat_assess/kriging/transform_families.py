@@ -19,6 +19,8 @@ from geostat_assess.solvers.whitening import SparseWhitener
 _KNOT_LEVELS = (0.125, 0.25, 0.375, 0.5, 0.625, 0.75, 0.875, 0.96)
 _ROUGHNESS = 0.5  # sd of a step in the log slope from knot to knot, beside that of a power law
 _POWER = 0.5, 1.0  # mean and sd of that power law's exponent
+# Above the last inner knot the exponent may pass below 0, the logarithm, only by about this much.
+_TAIL_SLACK = 0.05
 _SEGMENT, _SEGMENTS = 0.15, (2, 12)
 _FEWEST_DETECTED = 3
 
@@ -33,7 +35,7 @@ class TransformFamily(ABC):
     def __init__(self, training: Training) -> None:
         locations = training.locations
         self.detected = ~training.censored_locations[locations.of_row]
-        self.shares = locations.pool(training.error_variance)[0]
+        self.shares = training.merged[0]
         self.values, self._locations = training.values, locations
         self._factorizers = training.factorizers
         distinct = len(np.unique(self.values[self.detected]))
@@ -128,7 +130,10 @@ class SplineFamily(TransformFamily):
     def penalty(self, parameters: np.ndarray) -> float:
         assert self.stretch is not None
         steps = np.diff(parameters) - (_POWER[0] - 1) * self._steps
-        return float(steps @ self._prior @ steps - 2 * self._freedom * self.stretch @ parameters)
+        beyond = min(np.diff(parameters)[-1] / self._steps[-1] + 1, 0) / _TAIL_SLACK
+        return float(
+            beyond**2 + steps @ self._prior @ steps - 2 * self._freedom * self.stretch @ parameters
+        )
 
     def trend(self, covariance: Covariance, observations: Observations) -> Trend:
         whitener = self._factorizers.of(observations.points, 0)(covariance, observations.noise)

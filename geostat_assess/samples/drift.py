@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 
 from geostat_assess.errors import InputError, listing
 from geostat_assess.samples.replicates import Locations
@@ -131,7 +132,8 @@ class Drift:
 
 def has_full_rank(matrix: np.ndarray) -> bool:
     """Whether rows of a drift matrix are clearly enough to estimate all its terms."""
-    return bool(np.linalg.eigvalsh(matrix.T @ matrix)[0] > 1e-8 * len(matrix))
+    margin = 1e-8 * len(matrix) * np.eye(matrix.shape[1])
+    return not lapack.dpotrf(matrix.T @ matrix - margin)[1]
 
 
 def _products(table: pd.DataFrame, drift: DriftTerms | None) -> list[tuple[str, ...]]:

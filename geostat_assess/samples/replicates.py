@@ -1,6 +1,7 @@
 """Samples that share a location become one datum."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,9 @@ class Locations:
         """The locations of some rows."""
         counts = np.bincount(self.of_row[rows], minlength=len(self.points))
         kept = counts > 0
-        return Locations(self.points[kept], (np.cumsum(kept) - 1)[self.of_row[rows]], counts[kept])
+        return Locations(
+            self.points.compress(kept, axis=0), (kept.cumsum() - 1)[self.of_row[rows]], counts[kept]
+        )
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum (rows,) values by location."""
@@ -36,13 +39,17 @@ class Locations:
     def average(self, values: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
         """Mean of (rows,) or (rows, m) values by location, with equal or given shares."""
         if len(self.points) == len(values):
-            ordered = np.empty(values.shape)
-            ordered[self.of_row] = values
-            return ordered
+            return values.take(self._row_at, axis=0).astype(float, copy=False)
         weights = 1 / self.counts[self.of_row] if shares is None else shares
         if values.ndim == 1:
             return self.total(values * weights)
         return np.column_stack([self.total(column * weights) for column in values.T])
+
+    @cached_property
+    def _row_at(self) -> np.ndarray:
+        rows = np.empty_like(self.of_row)
+        rows[self.of_row] = np.arange(len(rows))
+        return rows
 
     def pool(self, error_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's share in its location's mean, and the error variance of those means.
@@ -82,5 +89,5 @@ def as_complex(points: np.ndarray) -> np.ndarray:
 def find_points(points: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Position of each point among sorted, distinct ones, or -1."""
     keys, wanted = as_complex(among), as_complex(points)
-    position = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    position = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return np.where(keys[position] == wanted, position, -1)

@@ -62,7 +62,7 @@ class Covariance(NamedTuple):
 
 def by_axis(points: np.ndarray) -> np.ndarray:
     """(n, 2) points in the contiguous (2, n) layout of the compiled loops."""
-    return np.require(points.T, float, ["C", "W"])
+    return np.array(points.T, dtype=float, order="C")
 
 
 def tabulate(correlation: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

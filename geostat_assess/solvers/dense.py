@@ -62,7 +62,7 @@ class DenseSystem:
     def dual(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vectors a and β of (n,) or (n, m) values."""
         dual = self.whitener.transposed(self.trend.residuals(values))
-        return dual, self.trend.estimator() @ values
+        return dual, self.trend.coefficients(values)
 
     @cached_property
     def _bands(self) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from geostat_assess.solvers.whitening import Whitener
 
@@ -18,8 +18,15 @@ class Trend:
 
     @classmethod
     def fit(cls, whitener: Whitener, drift: np.ndarray) -> "Trend":
-        basis, triangle = linalg.qr(whitener.whiten(drift), mode="economic", check_finite=False)
-        return cls(whitener, basis, np.triu(linalg.lapack.dtrtri(triangle)[0]))
+        # LAPACK is called directly because validation does this for thousands of small systems.
+        packed, reflectors, *_ = lapack.dgeqrf(whitener.whiten(drift))
+        identity = np.eye(drift.shape[1])
+        root = lapack.dtrtrs(packed[: len(identity)], identity)[0]
+        return cls(whitener, lapack.dorgqr(packed, reflectors)[0], root)
+
+    def coefficients(self, values: np.ndarray) -> np.ndarray:
+        """The estimates from (n,) or (n, m) values."""
+        return self.root @ (self.basis.T @ self.whitener.whiten(values))
 
     def estimator(self) -> np.ndarray:
         """The (terms, n) matrix that turns values into coefficients."""

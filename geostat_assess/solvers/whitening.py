@@ -49,7 +49,7 @@ class DenseWhitener:
 
     @property
     def variances(self) -> np.ndarray:
-        return np.diagonal(self.lower) ** 2
+        return self.lower.diagonal() ** 2
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
         return linalg.lapack.dtrtrs(self.lower, columns, lower=True)[0]
@@ -86,7 +86,7 @@ class SparseWhitener:
 def dense_whitener(covariance: Covariance, points: np.ndarray, noise: np.ndarray) -> DenseWhitener:
     """Factor the full covariance matrix of (n, 2) points with error variances `noise`."""
     matrix = covariance.upper_triangle(points).T
-    matrix[np.diag_indices(len(points))] += noise
+    matrix.T.ravel()[:: len(points) + 1] += noise
     lower, failed = linalg.lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
     if failed:
         raise SingularCovariance(failed - 1)

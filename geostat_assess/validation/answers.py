@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from geostat_assess.grid.prediction import has_sd
 from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.transforms import Identity
-from geostat_assess.parallel import slices
 from geostat_assess.validation.task import Task
 
 INTERVAL = 0.9
 # The CRPS is twice the mean quantile loss. It is summed over levels that are even in normal scores.
-_EDGES = ndtr(np.linspace(-4.5, 4.5, 151))
-_LEVELS = ndtr(np.linspace(-4.47, 4.47, 150))
+_SCORES = np.linspace(-4.47, 4.47, 150)[:, None]
+_LEVELS, _WIDTHS = ndtr(_SCORES[:, 0]), np.diff(ndtr(np.linspace(-4.5, 4.5, 151)))
+_INTERVAL_SCORES = ndtri([[(1 - INTERVAL) / 2], [(1 + INTERVAL) / 2]])
+_CHUNK = 512
 
 Columns = dict[str, np.ndarray]
 
@@ -111,19 +112,22 @@ def describe(predictive: Predictive, observed: np.ndarray, threshold: float | No
     copies = len(predictive.mean) // len(observed)
     mean, sd = predictive.moments()
     columns = {"predicted": mean.reshape(-1, copies), "sd": sd[::copies]}
-    own = predictive.take(np.arange(0, len(mean), copies))
-    columns["lower"], columns["upper"] = own.quantiles([(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]).T
-    parts = slices(len(observed), 2_048)
-    columns["crps"] = np.concatenate([crps(own.take(part), observed[part]) for part in parts])
+    own = predictive.take(slice(None, None, copies)) if copies > 1 else predictive
+    columns["lower"], columns["upper"] = own.values(_INTERVAL_SCORES * own.sd)
+    columns["crps"] = crps(own, observed)
     if threshold is not None:
         columns["probability"] = own.exceedance(threshold)
     return columns
 
 
-def crps(predictive: Any, observed: np.ndarray) -> np.ndarray:
+def crps(predictive: Predictive, observed: np.ndarray) -> np.ndarray:
     """The continuous ranked probability score, in data units."""
-    excess, widths = predictive.quantiles(_LEVELS) - observed[:, None], np.diff(_EDGES)
-    return 2 * (excess.clip(0) @ widths - excess @ (widths * _LEVELS))
+    if len(observed) > _CHUNK:
+        half = len(observed) // 2
+        parts = slice(half), slice(half, None)
+        return np.concatenate([crps(predictive.take(part), observed[part]) for part in parts])
+    excess = predictive.values(_SCORES * predictive.sd) - observed
+    return 2 * (_WIDTHS @ np.maximum(excess, 0) - (_WIDTHS * _LEVELS) @ excess)
 
 
 def _classify(model: Any, task: Task, X: Any, copies: int) -> Columns:

@@ -1,11 +1,13 @@
 """Empirical variograms."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
@@ -119,14 +121,14 @@ def empirical_variogram(
 
 
 def drift_residuals(drift: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Residuals from the ordinary least-squares fit of a drift that has an intercept."""
+    """Residuals from the ordinary least-squares fit of a full-rank drift with an intercept."""
     centred = values - values.mean()
-    return centred - drift @ np.linalg.lstsq(drift, centred)[0]
+    return centred - drift @ lapack.dgels(drift, centred)[1][: drift.shape[1]]
 
 
 def diagonal(points: np.ndarray) -> float:
     """Length of the diagonal of the bounding box."""
-    return float(np.hypot(*np.ptp(points, axis=0)))
+    return math.hypot(*(axis.max() - axis.min() for axis in points.T))
 
 
 def bin_residuals(
@@ -164,8 +166,16 @@ def residual_lags(
         raise InputError("A variogram needs samples at two or more locations, but there is one.")
     require_positive("cutoff", cutoff)
     angles, tolerance = _directions(azimuths, tolerance)
-    edges, robust = np.linspace(0, cutoff, n_lags + 1), estimator == "cressie"
-    sums = pair_sums(points, residuals, edges, np.nan_to_num(angles), tolerance, robust, n_jobs)
+    edges, robust = np.arange(n_lags + 1) / n_lags * cutoff, estimator == "cressie"
+    sums = pair_sums(
+        points,
+        residuals,
+        edges,
+        np.zeros(1) if azimuths is None else angles,
+        tolerance,
+        robust,
+        n_jobs,
+    )
     filled = sums[..., 0] > 0
     if not filled.any():
         nearest = KDTree(points).query(points, 2)[0][:, 1].min()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 def family_name(name: Any) -> str:
     """The name of a family as `FAMILIES` spells it, so that 'Matérn' is 'matern'."""
+    if isinstance(name, str) and name in FAMILIES:
+        return name
     plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode().lower()
     require_choice("family", plain, FAMILIES)
     return plain
@@ -65,7 +67,7 @@ class Structure:
                 f"ratio is the short axis over the long one, so at most 1, not {self.ratio!r}. "
                 "Let azimuth and scale describe the long axis."
             )
-        if not (isinstance(self.azimuth, Real) and math.isfinite(self.azimuth)):
+        if not (isinstance(self.azimuth, (float, Real)) and math.isfinite(self.azimuth)):
             raise InputError(f"azimuth must be a number of degrees, not {self.azimuth!r}.")
         object.__setattr__(self, "shape", self._checked_shape())
         for name in ("partial_sill", "scale", "azimuth", "ratio"):
@@ -154,7 +156,7 @@ class Variogram:
             self.nugget,
             np.array([part.partial_sill for part in parts], dtype=float),
             np.array([part.axes() for part in parts]).reshape(-1, 2, 2),
-            np.array(tables).reshape(-1, *TABLE_SHAPE),
+            tables[0][None] if len(tables) == 1 else np.array(tables).reshape(-1, *TABLE_SHAPE),
         )
 
     def rescaled(self, distance: float = 1.0, variance: float = 1.0) -> "Variogram":

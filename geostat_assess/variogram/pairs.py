@@ -1,5 +1,7 @@
 """Sum over all pairs of samples by distance and direction, without storing the pairs."""
 
+from functools import reduce
+
 import numpy as np
 
 from geostat_assess.parallel import parallel_map
@@ -24,15 +26,15 @@ def pair_sums(
     increment is the squared difference of the values, or if `robust` the root of its size.
     """
     xy, angles = by_axis(points), np.radians(azimuths)
-    directions = np.column_stack([np.sin(angles), np.cos(angles)])
+    directions = np.array([np.sin(angles), np.cos(angles)]).T.copy()
     cosine = np.cos(np.radians(tolerance)) * (1 - 1e-12) if tolerance < 90 else 0.0
     stops = np.searchsorted(xy[0], xy[0] + edges[-1] * (1 + 1e-9), side="right")
-    tasks = int(np.clip(len(points) ** 2 // (2 * _PAIRS_PER_TASK), 1, 200))
+    tasks = min(max(len(points) ** 2 // (2 * _PAIRS_PER_TASK), 1), 200)
 
     def add_up(task: int) -> np.ndarray:
         return _sums(xy, values, stops, task, tasks, edges, directions, cosine, robust)
 
-    return np.sum(list(parallel_map(add_up, range(tasks), n_jobs=n_jobs)), axis=0)
+    return reduce(np.add, parallel_map(add_up, range(tasks), n_jobs=n_jobs))
 
 
 @compiled_exactly

@@ -108,7 +108,8 @@ class Template:
             require_positive("The fixed nugget", nugget, or_zero=True)
         forms = []
         for name, own in zip(names, _by_structure(fixed, len(names)), strict=True):
-            Structure(name, **{"partial_sill": 1.0, "scale": 1.0, **own})
+            if own:  # let the structure check the values
+                Structure(name, **{"partial_sill": 1.0, "scale": 1.0, **own})
             oriented = anisotropic or "azimuth" in own or "ratio" in own
             forms.append(Form(family_name(name), own, oriented, extent))
         amplitudes = [nugget, *(form.fixed.get("partial_sill") for form in forms)]

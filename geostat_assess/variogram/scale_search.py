@@ -37,7 +37,7 @@ def best_scale(
         if misfit < least * (1 - 1e-12):
             best, least = i, misfit
     left, right = np.log(low) + max(best - 1, 0) * step, np.log(low) + min(best + 1, _GRID) * step
-    while right - left > 1e-9:
+    while right - left > 1e-7:
         inner = _GOLDEN * (right - left)
         if trial(right - inner)[0] <= trial(left + inner)[0]:
             right = left + inner
