@@ -1,0 +1,33 @@
+"""Numbers for people, and results in a notebook."""
+
+from collections.abc import Iterable
+from html import escape
+
+import pandas as pd
+
+
+def rounded(number: float) -> str:
+    """Three digits, or all those before the decimal point.
+
+    >>> rounded(53210.4), rounded(1.2345)
+    ('53,210', '1.23')
+    """
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def percent(share: float) -> str:
+    """A share, which is never rounded to none or all.
+
+    >>> percent(0.2184), percent(0.0002), percent(0)
+    ('21.8%', '<0.1%', '0.0%')
+    """
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def notebook_html(title: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
+    """A line, a table and the notes, for ``_repr_html_``."""
+    rows = table.to_html(index=False, float_format=rounded, na_rep="", max_rows=30, border=0)
+    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
+    return f"<div><p><b>{escape(title)}</b></p>{rows}{items and f'<ul>{items}</ul>'}</div>"

@@ -1,0 +1,148 @@
+"""A report as a sequence of blocks. All text is escaped, so users' names show as typed."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.resources import files
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from geostat_assess.plotting.display import rounded
+from geostat_assess.report.images import DPI, Image, rendered, report_style
+
+REPORT = "report.html"
+HALF, WIDE = (4.8, 3.7), (8.0, 5.0)  # inches; figures narrower than WIDE stand side by side
+_SORTABLE_FROM = 8
+
+Format = Callable[[Any], str]
+
+
+class _Cell(NamedTuple):
+    text: str
+    number: float | None
+
+
+def figure_file(name: str) -> str:
+    """Where a figure is written, relative to the output folder."""
+    return f"figures/{name}.png"
+
+
+class Page:
+    """Collects blocks in reading order, and writes report.html and figures/NAME.png.
+
+    Examples
+    --------
+    >>> page = Page("Zinc", "An example")
+    >>> page.answer("A < B.")
+    >>> page.heading("Details")
+    >>> with page.figure("line", "A line.") as figure:
+    ...     _ = figure.subplots().plot([1, 2])
+    >>> "A &lt; B." in page.html()
+    True
+    """
+
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self.title, self.subtitle = title, subtitle
+        self.images: dict[str, Image] = {}
+        self._blocks: list[dict[str, Any]] = []
+
+    def answer(self, headline: str, *details: str) -> None:
+        """A finding in plain words, set off from the rest."""
+        self._add("answer", text=headline, details=details)
+
+    def heading(self, text: str) -> None:
+        """Begin a section, which the table of contents lists."""
+        self._add("heading", text=text)
+
+    def text(self, text: str) -> None:
+        """A paragraph."""
+        self._add("text", text=text)
+
+    def bullets(self, entries: Iterable[str]) -> None:
+        """A list, unless it is empty."""
+        if entries := list(entries):
+            self._add("bullets", entries=entries)
+
+    def facts(self, entries: Mapping[str, object]) -> None:
+        """Names with their values."""
+        self._add("facts", entries=list(entries.items()))
+
+    def table(
+        self,
+        table: pd.DataFrame,
+        columns: Mapping[str, str | tuple[str, Format]],
+        caption: str = "",
+    ) -> None:
+        """The `columns` that the table has, each with its heading and optionally its format."""
+        heads, cells = [], []
+        for name in filter(table.__contains__, columns):
+            entry = columns[name]
+            heading, spell = (entry, _spelled) if isinstance(entry, str) else entry
+            cells.append([_cell(value, spell) for value in table[name]])
+            heads.append((heading, any(cell.number is not None for cell in cells[-1])))
+        rows = list(zip(*cells, strict=True))
+        if rows:
+            sortable = len(rows) >= _SORTABLE_FROM
+            self._add("table", heads=heads, rows=rows, caption=caption, sortable=sortable)
+
+    @contextmanager
+    def figure(
+        self, name: str, caption: str | None, size: tuple[float, float] = HALF
+    ) -> Iterator[Figure]:
+        """Yield a figure to draw on. Without a caption it is only written as a file."""
+        with report_style():
+            figure = Figure(figsize=size, dpi=DPI, layout="compressed")
+            yield figure
+            self.images[name] = image = rendered(figure)
+        if caption is None:
+            return
+        if not self._blocks or self._blocks[-1]["kind"] != "figures":
+            self._add("figures", entries=[])
+        entry = {"image": image, "caption": caption, "wide": size[0] >= WIDE[0]}
+        self._blocks[-1]["entries"].append(entry | {"file": figure_file(name)})
+
+    def html(self) -> str:
+        """The page, which needs no other file."""
+        folder = files("geostat_assess.report")
+        template, style, script = (
+            (folder / name).read_text(encoding="utf-8")
+            for name in ("page.html", "page.css", "sort.js")
+        )
+        environment = jinja2.Environment(
+            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+        )
+        return environment.from_string(template).render(
+            page=self, blocks=self._blocks, style=style, script=script
+        )
+
+    def write(self, folder: Path) -> list[str]:
+        """Write the page and its figures, and return their names."""
+        contents = {figure_file(name): image.png for name, image in self.images.items()}
+        contents[REPORT] = self.html().encode()
+        for name, content in contents.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
+        return list(contents)
+
+    def _add(self, kind: str, **content: Any) -> None:
+        self._blocks.append({"kind": kind, **content})
+
+
+def _cell(value: Any, spell: Format) -> _Cell:
+    if np.ndim(value) == 0 and pd.isna(value):
+        return _Cell("–", None)
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return _Cell(spell(value), float(value) if is_number else None)
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    return rounded(float(value)) if isinstance(value, Real) else str(value)
