@@ -1,18 +1,23 @@
 """Kriging from all samples."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.parallel import parallel_map, single_threaded_blas, slices
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.likelihood import Trend
+from geostat_assess.solvers.patches import Factors, factor_patch
 from geostat_assess.solvers.system import Observations, Subtractor
+from geostat_assess.solvers.tiles import spatial_chunks
 from geostat_assess.solvers.whitening import dense_whitener
 
 _BLOCK = 256  # targets whose covariances stay in the cache
-_TASK_ENTRIES = 8_000_000
+_PATCH = 2_500
 _BANDS = 8
+# Below this share of the sill, a pivot would magnify the small errors of a patch's factors.
+_WELL_CONDITIONED = 1e-5
 
 
 class DenseSystem:
@@ -37,25 +42,25 @@ class DenseSystem:
         # Inverting the factor pays once there are more targets than samples.
         bands = self._bands if variance and len(points) > len(dual) else []
 
-        def solve(blocks: list[slice]) -> None:
-            for block in blocks:
-                covariances = self.covariance.between(self.observations.points, points[block])
-                means[block] += dual @ covariances
+        def solve(patch: np.ndarray) -> None:
+            for rows, covariances in self._covariances(points, patch):
+                means[rows] += _times(dual[None], covariances)[0]
                 if variance:
-                    variances[block] = self._variance(bands, covariances, drift[block])
+                    explained, projected = self._explained(bands, covariances)
+                    missed = self.trend.root.T @ drift[rows].T - projected
+                    variances[rows] = self.covariance.sill + _squares(missed) - explained
 
-        blocks = slices(len(points), _BLOCK)
-        per_task = max(1, _TASK_ENTRIES // (_BLOCK * len(dual)))
-        tasks = [blocks[part] for part in slices(len(blocks), per_task)]
-        list(parallel_map(solve, tasks, n_jobs=n_jobs, label="Kriging"))
+        list(parallel_map(solve, spatial_chunks(points, _PATCH), n_jobs=n_jobs, label="Kriging"))
         return means, variances
 
     def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
+        patches = spatial_chunks(points, _PATCH)
+
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
             dual, coefficients = self.dual(values.T)
-            for block in slices(len(points), _BLOCK):
-                covariances = self.covariance.between(self.observations.points, points[block])
-                fields[:, block] -= dual.T @ covariances + (drift[block] @ coefficients).T
+            for patch in patches:
+                for rows, covariances in self._covariances(points, patch):
+                    fields[:, rows] -= _times(dual.T, covariances) + coefficients.T @ drift[rows].T
 
         return subtract
 
@@ -64,23 +69,53 @@ class DenseSystem:
         dual = self.whitener.transposed(self.trend.residuals(values))
         return dual, self.trend.coefficients(values)
 
+    def _covariances(
+        self, points: np.ndarray, patch: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | Factors]]:
+        """The covariances of a patch of targets: as factors, or else in blocks."""
+        samples, targets = self.observations.points, points.take(patch, axis=0)
+        if (
+            len(patch) > len(samples)
+            and self.whitener.variances.min() > _WELL_CONDITIONED * self.covariance.sill
+        ):
+            factors = factor_patch(self.covariance, samples, targets)
+            if factors is not None:
+                yield patch, factors
+                return
+        for block in slices(len(patch), _BLOCK):
+            yield patch[block], self.covariance.between(samples, targets[block])
+
     @cached_property
     def _bands(self) -> list[np.ndarray]:
         """QᵀW, then W in bands of rows without their zeros, which saves nearly half the work."""
-        matrix = self.whitener.matrix()
+        with single_threaded_blas():
+            matrix = self.whitener.matrix()
         rows = slices(len(matrix), max(32, -(-len(matrix) // (8 * _BANDS)) * 8))
         bands = [np.ascontiguousarray(matrix[band, : band.stop]) for band in rows]
         return [self.trend.basis.T @ matrix, *bands]
 
-    def _variance(
-        self, bands: list[np.ndarray], covariances: np.ndarray, drift: np.ndarray
-    ) -> np.ndarray:
-        if bands:
-            projected = bands[0] @ covariances
-            whitened = [band @ covariances[: band.shape[1]] for band in bands[1:]]
-        else:
-            whitened = [self.whitener.whiten(covariances)]
-            projected = self.trend.basis.T @ whitened[0]
-        missed = self.trend.root.T @ drift.T - projected
-        explained = sum(np.einsum("ij,ij->j", part, part) for part in whitened)
-        return self.covariance.sill + np.einsum("ij,ij->j", missed, missed) - explained
+    def _explained(
+        self, bands: list[np.ndarray], covariances: np.ndarray | Factors
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """|Wc|² and QᵀWc of each target."""
+        if not bands:
+            assert isinstance(covariances, np.ndarray)
+            whitened = self.whitener.whiten(covariances)
+            return _squares(whitened), self.trend.basis.T @ whitened
+        projected = _times(bands[0], covariances)
+        if isinstance(covariances, Factors):
+            left, basis = covariances
+            whitened = np.concatenate([band @ left[: band.shape[1]] for band in bands[1:]])
+            return np.einsum("ij,ij->j", basis, (whitened.T @ whitened) @ basis), projected
+        parts = [_squares(band @ covariances[: band.shape[1]]) for band in bands[1:]]
+        return np.sum(parts, axis=0), projected
+
+
+def _times(matrix: np.ndarray, covariances: np.ndarray | Factors) -> np.ndarray:
+    if isinstance(covariances, Factors):
+        return (matrix @ covariances.left) @ covariances.basis
+    return matrix @ covariances
+
+
+def _squares(columns: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", columns, columns)

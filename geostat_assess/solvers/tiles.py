@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geostat_assess.parallel import slices
 from geostat_assess.solvers.compiled import compiled_exactly
 
 _MAX_TARGETS = 128
@@ -27,19 +28,21 @@ class Tile(NamedTuple):
     chosen: np.ndarray  # (slots, targets) positions in `samples`; -1 in slots left empty
 
 
-def spatial_chunks(points: np.ndarray) -> list[np.ndarray]:
-    """Split the row numbers of (n, 2) points into compact groups, each a task for one worker."""
-    count = max(len(points) // 32_768, min(len(points) // 1_024, 8), 1)
-    if count == 1:
+def spatial_chunks(points: np.ndarray, size: int) -> list[np.ndarray]:
+    """Split the row numbers of (n, 2) points into compact groups of about `size` or fewer."""
+    if len(points) <= size:
         return [np.arange(len(points))]
-    side = int(np.ceil(np.sqrt(count)))
-    column, row = (_bands(points[:, axis], side) for axis in range(2))
-    return np.array_split(np.argsort(row * np.uint16(side) + column, kind="stable"), count)
-
-
-def _bands(values: np.ndarray, count: int) -> np.ndarray:
-    low, width = values.min(), np.ptp(values) or 1.0
-    return ((values - low) * (count * (1 - _SLACK) / width)).astype(np.uint16)
+    offsets = [axis - axis.min() for axis in points.T]
+    sides, wanted = np.array([axis.max() for axis in offsets]), min(len(points) / size, 15_000)
+    width = max(np.sqrt(sides.prod() / wanted), sides.max() / wanted) or 1.0
+    counts = np.maximum(np.round(sides / width), 1)
+    factors = counts * (1 - _SLACK) / np.where(sides, sides, 1)
+    column, row = (
+        (axis * factor).astype(np.uint16) for axis, factor in zip(offsets, factors, strict=True)
+    )
+    boxes = row * np.uint16(counts[0]) + column  # 16 bits get a radix sort
+    groups = np.split(np.argsort(boxes, kind="stable"), np.cumsum(np.bincount(boxes))[:-1])
+    return [group[part] for group in groups for part in slices(len(group), 3 * size)]
 
 
 @compiled_exactly

@@ -63,7 +63,7 @@ class WindowSystem:
             means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
             variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
 
-        list(parallel_map(solve, spatial_chunks(points), n_jobs=n_jobs, label="Kriging"))
+        list(parallel_map(solve, _tasks(points), n_jobs=n_jobs, label="Kriging"))
         return means, variances
 
     def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
@@ -78,7 +78,7 @@ class WindowSystem:
                 np.array([block.weights.shape for block in blocks]),
             )
 
-        tasks = spatial_chunks(points)
+        tasks = _tasks(points)
         chunks = list(parallel_map(weigh, tasks, n_jobs=n_jobs, label="Kriging weights"))
 
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
@@ -93,6 +93,10 @@ class WindowSystem:
     ) -> tuple[np.ndarray, list[Block]]:
         targets = by_axis(points.take(order, axis=0))
         return solve_windows(self._windows, targets, order, drift, keep_weights)
+
+
+def _tasks(points: np.ndarray) -> list[np.ndarray]:
+    return spatial_chunks(points, min(max(len(points) // 8, 1_024), 32_768))
 
 
 @compiled
