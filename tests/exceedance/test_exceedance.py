@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import geostat_assess as ga
-from geostat_assess.exceedance.regions import area_true_region
 
 VARIOGRAM = ga.Variogram(0.1, [ga.Structure("exponential", 1, 150)])
 FOOT = 1200 / 3937
@@ -84,11 +83,12 @@ def test_region_has_the_expected_area_and_the_likeliest_cells(grid, result):
     assert probability[region == 1].min() >= probability[region == 0].max()
 
 
-@pytest.mark.parametrize(("probability", "cells"), [(0.0, 0), (0.3, 30), (1.0, 100)])
-def test_region_of_a_flat_map_keeps_its_area_and_owns_up_to_ties(probability, cells):
-    region, notes = area_true_region(np.full(100, probability))
-    assert region.sum() == cells
-    assert bool(notes) == (0 < probability < 1)
+@pytest.mark.parametrize(("threshold", "cells"), [(1e3, 0), (1, 50), (-1e3, 100)])
+def test_region_of_a_flat_map_keeps_its_area_and_owns_up_to_ties(threshold, cells):
+    flat = ga.OrdinaryKriging(variogram=ga.Variogram(1)).fit([[1, 1], [9, 9]], [0, 2])
+    region = ga.map_exceedance(flat, ga.make_grid((0, 0, 100, 100), 10), threshold, 1).designated
+    assert region.raster.sum() == cells
+    assert bool(region.notes) == (0 < cells < 100)
 
 
 def test_a_zone_without_samples_says_how_far_the_nearest_is(samples, grid, result):

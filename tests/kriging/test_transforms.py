@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import geostat_assess as ga
-from geostat_assess.kriging.normal_score import declustering_weights
+from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.transforms import BoxCox
 
 SCORES = np.linspace(-10, 14, 100_001)
@@ -19,6 +19,7 @@ DATA = {
 }
 CASES = [("log", "positive"), ("log10", "ties"), ("none", "negative")]
 CASES += [(name, data) for name in ("boxcox", "normal-score") for data in DATA]
+CASES += [("spline", "positive"), ("spline", "negative")]
 
 
 def integrate(transform, mean, sd):
@@ -36,6 +37,8 @@ def test_moments_probabilities_and_quantiles_equal_integration(gaussian_field, n
     gaussian.fit(X, model.transform_.forward(y))
     values, mean, sd = integrate(model.transform_, *gaussian.predict(targets, return_std=True))
     assert_allclose(model.predict(targets, return_std=True), [mean, sd], rtol=1e-4, atol=1e-7)
+    # Without free parameters, probabilities and quantiles come from that same distribution.
+    model = ga.OrdinaryKriging(variogram=model.variogram_, transform=model.transform_).fit(X, y)
     for threshold in [y.min() - 1, 0, *np.quantile(y, [0, 0.4, 0.9, 1], method="lower")]:
         expected = (values > threshold) @ WEIGHTS
         assert_allclose(model.predict_exceedance(targets, threshold), expected, atol=2e-4)

@@ -163,7 +163,9 @@ def test_realisations_in_data_units_match_the_predictive_distribution(transform)
     targets = pd.concat([meuse.X[:2], meuse.X[::10].assign(x=lambda t: t.x + 70)])
     draws = ga.simulate(model, targets, 4000, seed=8).values
     np.testing.assert_array_equal(draws[:, :2], np.tile(meuse.y[:2], (4000, 1)))
-    mean, sd = model.predict(targets, return_std=True)
+    # Realisations mix the parameter sets, and `predict` is at the fitted one.
+    each = [member.predictive(*model.targets(targets), 1).moments() for member in model.members()]
+    mean, sd = np.mean(each, axis=0)
     assert np.abs((draws.mean(axis=0) - mean)[2:] / sd[2:]).max() < 4 / 4000**0.5
     chance = model.predict_exceedance(targets, 500)
     np.testing.assert_allclose((draws > 500).mean(axis=0), chance, atol=2 / 4000**0.5)

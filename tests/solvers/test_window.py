@@ -9,9 +9,14 @@ from geostat_assess import Structure, Variogram
 from geostat_assess.solvers.dense import DenseSystem
 from geostat_assess.solvers.neighbors import earlier_neighbors
 from geostat_assess.solvers.system import Observations
+from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window import WindowSystem
 
 COMPILED = Variogram(0.1, [Structure("exponential", 1, 200)]).compiled()
+
+
+def windowed(observations, count, radius, local):
+    return WindowSystem(COMPILED, observations, count, radius, local, Factorizers())
 
 
 def covariance(a, b):
@@ -66,7 +71,7 @@ def window(points, target, count, radius):
 def test_local_trend_is_universal_kriging_from_the_nearest(layout, count, terms):
     points, targets = layouts(layout)
     observations = observe(points, terms)
-    system = WindowSystem(COMPILED, observations, count, np.inf, True)
+    system = windowed(observations, count, np.inf, True)
     found = np.transpose(system.predict(targets, drift_at(targets, terms), 1))
     step = 20 if count > 100 else 1
     expected = []
@@ -93,7 +98,7 @@ def test_global_trend_is_simple_kriging_of_the_gls_residuals(layout, count, radi
         missed = drift_at(target, 2)[0] - weights @ drift[near]
         variance = 1.1 - weights @ right + missed @ spread @ missed
         expected.append([weights @ values[near] + missed @ coefficients, variance])
-    system = WindowSystem(COMPILED, observations, count, radius, False)
+    system = windowed(observations, count, radius, False)
     found = system.predict(targets, drift_at(targets, 2), 1)
     assert_allclose(np.transpose(found), expected, atol=1e-8)
 
@@ -102,7 +107,7 @@ def test_global_trend_is_simple_kriging_of_the_gls_residuals(layout, count, radi
 def test_ties_go_to_the_first_sample_and_the_radius_is_inclusive(count, radius):
     points, targets = lattice(0, 900, 10), lattice(0, 900, 19)
     observations = observe(points, 1)
-    system = WindowSystem(COMPILED, observations, count, radius, True)
+    system = windowed(observations, count, radius, True)
     expected = []
     for target in targets[:, None]:
         near = window(points, target, count, radius)
@@ -115,7 +120,7 @@ def test_ties_go_to_the_first_sample_and_the_radius_is_inclusive(count, radius):
 def test_an_empty_window_gives_the_global_trend():
     points, targets = layouts("far")
     observations, far = observe(points, 2), (targets[:-1], drift_at(targets[:-1], 2), 1)
-    found = WindowSystem(COMPILED, observations, 8, 100, True).predict(*far)
+    found = windowed(observations, 8, 100, True).predict(*far)
     assert_allclose(found, DenseSystem(COMPILED, observations).predict(*far), atol=1e-9)
 
 
@@ -123,7 +128,7 @@ def test_global_trend_tends_to_kriging_from_all_samples():
     points, targets = layouts("scattered")
     observations, at = observe(points, 2), (targets, drift_at(targets, 2), 1)
     exact = np.array(DenseSystem(COMPILED, observations).predict(*at))
-    systems = [WindowSystem(COMPILED, observations, k, np.inf, False) for k in (4, 32, 128, 200)]
+    systems = [windowed(observations, k, np.inf, False) for k in (4, 32, 128, 200)]
     errors = [np.abs(system.predict(*at) - exact).mean() for system in systems]
     assert errors == sorted(errors, reverse=True)
     assert errors[-1] < 1e-10
@@ -133,10 +138,7 @@ def test_global_trend_tends_to_kriging_from_all_samples():
 def test_stored_weights_reproduce_the_prediction(rule):
     points, targets = layouts("scattered")
     observations, at = observe(points, 2), (targets, drift_at(targets, 2), 1)
-    if rule is None:
-        system = DenseSystem(COMPILED, observations)
-    else:
-        system = WindowSystem(COMPILED, observations, *rule)
+    system = windowed(observations, *rule) if rule else DenseSystem(COMPILED, observations)
     fields = np.zeros((1, len(targets)), np.float32)
     system.subtractor(*at)(observations.values[None], fields)
     assert_allclose(-fields[0], system.predict(*at)[0], atol=1e-4, rtol=1e-4)
