@@ -34,6 +34,7 @@ from .simulation.realizations import simulate as simulate
 from .study.comparison import ComparisonStudy as ComparisonStudy
 from .study.demo import run_demo as run_demo
 from .study.mapping import MapStudy as MapStudy
+from .study.study_file import read_study as read_study
 from .validation.holdout import HoldoutScores as HoldoutScores
 from .validation.holdout import score_holdout as score_holdout
 from .validation.map_error import MapError as MapError

@@ -6,18 +6,19 @@ from typing import Annotated, Any
 import typer
 
 from geostat_assess.cli.options import COMPARE, GRID, MAP, RUN, TABLE, study_arguments, with_options
-from geostat_assess.cli.progress import running
-from geostat_assess.cli.screen import show_comparison, show_map
+from geostat_assess.cli.progress import plain_console, running
+from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
 
 app = typer.Typer(
     help="Map a pollutant from point samples, and the area that exceeds a threshold.",
+    epilog="Start with: geostat-assess demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
 
-@app.command()
+@app.command(epilog="Example: geostat-assess demo --out meuse-demo")
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")] = Path(
         "meuse-demo"
@@ -26,12 +27,12 @@ def demo(
         bool, typer.Option("--overwrite", help="Replace earlier results.")
     ] = False,
 ) -> None:
-    """Map zinc above 500 mg/kg in the Meuse flood plain."""
+    """Map zinc in the Meuse flood plain, compare models, and leave the inputs as a template."""
     with running():
         from geostat_assess.study.demo import run_demo
 
         outcome = run_demo(out, overwrite)
-    show_map(outcome)
+    show_demo(outcome)
 
 
 @app.command(
@@ -61,3 +62,26 @@ def compare(**options: Any) -> None:
 
         outcome = ComparisonStudy(**study_arguments(options)).run()
     show_comparison(outcome)
+
+
+@app.command(epilog="Example: geostat-assess run results/study.toml --out repeated")
+def run(
+    study: Annotated[Path, typer.Argument(help="TOML file with a command and its options.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Folder in place of the file's own.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use.")] = None,
+    overwrite: Annotated[
+        bool | None, typer.Option("--overwrite", help="Replace earlier results.")
+    ] = None,
+) -> None:
+    """Run a study file, such as the study.toml that every run writes."""
+    with running():
+        from geostat_assess.study.study_file import changes_since, read_study
+
+        overrides = study_arguments({"out": out, "jobs": jobs, "overwrite": overwrite})
+        job, changes = read_study(study, **overrides), changes_since(study)
+        outcome = job.run()
+    show_outcome(outcome)
+    for change in changes:
+        plain_console(stderr=True).print(f"Warning: {change}")

@@ -88,6 +88,9 @@ RUN: Panels = {
         "seed": Option(int, "S", "Fixes the random draws. Default: 0."),
         "jobs": Option(int, "N", "Cores to use. Default: all."),
         "overwrite": Option(bool, None, "Replace earlier results in the folder."),
+        "report": Option(
+            bool, None, "Write report.html and figures. Default: yes.", "--report/--no-report"
+        ),
     }
 }
 MAP: Panels = {

@@ -1,5 +1,8 @@
 """Progress bars while a job runs, and the exit code when it ends."""
 
+import signal
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,11 +23,24 @@ def running() -> Iterator[None]:
     """Show progress, and end with status 2 for bad input and 1 if the machine fails the job."""
     console = plain_console(stderr=True)
     try:
-        with _progress_bars(console):
+        with _orderly_termination(), _progress_bars(console):
             yield
     except (InputError, OSError, MemoryError) as error:
         console.print(f"Error: {error}")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+@contextmanager
+def _orderly_termination() -> Iterator[None]:
+    """A scheduler's SIGTERM would otherwise end the job without tidying its output folder."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

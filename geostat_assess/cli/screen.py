@@ -9,6 +9,7 @@ from geostat_assess.cli.progress import plain_console
 
 if TYPE_CHECKING:
     from geostat_assess.study.comparison import ComparisonOutcome
+    from geostat_assess.study.demo import DemoOutcome
     from geostat_assess.study.mapping import MapOutcome
 
 _MOST_ZONES = 20
@@ -16,6 +17,7 @@ _MOST_ZONES = 20
 
 def show_map(outcome: "MapOutcome") -> None:
     """Lead with the areas, then say what they rest on."""
+    from geostat_assess.report.provenance import assessed_cells
     from geostat_assess.variogram.model import Variogram
 
     console, summary = plain_console(), outcome.summary
@@ -26,12 +28,9 @@ def show_map(outcome: "MapOutcome") -> None:
             console.print(_zone_table(zones[:_MOST_ZONES]))
         if len(zones) > _MOST_ZONES:
             console.print(f"{len(zones) - _MOST_ZONES:,} more zones are in areas.csv.")
-    size = " x ".join(f"{side:.4g}" for side in summary["cell_size_m"])
     console.print()
     _show_samples(summary)
-    console.print(
-        f"Area       {summary['cells']:,} cells of {size} m, from the {summary['assessed_area']}"
-    )
+    console.print(f"Area       {assessed_cells(summary)}")
     for name, model in summary.get("strata", {None: summary}).items():
         terms = ", ".join(row["term"] for row in model["drift"][1:]) or "none (ordinary kriging)"
         if name is not None:
@@ -48,15 +47,13 @@ def show_map(outcome: "MapOutcome") -> None:
     for threshold, rows in outcome.contrast.groupby("threshold", sort=False):
         shares = ", ".join(f"{row.method} {row.share:.1%}" for row in rows.itertuples())
         console.print(f"Contrast   above {threshold:g} on a single map: {shares}")
-    _show_end(summary, outcome.folder, "overview.png")
+    _show_end(summary, outcome.folder)
 
 
 def show_comparison(outcome: "ComparisonOutcome") -> None:
     """Lead with the model to use, then the ranking."""
     console, summary = plain_console(), outcome.summary
-    ties = summary["ranking"][0]["tied_with"]
-    caveat = f", but it cannot be told apart from {', '.join(ties)}" if ties else ""
-    console.print(f"Best for this map: {summary['best']}{caveat}.", style="bold")
+    console.print(_verdict(summary), style="bold")
     tested = {row["model"]: row for row in summary["test"] or []}
     table = Table("Model", "Expected RMSE", "90% band", *["Test RMSE"] * bool(tested), box=None)
     for row in summary["ranking"]:
@@ -76,18 +73,44 @@ def show_comparison(outcome: "ComparisonOutcome") -> None:
         f"{name} {mean:,.0f} m" for name, mean in summary["mean_distances"].items()
     )
     console.print(f"Distances  {distances}")
-    _show_end(summary, outcome.folder, "overview.png")
+    _show_end(summary, outcome.folder)
+
+
+def show_outcome(outcome: Any) -> None:
+    """Show what a study file's command would."""
+    from geostat_assess.study.mapping import MapOutcome
+
+    (show_map if isinstance(outcome, MapOutcome) else show_comparison)(outcome)
+
+
+def show_demo(outcome: "DemoOutcome") -> None:
+    """The map's summary, and where the rest is."""
+    console, comparison = plain_console(), outcome.comparison
+    show_map(outcome.map)
+    console.print(f"{_verdict(comparison.summary)} See {comparison.folder / 'report.html'}")
+    console.print(f"For your own data, copy {outcome.template} and edit its map.toml.")
+
+
+def _verdict(summary: dict[str, Any]) -> str:
+    ties = summary["ranking"][0]["tied_with"]
+    caveat = f", but it cannot be told apart from {', '.join(ties)}" if ties else ""
+    return f"Best for this map: {summary['best']}{caveat}."
 
 
 def _show_samples(summary: dict[str, Any]) -> None:
-    counts = summary["samples"]
-    censored = f", {counts['censored']:,} of them non-detects" if counts["censored"] else ""
-    text = f"{counts['used']:,} of {counts['read']:,} rows of {summary['value']}{censored}"
-    plain_console().print(f"Samples    {text}")
+    from geostat_assess.report.provenance import left_out_count, sample_count
 
-
-def _show_end(summary: dict[str, Any], folder: Path, first: str) -> None:
     console = plain_console()
+    for title, rows in (("Samples", summary), ("Test", summary.get("test_samples"))):
+        if rows:
+            console.print(f"{title:<10} {sample_count(summary | rows)}")
+        if rows and rows["left_out"]:
+            console.print(f"Left out   {left_out_count(rows['left_out'])}")
+
+
+def _show_end(summary: dict[str, Any], folder: Path, first: str = "report.html") -> None:
+    console = plain_console()
+    first = first if first in summary["files"] else "summary.json"
     for note in summary["notes"]:
         console.print(f"Note: {note}")
     console.print(f"\nWrote {len(summary['files'])} files. Start with {folder / first}")

@@ -20,6 +20,7 @@ from geostat_assess.errors import InputError, require_positive, suggestion
 from geostat_assess.exceedance.parcels import parcel_table
 from geostat_assess.exceedance.support import Support
 from geostat_assess.grid.geometry import grid_transform
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.maps import plot_region
 
 if TYPE_CHECKING:
@@ -105,6 +106,11 @@ class Region:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Map the region within the assessed area."""
         return plot_region(self.raster, self.rule, ax)
+
+    def _repr_html_(self) -> str:
+        names = "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
+        table = pd.DataFrame([{name: getattr(self, name) for name in names}])
+        return notebook_html(f"Region ({self.rule})", table, self.notes)
 
 
 @dataclass(frozen=True, eq=False)

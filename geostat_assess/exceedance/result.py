@@ -9,6 +9,8 @@ import xarray as xr
 
 from geostat_assess.exceedance.regions import Ranking, Region
 from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.plotting.areas import plot_area_draws, plot_trade_off
+from geostat_assess.plotting.display import notebook_html, quantity, rounded
 from geostat_assess.plotting.maps import plot_probability
 
 if TYPE_CHECKING:
@@ -61,23 +63,31 @@ class Exceedance:
         """The region under another rule; see `map_exceedance`."""
         return self.ranking.region(rule)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Map the probability, with the outline of the region."""
-        return plot_probability(
-            self.probability, self.region, self.threshold, ax, self.designated.rule
-        )
+    def plot(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
+        """Map the probability, with the outline of the region. `unit` is the threshold's."""
+        return plot_probability(self.probability, self.region, quantity(self.threshold, unit), ax)
+
+    def plot_area(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
+        """Draw the distribution of the exceeding area over the realisations."""
+        row, threshold = self.areas.iloc[0], quantity(self.threshold, unit)
+        draws, interval = self.share_draws * row.total_km2, (row.area_lower_km2, row.area_upper_km2)
+        return plot_area_draws(draws, row.area_km2, interval, self.level, threshold, ax)
+
+    def plot_trade_off(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the expected false-positive and false-negative area over the cut-offs."""
+        return plot_trade_off(self.ranking.trade_off(), self.designated.lowest_probability, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self), self.areas.drop(columns="threshold"), self.notes)
 
     def __repr__(self) -> str:
-        row, means = (
-            self.areas.iloc[0],
-            "" if self.support == "point" else f" ({self.support} means)",
+        row = self.areas.iloc[0]
+        means = "" if self.support == "point" else f" ({self.support} means)"
+        area, total, lower, upper = map(
+            rounded, (row.area_km2, row.total_km2, row.area_lower_km2, row.area_upper_km2)
         )
         return (
-            f"Above {self.threshold:g}{means}: {_km2(row.area_km2)} of {_km2(row.total_km2)} km² "
-            f"({row.share:.1%}); {self.level * 100:g}% interval {_km2(row.area_lower_km2)} to "
-            f"{_km2(row.area_upper_km2)} km² ({row.share_lower:.1%} to {row.share_upper:.1%})"
+            f"Above {self.threshold:g}{means}: {area} of {total} km² ({row.share:.1%}); "
+            f"{self.level * 100:g}% interval {lower} to {upper} km² ({row.share_lower:.1%} to "
+            f"{row.share_upper:.1%})"
         )
-
-
-def _km2(area: float) -> str:
-    return f"{area:,.0f}" if area >= 100 else f"{area:.3g}"

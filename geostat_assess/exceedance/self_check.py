@@ -24,6 +24,7 @@ from geostat_assess.models.inverse_distance import InverseDistance
 from geostat_assess.models.nearest import NearestNeighbor
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.calibration import plot_reliability
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.simulation.conditional import require_kriging
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ class SelfCheck:
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the reliability curves."""
         return plot_reliability(self.reliability, "threshold", ax, "above {:g}".format)
+
+    def _repr_html_(self) -> str:
+        return notebook_html("Probabilities at held-out samples", self.scores, self.notes)
 
 
 def check_probabilities(

@@ -1,10 +1,11 @@
-"""The distribution of an exceedance area."""
+"""Exceedance areas: their distribution, their errors, and what simpler maps make of them."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from geostat_assess.plotting.axes import COLOURS, axes_or_new
+from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ def plot_area_draws(
     expected: float,
     interval: tuple[float, float],
     level: float,
-    threshold: float,
+    threshold: str,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Histogram of the realisations' areas in km², with the estimate and its interval."""
@@ -25,8 +26,37 @@ def plot_area_draws(
     )
     ax.hist(draws, bins=25, color=COLOURS[0])
     ax.axvline(expected, color=COLOURS[1], label="expected")
-    ax.set(xlabel=f"Area above {threshold:g} (km²)", ylabel="Realisations")
-    ax.margins(y=0.25)
+    ax.set(xlabel=literal(f"Area above {threshold} (km²)"), ylabel="Number of realisations")
+    ax.set_xlim(max(ax.get_xlim()[0], 0), None)
     ax.locator_params(axis="x", nbins=5)
-    ax.legend(frameon=False, loc="upper right")
+    ax.xaxis.set_major_formatter("{x:,.7g}")
+    _legend_above(ax)
     return ax
+
+
+def plot_trade_off(table: pd.DataFrame, cutoff: float, ax: "Axes | None" = None) -> "Axes":
+    """The two expected errors of a region against its cut-off, with the chosen one marked."""
+    ax = axes_or_new(ax)
+    ax.plot(table["cutoff"], table["false_positive_km2"], color=COLOURS[0], label="false positive")
+    missed = table["false_negative_km2"]
+    ax.plot(table["cutoff"], missed, "--", color=COLOURS[1], label="false negative")
+    if np.isfinite(cutoff):
+        ax.axvline(cutoff, color="black", linestyle=":", label="chosen")
+    ax.set(xlabel="Lowest probability inside the region", ylabel="Expected area (km²)", xlim=(0, 1))
+    # The false positives of the lowest cut-offs would flatten the part where the curves cross.
+    ax.set_ylim(0, 2 * missed.max() or None)
+    ax.yaxis.set_major_formatter("{x:,.7g}")
+    _legend_above(ax)
+    return ax
+
+
+def _legend_above(ax: "Axes") -> None:
+    ax.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+        handlelength=1.5,
+    )

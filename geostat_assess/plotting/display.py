@@ -26,6 +26,11 @@ def percent(share: float) -> str:
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def quantity(number: float, unit: str | None) -> str:
+    """A given number, such as a threshold, with its unit if that is known."""
+    return f"{number:g} {unit}" if unit else f"{number:g}"
+
+
 def notebook_html(title: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
     """A line, a table and the notes, for ``_repr_html_``."""
     rows = table.to_html(index=False, float_format=rounded, na_rep="", max_rows=30, border=0)

@@ -1,127 +1,139 @@
 """Maps of rasters."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
-from geostat_assess.grid.geometry import grid_transform, metres_per_unit
 from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
+from geostat_assess.plotting.overlays import draw_borders, extent, scale_bar, thinned
+from geostat_assess.plotting.scales import label_scale, value_scale
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colorbar import Colorbar
+    from matplotlib.figure import Figure
+    from matplotlib.image import AxesImage
 
-_MAX_PIXELS = 1_200
+_OUTSIDE, _OUTLINE = "#DDDDDD", "#00A2E8"
+_COLUMNS = 4
 
 
 def plot_values(
     raster: xr.DataArray,
     label: str,
     ax: "Axes | None" = None,
-    marks: Any = (),
+    marks: Sequence[float] = (),
     cmap: str = "viridis",
 ) -> "Axes":
     """Map concentrations, on a log scale if they are skewed, and mark values on the colour bar."""
-    from matplotlib import colors, ticker
-
     ax = axes_or_new(ax)
-    low, middle, high = np.nanquantile(_thinned(raster), [0.005, 0.5, 0.995])
-    skewed = low > 0 and high > 8 * low and middle < low + (high - low) / 3
-    norm = (colors.LogNorm if skewed else colors.Normalize)(low, high)
-    bar = _show(raster, label, ax, "both", cmap=cmap, norm=norm)
-    if skewed:
-        bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-        bar.ax.yaxis.set_major_formatter("{x:,g}")
-        bar.minorticks_off()
-    for mark in marks:
-        if low <= mark <= high:
-            bar.ax.axhline(mark, color="#D55E00", linewidth=2)
+    image = _show(raster, ax, cmap=cmap, norm=value_scale(_sample(raster), marks))
+    label_scale(_colour_bar([image], label, "both"), marks)
     return ax
 
 
 def plot_probability(
     probability: xr.DataArray,
     region: xr.DataArray,
-    threshold: float,
+    threshold: str,
     ax: "Axes | None" = None,
-    rule: str = "area-true",
 ) -> "Axes":
-    """Map an exceedance probability and outline a region."""
+    """Map the probability of exceeding a threshold, given with its unit, and outline a region."""
     ax = axes_or_new(ax)
-    _show(
-        probability,
-        f"Probability above {threshold:g}",
-        ax,
-        "neither",
-        cmap="magma_r",
-        vmin=0,
-        vmax=1,
-    )
-    inside = _thinned(region) == 1
-    if min(inside.shape) > 1 and inside.any() and not inside.all():
-        ax.contour(inside.x, inside.y, inside, [0.5], colors="#00A2E8", linewidths=0.9)
-        ax.plot([], [], color="#00A2E8", label=f"region ({rule})")
-        ax.legend(
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            frameon=False,
-            fontsize="small",
-            borderaxespad=0.1,
-        )
+    image = _show(probability, ax, cmap="magma_r", vmin=0, vmax=1)
+    _colour_bar([image], f"Probability above {threshold}")
+    if (region == 1).any():
+        width = 0.9 if max(region.shape) < 300 else 0.35
+        draw_borders(region == 1, ax, color=_OUTLINE, linewidth=width, label="region")
+        below: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
+        legend = ax.legend(frameon=False, fontsize="small", handlelength=1, **below)
+        legend.get_lines()[0].set_linewidth(1.5)
     return ax
 
 
 def plot_region(region: xr.DataArray, rule: str, ax: "Axes | None" = None) -> "Axes":
     """Map a region of 0, 1 and nodata."""
-    from matplotlib.colors import ListedColormap
-
-    ax, colours = axes_or_new(ax), ListedColormap(["#DDDDDD", COLOURS[1]])
-    bar = _show(
-        region.where(region < 2),
-        f"Region ({rule})",
-        ax,
-        "neither",
-        cmap=colours,
-        vmin=-0.5,
-        vmax=1.5,
-    )
-    bar.set_ticks([0, 1], labels=["outside", "inside"])
+    ax = axes_or_new(ax)
+    image = _show(region.where(region < 2), ax, **_classes([_OUTSIDE, COLOURS[1]]))
+    _name_classes(_colour_bar([image], f"Region ({rule})"), ["outside", "inside"])
     return ax
 
 
-def mark_samples(points: np.ndarray, ax: "Axes") -> None:
-    """Dot the (n, 2) samples onto a map without changing its extent."""
-    ax.autoscale(False)
-    size = float(np.clip(800 / len(points), 0.15, 8))
-    ax.scatter(points[:, 0], points[:, 1], s=size, c="black", linewidths=0, rasterized=True)
+def plot_side_by_side(
+    rasters: Mapping[str, xr.DataArray], label: str, figure: "Figure", marks: Sequence[float] = ()
+) -> list["Axes"]:
+    """Map several rasters on one colour scale."""
+    norm = value_scale(np.concatenate([_sample(raster) for raster in rasters.values()]), marks)
+    images = _panels(rasters, figure, cmap="viridis", norm=norm)
+    label_scale(_colour_bar(images, label, "both"), marks)
+    return [image.axes for image in images]
 
 
-def _thinned(raster: xr.DataArray) -> xr.DataArray:
-    stride = -(-max(raster.shape) // _MAX_PIXELS)
-    return raster[::stride, ::stride]
+def plot_realizations(
+    fields: xr.DataArray, thresholds: Sequence[float], label: str, figure: "Figure"
+) -> list["Axes"]:
+    """Map which thresholds each realisation exceeds."""
+    from matplotlib import colormaps
+
+    limits = np.sort(thresholds)
+    exceeded = fields.copy(data=np.searchsorted(limits, fields.values)).where(fields.notnull())
+    colours = [_OUTSIDE, *colormaps["magma"](np.linspace(0.2, 0.8, len(limits)))[::-1]]
+    panels = {f"Realisation {number}": field for number, field in enumerate(exceeded, start=1)}
+    images = _panels(panels, figure, **_classes(colours))
+    names = [f"≤ {limits[0]:g}", *(f"> {limit:g}" for limit in limits)]
+    _name_classes(_colour_bar(images, label), names)
+    return [image.axes for image in images]
 
 
-def _show(raster: xr.DataArray, label: str, ax: "Axes", extend: str, **style: Any) -> "Colorbar":
-    transform, (rows, columns) = grid_transform(raster), raster.shape
-    x, y = (
-        (transform.c, transform.c + transform.a * columns),
-        (transform.f + transform.e * rows, transform.f),
-    )
-    image = ax.imshow(_thinned(raster), extent=(*x, *y), interpolation="nearest", **style)
-    ax.set(xlim=sorted(x), ylim=sorted(y), xticks=[], yticks=[])
-    _scale_bar(ax, abs(x[1] - x[0]), metres_per_unit(raster.to_dataset(name="values")))
-    return ax.figure.colorbar(image, ax=ax, label=literal(label), shrink=0.8, extend=extend)
+def panel_layout(count: int) -> tuple[int, int]:
+    """Rows and columns for so many maps."""
+    rows = -(-count // _COLUMNS)
+    return rows, -(-count // rows)
 
 
-def _scale_bar(ax: "Axes", width: float, metres: float) -> None:
-    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+def _panels(
+    rasters: Mapping[str, xr.DataArray], figure: "Figure", **style: Any
+) -> list["AxesImage"]:
+    layout, images = panel_layout(len(rasters)), []
+    for position, (name, raster) in enumerate(rasters.items(), start=1):
+        ax = figure.add_subplot(*layout, position, title=literal(name, 20))
+        images.append(_show(raster, ax, scaled=position == len(rasters), **style))
+    return images
 
-    room = width * metres / 3
-    power = 10 ** np.floor(np.log10(room))
-    length = max(step * power for step in (1, 2, 5) if step * power <= room)
-    text = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
-    below = {"bbox_to_anchor": (1, 0), "bbox_transform": ax.transAxes, "frameon": False}
-    ax.add_artist(
-        AnchoredSizeBar(ax.transData, length / metres, text, "upper right", borderpad=0.4, **below)
+
+def _sample(raster: xr.DataArray) -> np.ndarray:
+    values = raster.values[np.isfinite(raster.values)]
+    return values[:: len(values) // 200_000 + 1]
+
+
+def _classes(colours: list[Any]) -> dict[str, Any]:
+    from matplotlib.colors import ListedColormap
+
+    return {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
+
+
+def _name_classes(bar: "Colorbar", names: list[str]) -> None:
+    bar.set_ticks(range(len(names)), labels=names)
+
+
+def _show(raster: xr.DataArray, ax: "Axes", scaled: bool = True, **style: Any) -> "AxesImage":
+    from matplotlib.colors import LogNorm
+
+    edges, values = extent(raster), thinned(raster).values
+    if isinstance(norm := style.get("norm"), LogNorm):
+        # A log scale would leave out zeros as if they were not assessed.
+        values = np.maximum(values, float(norm.vmin or 0) / 2)
+    image = ax.imshow(values, extent=edges, origin="upper", interpolation="nearest", **style)
+    ax.set(xlim=sorted(edges[:2]), ylim=sorted(edges[2:]), xticks=[], yticks=[], frame_on=False)
+    if scaled:
+        scale_bar(raster, ax)
+    return image
+
+
+def _colour_bar(images: list["AxesImage"], label: str, extend: str = "neither") -> "Colorbar":
+    axes = [image.axes for image in images]
+    return axes[0].figure.colorbar(
+        images[0], ax=axes, label=literal(label, 40), shrink=0.8, extend=extend
     )

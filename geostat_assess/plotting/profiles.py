@@ -1,15 +1,23 @@
 """Scores against distance, and rankings."""
 
-import itertools
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
+from geostat_assess.plotting.axes import (
+    COLOURS,
+    axes_or_new,
+    legend_beside,
+    line_styles,
+    literal,
+    with_unit,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+VALUE_UNIT, DISTANCE_UNIT = "data units", "coordinate units"
 _LABELS = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -18,66 +26,85 @@ _LABELS = {
     "auc": "AUC",
     "brier": "Brier score",
     "coverage": "Coverage of the 90% interval",
-    "importance": "Importance (rise in error)",
+    "importance": "Rise in error",
 }
+_IN_DATA_UNITS = ("rmse", "mae", "bias", "crps", "importance")
 
 
-def score_label(metric: str) -> str:
-    """The name of a score on an axis."""
-    return _LABELS.get(metric, metric.replace("_", " ").capitalize())
+def score_label(metric: str, unit: str | None = None) -> str:
+    """The name of a score, with the unit of the values if it is in that."""
+    name = _LABELS.get(metric, metric.replace("_", " ").capitalize())
+    return with_unit(name, unit if metric in _IN_DATA_UNITS else None)
 
 
 def plot_profiles(
-    scores: pd.DataFrame, by: str, metric: str, ax: "Axes | None" = None, title: str = ""
+    scores: pd.DataFrame,
+    by: str,
+    metric: str,
+    ax: "Axes | None" = None,
+    title: str = "",
+    unit: str | None = VALUE_UNIT,
+    distance_unit: str = DISTANCE_UNIT,
 ) -> "Axes":
     """One line with its band for each value of the column `by`."""
-    ax = axes_or_new(ax)
-    styles = itertools.cycle(itertools.product(("-", "--", ":"), COLOURS))
-    groups = scores.dropna(subset=metric).groupby(by, sort=False)
-    for (name, rows), (dashes, colour) in zip(groups, styles, strict=False):
-        bounds = rows[f"{metric}_lower"], rows[f"{metric}_upper"]
-        ax.fill_between(
-            rows["distance"], bounds[0], bounds[1], color=colour, alpha=0.1, linewidth=0
+    ax, styles = axes_or_new(ax), line_styles(scores[by].unique())
+    for name, rows in scores.dropna(subset=metric).groupby(by, sort=False):
+        lower, upper, colour = (
+            rows[f"{metric}_lower"],
+            rows[f"{metric}_upper"],
+            styles[name]["color"],
         )
-        ax.plot(
-            rows["distance"], rows[metric], dashes, color=colour, marker=".", label=literal(name)
-        )
-    ax.set(
-        xlabel="Prediction distance",
-        ylabel=score_label(metric),
-        xlim=(0, None),
-        title=literal(title),
-    )
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        ax.fill_between(rows["distance"], lower, upper, color=colour, alpha=0.1, linewidth=0)
+        ax.plot(rows["distance"], rows[metric], label=literal(name, 20), **styles[name])
+    ax.set(ylabel=literal(score_label(metric, unit), 34), title=literal(title))
+    _distance_axis(ax, distance_unit)
+    legend_beside(ax)
     return ax
 
 
-def plot_ranking(scores: pd.DataFrame, metric: str, ax: "Axes | None" = None) -> "Axes":
+def plot_ranking(
+    scores: pd.DataFrame, metric: str, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT
+) -> "Axes":
     """The models from the top down, with their bands. Those tied with the best stand out."""
     ax = axes_or_new(ax)
     tied = scores.get("tied_with_best", pd.Series(True, scores.index)).to_numpy()
-    colours, rows = [COLOURS[0] if t else COLOURS[-1] for t in tied], range(len(scores))
-    ax.hlines(rows, scores[f"{metric}_lower"], scores[f"{metric}_upper"], colours)
-    ax.scatter(scores[metric], rows, c=colours, zorder=3)
-    ax.set_yticks(rows, map(literal, scores["model"]))
-    ax.set(xlabel=score_label(metric), ylim=(len(scores) - 0.5, -0.5))
+    rows = np.arange(len(scores))
+    for chosen, colour, marker, name in (
+        (tied, COLOURS[0], "o", "best, or tied with it"),
+        (~tied, COLOURS[-1], "s", "worse"),
+    ):
+        own = scores[chosen]
+        ax.hlines(rows[chosen], own[f"{metric}_lower"], own[f"{metric}_upper"], colour)
+        ax.scatter(own[metric], rows[chosen], c=colour, marker=marker, zorder=3, label=name)
+    ax.set_yticks(rows, [literal(name, 20) for name in scores["model"]])
+    ax.set(xlabel=literal(score_label(metric, unit)), ylim=(len(scores) - 0.5, -0.5))
+    if not tied.all():
+        ax.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize="small"
+        )
     return ax
 
 
-def plot_distances(cells: pd.Series, schemes: pd.Series, ax: "Axes | None" = None) -> "Axes":
+def plot_distances(
+    cells: np.ndarray,
+    schemes: pd.Series,
+    ax: "Axes | None" = None,
+    distance_unit: str = DISTANCE_UNIT,
+) -> "Axes":
     """Histogram of a map's prediction distances, and the mean distances of validation schemes."""
     ax = axes_or_new(ax)
-    ax.hist(
-        cells,
-        40,
-        weights=[100 / len(cells)] * len(cells),
-        color=COLOURS[-1],
-        label="cells of the map",
-    )
-    for (name, distance), colour, dashes in zip(
-        schemes.items(), COLOURS, ("-", "--", ":"), strict=False
-    ):
-        ax.axvline(distance, color=colour, linestyle=dashes, label=name)
-    ax.set(xlabel="Prediction distance", ylabel="% of the map")
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    counts, edges = np.histogram(cells[np.isfinite(cells)], 40)
+    ax.stairs(100 * counts / counts.sum(), edges, fill=True, color="#BBBBBB", label="the map")
+    for (name, distance), dashes in zip(schemes.items(), ("-", "--", ":"), strict=False):
+        ax.axvline(distance, color="black", linestyle=dashes, linewidth=1, label=name)
+    ax.set(ylabel="Cells (%)")
+    _distance_axis(ax, distance_unit)
+    legend_beside(ax)
     return ax
+
+
+def _distance_axis(ax: "Axes", unit: str) -> None:
+    ax.set_xlabel(f"Prediction distance ({unit})")
+    ax.set_xlim(0, None, auto=None)
+    ax.locator_params(axis="x", nbins=5)
+    ax.xaxis.set_major_formatter("{x:,.7g}")

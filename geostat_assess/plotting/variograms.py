@@ -28,7 +28,9 @@ def plot_variogram(
         ax.scatter(distance, semivariance, 8 + 40 * pairs / most, colours[name], label=name)
     for name, curve in curves.items():
         ax.plot(*curve, color=colours[name], label=None if name in points else name)
-    ax.set(xlabel="Distance", ylabel="Semivariance", xlim=(0, None))
+    ax.set(xlabel="Distance (coordinate units)", ylabel="Semivariance", xlim=(0, None))
+    ax.locator_params(axis="x", nbins=5)
+    ax.xaxis.set_major_formatter("{x:,.7g}")
     ax.set_ylim(0, ax.dataLim.y1 * 1.1 or 1)
     ax.legend(frameon=False, loc="lower right")
     return ax

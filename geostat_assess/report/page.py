@@ -75,10 +75,10 @@ class Page:
     def table(
         self,
         table: pd.DataFrame,
-        columns: Mapping[str, str | tuple[str, Format]],
+        columns: Mapping[str, Any],
         caption: str = "",
     ) -> None:
-        """The `columns` that the table has, each with its heading and optionally its format."""
+        """The `columns` that the table has, each with its heading or a (heading, format) pair."""
         heads, cells = [], []
         for name in filter(table.__contains__, columns):
             entry = columns[name]

@@ -15,16 +15,19 @@ from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples import Samples
 from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.models.catalog import named_model
+from geostat_assess.report.comparison_report import comparison_report, figure_files
+from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.report.page import REPORT
 from geostat_assess.samples.table import name_rows
 from geostat_assess.study.comparison_outputs import (
-    ComparisonResults,
     file_names,
     summarize,
     write_results,
 )
 from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
-from geostat_assess.study.records import write_json
+from geostat_assess.study.recording import STUDY_FILE, write_study
+from geostat_assess.study.records import write_summary
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import score_holdout
 from geostat_assess.validation.profiling import importance_profile
@@ -52,7 +55,7 @@ class ComparisonStudy(Inputs):
     >>> table = ga.datasets.meuse_files()["samples"]
     >>> with tempfile.TemporaryDirectory() as out:
     ...     options = dict(value="zinc", crs=28992, models=["nn", "idw"], folds=200, resolution=100)
-    ...     ComparisonStudy(samples=table, out=out, **options).run().summary["best"]
+    ...     ComparisonStudy(samples=table, out=out, report=False, **options).run().best
     'idw'
     """
 
@@ -73,8 +76,10 @@ class ComparisonStudy(Inputs):
         """Check the options and the inputs, then validate and write."""
         options = self.kriging_options()
         self._check_options()
-        files = [*file_names(self.test is not None), SUMMARY]
+        files = [*file_names(self.test is not None), SUMMARY, STUDY_FILE]
+        files += [REPORT, *figure_files()] * self.report
         with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            record = write_study(staging, self, "compare")
             results = self._compute(options)
             write_results(staging, results)
             settings = {
@@ -84,8 +89,10 @@ class ComparisonStudy(Inputs):
                 "refit": self.refit,
                 "seed": int(self.seed),
             }
-            summary = summarize(results) | settings | {"files": files}
-            write_json(staging / SUMMARY, summary)
+            summary = summarize(results) | settings | {"record": record}
+            if self.report:
+                comparison_report(results, summary).write(staging)
+            write_summary(staging, summary)
         return ComparisonOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def input_files(self) -> list[PathLike]:
@@ -109,7 +116,7 @@ class ComparisonStudy(Inputs):
 
     def _compute(self, options: KrigingOptions) -> ComparisonResults:
         samples, grid = self.read_grid(self.read_samples(self.samples, self.columns, self.group))
-        test = self.test and self._read_test(self.test, grid)
+        test = self._read_test(self.test, grid) if self.test else None
         metres, cells = metres_per_unit(grid), in_metres(grid)
         X, y = self._on_scale(samples, metres)
         threshold = (
@@ -157,7 +164,19 @@ class ComparisonStudy(Inputs):
             validation_distances(X, groups=groups).groupby("scheme", sort=False)["distance"].mean()
         )
         return ComparisonResults(
-            label, samples, grid, X, y, models, largest, importance, error, schemes, holdout
+            label,
+            samples,
+            grid,
+            X,
+            y,
+            threshold,
+            models,
+            largest,
+            importance,
+            error,
+            schemes,
+            holdout,
+            test,
         )
 
     def _read_test(self, path: PathLike, grid: xr.Dataset) -> Samples:

@@ -1,61 +1,21 @@
 """The files of a comparison, and its summary."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import xarray as xr
-
 from geostat_assess.io.rasters import write_raster
-from geostat_assess.io.samples import Samples
-from geostat_assess.study.overview import write_comparison_overview
-from geostat_assess.study.records import as_records, summary_head, write_table
-from geostat_assess.validation.holdout import HoldoutScores
-from geostat_assess.validation.map_error import MapError
-from geostat_assess.validation.profiles import ErrorProfile, ImportanceProfile
-
-
-@dataclass(frozen=True, eq=False)
-class ComparisonResults:
-    """Everything that a comparison computes. Distances are in metres, as are `X`'s coordinates."""
-
-    label: str  # the value's name, unit and scale
-    samples: Samples
-    grid: xr.Dataset
-    X: pd.DataFrame
-    y: pd.Series  # on the scale of the scores
-    models: dict[str, Any]  # unfitted
-    max_distance: float
-    importance: ImportanceProfile
-    map_error: MapError
-    schemes: pd.Series  # the mean distance of each usual validation scheme
-    holdout: HoldoutScores | None
-
-    @property
-    def profile(self) -> ErrorProfile:
-        """The held-out predictions."""
-        return self.importance.errors
-
-    @property
-    def best(self) -> str:
-        """The model with the lowest expected error on the map."""
-        return str(self.map_error.scores["model"].iloc[0])
-
-    def expected_error(self, model: str) -> xr.DataArray:
-        """A model's expected RMSE on the grid, in the grid's own CRS."""
-        values = self.map_error.expected_error.sel(model=model).values
-        return self.grid["mask"].copy(data=values).rename("expected_error")
+from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.study.records import as_records, row_counts, summary_head, write_table
 
 
 def file_names(holdout: bool) -> list[str]:
     """What `write_results` will write."""
     tables = "predictions.csv", "profile.csv", "differences.csv", "importance.csv", "ranking.csv"
-    return [*tables, *["test.csv"] * holdout, "expected_error.tif", "overview.png"]
+    return [*tables, *["test.csv"] * holdout, "expected_error.tif"]
 
 
 def write_results(folder: Path, results: ComparisonResults) -> None:
-    """Write the tables, the best model's expected error and the overview."""
+    """Write the tables and the best model's expected error."""
     profile, ranking = results.profile, results.map_error.scores
     lines = results.samples.X.index[profile.predictions["sample"]]
     write_table(folder / "predictions.csv", profile.predictions.assign(line=lines))
@@ -71,13 +31,6 @@ def write_results(folder: Path, results: ComparisonResults) -> None:
         write_table(folder / "test.csv", results.holdout.scores)
     description = f"Expected RMSE of {results.best} for {results.label}"
     write_raster(folder / "expected_error.tif", results.expected_error(results.best), description)
-    write_comparison_overview(
-        folder / "overview.png",
-        results.importance,
-        results.map_error,
-        results.schemes,
-        results.label,
-    )
 
 
 def summarize(results: ComparisonResults) -> dict[str, Any]:
@@ -96,5 +49,6 @@ def summarize(results: ComparisonResults) -> dict[str, Any]:
         "mean_distances": {"map": float(error.distances.mean()), **results.schemes.to_dict()},
         "failures": as_records(profile.failures),
         "test": holdout and as_records(holdout.scores),
+        "test_samples": results.test_samples and row_counts(results.test_samples),
         "notes": list(dict.fromkeys(notes + (holdout.notes if holdout else []))),
     }

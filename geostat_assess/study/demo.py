@@ -1,25 +1,61 @@
 """The bundled example."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 from geostat_assess.datasets import meuse_files
+from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
-from geostat_assess.study.mapping import MapOutcome, MapStudy
+from geostat_assess.study.comparison import ComparisonOutcome
+from geostat_assess.study.mapping import MapOutcome
+from geostat_assess.study.study_file import read_study
+
+_DATA = ("samples.csv", "sqrt_dist.tif", "ffreq.tif", "README.md", "COPYING")
+_STUDIES = ("map.toml", "compare.toml")
 
 
-def run_demo(out: PathLike, overwrite: bool = False) -> MapOutcome:
+class DemoOutcome(NamedTuple):
+    """The demo's two studies, and the folder of their inputs."""
+
+    map: MapOutcome
+    comparison: ComparisonOutcome
+    template: Path
+
+
+def run_demo(out: PathLike, overwrite: bool = False) -> DemoOutcome:
     """Map where zinc exceeds 500 mg/kg in the Meuse flood plain, as ``geostat-assess demo`` does.
 
-    The drift is the root of the distance to the river, and the flood frequency class.
+    The map is written to `out`, a comparison of models to ``comparison`` in it, and the input
+    files with their two study files to ``template``.
     """
-    files = meuse_files()
-    study = MapStudy(
-        samples=files["samples"],
-        value="zinc",
-        unit="mg/kg",
-        thresholds=[500],
-        crs=28992,
-        covariates={name: files[name] for name in ("sqrt_dist", "ffreq")},
-        categorical=["ffreq"],
-        out=out,
-        overwrite=overwrite,
+    folder = Path(out).expanduser()
+    template = _copy_template(folder / "template")
+    mapping, comparison = (
+        read_study(template / name, out=target, overwrite=overwrite)
+        for name, target in zip(_STUDIES, (folder, folder / "comparison"), strict=True)
     )
-    return study.run()
+    return DemoOutcome(mapping.run(), comparison.run(), template)
+
+
+def _copy_template(template: Path) -> Path:
+    """A template is there to be edited, so not even `overwrite` replaces a changed file."""
+    sources = [meuse_files()["samples"].with_name(name) for name in _DATA]
+    sources += [Path(__file__).with_name("template") / name for name in _STUDIES]
+    contents = {template / source.name: source.read_bytes() for source in sources}
+    for path, content in contents.items():
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(
+                f"{path} is not the demo's own and would be lost. Move it away, or choose another "
+                "--out."
+            )
+    try:
+        template.mkdir(parents=True, exist_ok=True)
+        for path in [path for path in contents if not path.exists()]:
+            partial = path.with_name(f".{path.name}")
+            partial.write_bytes(contents[path])
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {template}: {error.strerror}. Choose another --out."
+        ) from error
+    return template

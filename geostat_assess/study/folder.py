@@ -1,10 +1,11 @@
 """The output folder, in which results appear whole or not at all."""
 
 import json
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from geostat_assess.errors import InputError, listing
@@ -17,10 +18,11 @@ SUMMARY = "summary.json"
 def output_folder(
     out: PathLike, names: list[str], overwrite: bool, inputs: list[PathLike]
 ) -> Iterator[Path]:
-    """Yield a folder to write `names` into, and move them to `out` if all goes well.
+    """Yield a folder to write into, and move all its files to `out` if all goes well.
 
     Earlier results, which their summary lists, are replaced only with `overwrite`. No other file
-    is ever touched, nor is one of the job's `inputs`.
+    is ever touched, nor is one of the job's `inputs`. `names` are the files to expect, so that a
+    clash is reported before the work and not after it.
     """
     folder = Path(out).expanduser()
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -34,12 +36,16 @@ def output_folder(
         ) from error
     try:
         yield staging
-        _publish(staging, folder, names, _replaceable(folder, names, overwrite, inputs))
+        written = files_in(staging)
+        _publish(staging, folder, written, _replaceable(folder, written, overwrite, inputs))
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-        for path in missing:
-            if not any(path.iterdir()):
-                path.rmdir()
+        _remove_if_empty(missing)
+
+
+def files_in(folder: Path) -> list[str]:
+    """The files at any depth, as summary.json names them."""
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
 
 
 def _replaceable(
@@ -49,7 +55,8 @@ def _replaceable(
     earlier = _earlier_files(folder)
     if earlier and not overwrite:
         raise InputError(f"{folder} holds results. Choose another --out, or add --overwrite.")
-    foreign = [name for name in names if (folder / name).exists() and name not in earlier]
+    foreign = [name for name in names if os.path.lexists(folder / name) and name not in earlier]
+    foreign += [p.name for p in _subfolders(folder, names) if p.is_symlink() or p.is_file()]
     if foreign:
         raise InputError(
             f"{folder} holds {listing(foreign)}, which no finished run lists as its own. Move "
@@ -66,23 +73,50 @@ def _replaceable(
 
 def _earlier_files(folder: Path) -> list[str]:
     try:
-        listed = set(json.loads((folder / SUMMARY).read_bytes())["files"])
+        listed = sorted(set(json.loads((folder / SUMMARY).read_bytes())["files"]))
+        return [name for name in listed if _lies_in(folder.resolve(), Path(name))]
     except (OSError, ValueError, KeyError, TypeError):
         return []
-    return sorted(path.name for path in folder.iterdir() if path.name in listed and path.is_file())
+
+
+def _lies_in(folder: Path, name: Path) -> bool:
+    path = folder / name
+    return not name.anchor and path.parent.resolve() == path.parent and path.is_file()
+
+
+def _subfolders(folder: Path, names: list[str]) -> list[Path]:
+    """Those that hold the files, the deepest first."""
+    parents = {parent for name in names for parent in Path(name).parents[:-1]}
+    return [folder / parent for parent in sorted(parents, reverse=True)]
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _publish(staging: Path, folder: Path, names: list[str], earlier: list[str]) -> None:
     """Swap the files, and swap them back on any failure. The summary goes first and comes last."""
-    previous = staging / "previous"
-    previous.mkdir()
+    # Beside the staging folder, so that earlier results outlive even a failure to swap back.
+    previous = Path(tempfile.mkdtemp(prefix=".previous-", dir=folder))
     moves = [(folder / n, previous / n) for n in sorted(earlier, key=lambda n: n != SUMMARY)]
     moves += [(staging / n, folder / n) for n in sorted(names, key=lambda n: n == SUMMARY)]
     try:
         for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
+        shutil.rmtree(previous, ignore_errors=True)
     except BaseException:
-        for source, target in reversed(moves):
-            if target.exists() and not source.exists():
-                target.rename(source)
+        if any(source.exists() for source, _ in moves[len(earlier) :]):
+            _swap_back(moves)
+        shutil.rmtree(previous, ignore_errors=True)
         raise
+    finally:
+        _remove_if_empty(_subfolders(folder, names + earlier))
+
+
+def _swap_back(moves: list[tuple[Path, Path]]) -> None:
+    for source, target in reversed(moves):
+        if target.exists() and not source.exists():
+            target.rename(source)

@@ -71,6 +71,7 @@ class Inputs:
     seed: int = 0
     jobs: int | None = None
     overwrite: bool = False
+    report: bool = True
 
     def input_files(self) -> list[PathLike]:
         """Every file that the job reads, but for a variogram."""

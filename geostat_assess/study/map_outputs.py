@@ -1,6 +1,5 @@
 """The files of a mapping job, and its summary."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.regions import RULES
-from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.exceedance.self_check import SelfCheck
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
 from geostat_assess.io.rasters import write_raster
-from geostat_assess.io.samples import Samples
 from geostat_assess.io.vectors_out import write_polygons
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.study.overview import write_overview
+from geostat_assess.report.map_results import MapResults
 from geostat_assess.study.records import as_records, summary_head, write_table
 
 _PER_THRESHOLD = (
@@ -27,55 +22,7 @@ _PER_THRESHOLD = (
     "outer_{}.tif",
     "regions_{}.gpkg",
 )
-_COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz", "overview.png")
-
-
-@dataclass(frozen=True, eq=False)
-class MapResults:
-    """Everything that a mapping job computes.
-
-    `model` made `maps`. The model behind the probabilities is that of each of the `exceedances`.
-    """
-
-    label: str  # the value's name and unit
-    samples: Samples
-    grid: xr.Dataset
-    model: KrigingModel
-    maps: xr.Dataset
-    exceedances: dict[float, Exceedance]
-    check: SelfCheck
-    contrast: pd.DataFrame
-    parcels: pd.DataFrame | None
-
-    @property
-    def first(self) -> Exceedance:
-        """The result for the first threshold, with what all of them share."""
-        return next(iter(self.exceedances.values()))
-
-    @property
-    def is_focused(self) -> bool:
-        """Whether the probabilities come from another model than the concentration map."""
-        pairs = zip(
-            *(m.pieces(self.samples.X) for m in (self.model, self.first.model)), strict=True
-        )
-        return any(plain is not used for (plain, _), (used, _) in pairs)
-
-    def areas(self) -> pd.DataFrame:
-        """A row per threshold and zone."""
-        return pd.concat([result.areas for result in self.exceedances.values()], ignore_index=True)
-
-    def regions(self) -> pd.DataFrame:
-        """A row per threshold and rule, the designated region first."""
-        names = "rule", "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
-        rows = [
-            {
-                "threshold": float(threshold),
-                **{name: getattr(result.delineate(rule), name) for name in names},
-            }
-            for threshold, result in self.exceedances.items()
-            for rule in dict.fromkeys([result.designated.rule, *RULES])
-        ]
-        return pd.DataFrame(rows).assign(support=self.first.support)
+_COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz")
 
 
 def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
@@ -142,13 +89,6 @@ def write_results(folder: Path, results: MapResults) -> dict[str, dict[str, str]
     if results.parcels is not None:
         write_table(folder / "parcels.csv", results.parcels)
     results.model.save(folder / "model.npz")
-    write_overview(
-        folder / "overview.png",
-        results.model,
-        results.maps,
-        list(results.exceedances.values()),
-        label,
-    )
     return rasters
 
 
@@ -169,6 +109,7 @@ def summarize(results: MapResults) -> dict[str, Any]:
         "contrast": as_records(results.contrast),
         "self_check": as_records(results.check.scores),
         "reliability": as_records(results.check.reliability),
+        "cautions": results.check.notes,
         "notes": list(dict.fromkeys(notes + results.check.notes)),
     }
 

@@ -18,11 +18,15 @@ from geostat_assess.io.features import read_features
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
+from geostat_assess.report.map_report import figure_files, map_report
+from geostat_assess.report.map_results import MapResults
+from geostat_assess.report.page import REPORT
 from geostat_assess.simulation.conditional import require_cells
 from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
-from geostat_assess.study.map_outputs import MapResults, file_names, summarize, write_results
-from geostat_assess.study.records import write_json
+from geostat_assess.study.map_outputs import file_names, summarize, write_results
+from geostat_assess.study.recording import STUDY_FILE, write_study
+from geostat_assess.study.records import write_summary
 
 _FOCUS = {"auto": "auto", "on": True, "off": False}
 
@@ -62,8 +66,10 @@ class MapStudy(Inputs):
         """Check the options and the inputs, then fit, map and write."""
         thresholds, options = checked_thresholds(self.thresholds), self.kriging_options()
         self._check_options()
-        files = [*file_names(thresholds, self.support != "point", bool(self.parcels)), SUMMARY]
+        files = file_names(thresholds, self.support != "point", bool(self.parcels))
+        files += [SUMMARY, STUDY_FILE, *[REPORT, *figure_files(thresholds)] * self.report]
         with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            record = write_study(staging, self, "map")
             results = self._compute(thresholds, options)
             rasters = write_results(staging, results)
             settings = {
@@ -72,8 +78,10 @@ class MapStudy(Inputs):
                 "seed": int(self.seed),
                 "level": self.level,
             }
-            summary = summarize(results) | settings | {"rasters": rasters, "files": files}
-            write_json(staging / SUMMARY, summary)
+            summary = summarize(results) | settings | {"rasters": rasters, "record": record}
+            if self.report:
+                map_report(results, summary).write(staging)
+            write_summary(staging, summary)
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def input_files(self) -> list[PathLike]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from geostat_assess.io.crs import crs_label
 from geostat_assess.io.samples import Samples
+from geostat_assess.study.folder import SUMMARY, files_in
 
 FORMAT = 1
 
@@ -20,6 +21,13 @@ def summary_head(samples: Samples) -> dict[str, Any]:
         "version": version("geostat-assess"),
         "crs": crs_label(samples.crs),
         "value": str(samples.y.name),
+        **row_counts(samples),
+    }
+
+
+def row_counts(samples: Samples) -> dict[str, Any]:
+    """How many rows were used, and the lines of all others."""
+    return {
         "samples": {
             "read": samples.n_read,
             "used": samples.n_used,
@@ -40,10 +48,16 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    """Add the list of the folder's files to the summary, and write it as the last of them."""
+    summary["files"] = [*files_in(folder), SUMMARY]
+    write_json(folder / SUMMARY, summary)
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write CSV in which a spreadsheet takes no text for a formula."""
     text = table.select_dtypes(exclude=["number", "bool"]).astype(str)
     guarded = text.replace(r"^(?=[=+\-@\t\r])(?![+-]?[\d.]+$)", "'", regex=True)
     # The byte-order mark tells Excel the encoding, and is only needed beyond ASCII.
-    plain = all(cell.isascii() for name in text for cell in text[name].unique())
+    plain = all(cell.isascii() for name in text for cell in text[name].dropna().unique())
     table.assign(**guarded).to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")

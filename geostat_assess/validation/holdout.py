@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 from scipy.stats import t as student
 
 from geostat_assess.errors import InputError
-from geostat_assess.plotting.profiles import plot_ranking
+from geostat_assess.plotting.display import notebook_html
+from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
 from geostat_assess.samples.replicates import Locations, find_points
 from geostat_assess.samples.table import name_rows, per_row, require_columns
 from geostat_assess.validation.answers import Answers, ask, explain, fit_rows
@@ -40,10 +41,14 @@ class HoldoutScores:
     predictions: pd.DataFrame
     notes: list[str]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT) -> "Axes":
         """Draw the first score of each model with its interval."""
         metric = self.scores.columns[2]
-        return plot_ranking(self.scores.sort_values(metric), metric, ax)
+        return plot_ranking(self.scores.sort_values(metric), metric, ax, unit)
+
+    def _repr_html_(self) -> str:
+        table = self.scores.filter(regex="(?<!_lower)(?<!_upper)$")
+        return notebook_html("Scores on independent samples", table, self.notes)
 
 
 def score_holdout(

@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 
 from geostat_assess.errors import require_choice
 from geostat_assess.grid.cells import Cells
-from geostat_assess.plotting.profiles import plot_ranking
+from geostat_assess.plotting.display import notebook_html
+from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
 from geostat_assess.samples.table import as_table, coordinates, require_columns
 from geostat_assess.validation.metrics import Resampler, Scores, band, loss_terms, score, with_bands
 from geostat_assess.validation.reweighting import covariate_margin, distance_margin, rake
@@ -55,20 +56,19 @@ class MapError:
     unmatched_share: float
     notes: list[str]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the ranking with its bands."""
-        return plot_ranking(self.scores, self.metric, ax)
+    def plot(self, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT) -> "Axes":
+        """Draw the ranking with its bands. `unit` is that of the values."""
+        return plot_ranking(self.scores, self.metric, ax, unit)
 
     def __repr__(self) -> str:
-        shown = [
-            "rank",
-            "model",
-            self.metric,
-            f"{self.metric}_lower",
-            f"{self.metric}_upper",
-            "tied_with_best",
-        ]
-        return self.scores[shown].to_string(index=False, float_format="{:.4g}".format)
+        return self._shown().to_string(index=False, float_format="{:.4g}".format)
+
+    def _repr_html_(self) -> str:
+        return notebook_html("Expected error on the map", self._shown(), self.notes)
+
+    def _shown(self) -> pd.DataFrame:
+        scores = [self.metric + end for end in ("", "_lower", "_upper")]
+        return self.scores[["rank", "model", *scores, "tied_with_best"]]
 
 
 def estimate_map_error(

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError, require_choice, require_count
-from geostat_assess.plotting.profiles import plot_profiles
+from geostat_assess.plotting.display import notebook_html
+from geostat_assess.plotting.profiles import DISTANCE_UNIT, VALUE_UNIT, plot_profiles
 from geostat_assess.validation.design import checked_bins
 from geostat_assess.validation.map_error import MapError, estimate_map_error
 from geostat_assess.validation.metrics import Resampler, band, score, weighted_median, with_bands
@@ -138,18 +139,33 @@ class ErrorProfile:
         require_count("bins", bins)
         return np.linspace(0, self.predictions["distance"].max(), bins + 1)
 
-    def plot(self, ax: "Axes | None" = None, metric: str | None = None, bins: Any = None) -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        metric: str | None = None,
+        bins: Any = None,
+        *,
+        unit: str | None = VALUE_UNIT,
+        distance_unit: str = DISTANCE_UNIT,
+    ) -> "Axes":
         """Draw one score of each model against the distance, with its band."""
         scores = self.scores(bins)
         metric = metric or scores.columns[3]
         require_choice("metric", metric, [name for name in scores if f"{name}_lower" in scores])
-        return plot_profiles(scores, "model", metric, ax)
+        return plot_profiles(scores, "model", metric, ax, "", unit, distance_unit)
 
     def __repr__(self) -> str:
+        title, table = self._shown()
+        return f"{title}\n{table.to_string(float_format='{:.4g}'.format)}"
+
+    def _repr_html_(self) -> str:
+        title, table = self._shown()
+        return notebook_html(title, table.rename_axis(columns=None).reset_index(), self.notes)
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         scores = self.scores()
         table = scores.pivot(index="distance", columns="model", values=scores.columns[3])
-        text = table.to_string(float_format="{:.4g}".format)
-        return f"{scores.columns[3]} by prediction distance\n{text}"
+        return f"{scores.columns[3]} by prediction distance", table
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,11 +200,24 @@ class ImportanceProfile:
                 rows.append({"model": model, "feature": feature, **head, **with_bands(rise)})
         return _edges_last(rows)
 
-    def plot(self, ax: "Axes | None" = None, model: str | None = None, bins: Any = None) -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        model: str | None = None,
+        bins: Any = None,
+        *,
+        unit: str | None = VALUE_UNIT,
+        distance_unit: str = DISTANCE_UNIT,
+    ) -> "Axes":
         """Draw the importance of each feature for one model, by default the first."""
         scores = self.scores(bins)
         model = scores["model"].iloc[0] if model is None else model
         require_choice("model", model, list(scores["model"].unique()))
-        return plot_profiles(
-            scores[scores["model"] == model], "feature", "importance", ax, title=model
-        )
+        unit = unit if self.errors.classes is None else "error rate"
+        own = scores[scores["model"] == model]
+        return plot_profiles(own, "feature", "importance", ax, model, unit, distance_unit)
+
+    def _repr_html_(self) -> str:
+        table = self.scores().pivot(index=["model", "feature"], columns="distance")["importance"]
+        table = table.rename(columns="{:.4g}".format).rename_axis(columns=None).reset_index()
+        return notebook_html("Rise in error by prediction distance", table, self.notes)

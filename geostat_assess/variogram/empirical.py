@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.variograms import plot_variogram
 from geostat_assess.samples.drift import Drift, DriftTerms
 from geostat_assess.samples.replicates import Locations
@@ -66,6 +67,10 @@ class EmpiricalVariogram:
             directions = variogram.main_directions()
         curves = {name: variogram.curve(a, self.cutoff) for name, a in directions.items()}
         return plot_variogram(points, curves, ax)
+
+    def _repr_html_(self) -> str:
+        table = self.lags.dropna(axis="columns", how="all")
+        return notebook_html(f"Empirical variogram ({self.estimator})", table, self.notes)
 
 
 def empirical_variogram(

@@ -9,8 +9,10 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from geostat_assess.errors import InputError, require_choice, require_positive
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.variograms import plot_variogram
 from geostat_assess.solvers.covariance import TABLE_SHAPE, Covariance
 from geostat_assess.variogram import exchange
@@ -232,6 +234,15 @@ class Variogram:
         farthest = 1.5 * max((part.practical_range for part in self.structures), default=1.0)
         curves = {name: self.curve(a, farthest) for name, a in self.main_directions().items()}
         return plot_variogram({}, curves, ax)
+
+    def table(self) -> pd.DataFrame:
+        """A row for the nugget and for each structure, with its practical range."""
+        parts = [asdict(s) | {"practical_range": s.practical_range} for s in self.structures]
+        rows = pd.DataFrame([{"family": "nugget", "partial_sill": self.nugget}, *parts])
+        return rows.dropna(axis="columns", how="all")
+
+    def _repr_html_(self) -> str:
+        return notebook_html("Variogram", self.table())
 
     def __str__(self) -> str:
         return " + ".join([f"nugget {self.nugget:.4g}", *map(str, self.structures)])

@@ -1,0 +1,65 @@
+"""What is drawn over a map: borders, samples and the scale bar."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from geostat_assess.grid.geometry import grid_transform, metres_per_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MAX_PIXELS = 1_000
+
+
+def thinned(raster: xr.DataArray) -> xr.DataArray:
+    """No more cells than a figure has pixels for."""
+    rows, columns = (-(-side // _MAX_PIXELS) for side in raster.shape)
+    return raster[::rows, ::columns]
+
+
+def extent(raster: xr.DataArray) -> tuple[float, float, float, float]:
+    """The outer edges of the first and last column, then of the last and first row."""
+    width, _, left, _, height, top = tuple(grid_transform(raster))[:6]
+    return left, left + width * raster.shape[1], top + height * raster.shape[0], top
+
+
+def draw_borders(codes: xr.DataArray, ax: "Axes", outside: int = 0, **style: Any) -> None:
+    """Draw the edges between cells whose codes differ."""
+    padded = np.pad(thinned(codes).values, 1, constant_values=outside)
+    left, right, bottom, top = extent(codes)
+    x = np.linspace(left, right, padded.shape[1] - 1)
+    y = np.linspace(top, bottom, padded.shape[0] - 1)
+    row, column = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
+    upright = np.array([[x[column], x[column]], [y[row], y[row + 1]]])
+    row, column = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
+    level = np.array([[x[column], x[column + 1]], [y[row], y[row]]])
+    ends = np.concatenate([upright, level], axis=2)
+    # One line with gaps draws far faster than as many lines as edges.
+    broken = np.pad(ends, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+    ax.plot(broken[0].T.ravel(), broken[1].T.ravel(), scalex=False, scaley=False, **style)
+
+
+def mark_samples(points: np.ndarray, ax: "Axes") -> None:
+    """Dot the (n, 2) samples onto a map without changing its extent."""
+    ax.autoscale(False)
+    size = float(np.clip(1_500 / len(points), 0.3, 9))
+    rims = {"edgecolors": "white", "linewidths": 0.4 if size > 2 else 0}
+    ax.scatter(points[:, 0], points[:, 1], size, "black", zorder=3, rasterized=True, **rims)
+
+
+def scale_bar(raster: xr.DataArray, ax: "Axes") -> None:
+    """A bar of a round length below the map."""
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+    left, right, *_ = extent(raster)
+    metres = metres_per_unit(raster.to_dataset(name="values"))
+    room = abs(right - left) * metres / 3
+    power = 10 ** np.floor(np.log10(room))
+    length = max(step * power for step in (1, 2, 5) if step * power <= room)
+    text = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+    below = {"bbox_to_anchor": (1, 0), "bbox_transform": ax.transAxes, "frameon": False}
+    ax.add_artist(
+        AnchoredSizeBar(ax.transData, length / metres, text, "upper right", borderpad=0.2, **below)
+    )

@@ -1,0 +1,105 @@
+"""The figures of a comparison, each with the words that it needs."""
+
+from geostat_assess.exceedance.self_check import reliability
+from geostat_assess.plotting.calibration import plot_reliability
+from geostat_assess.plotting.display import rounded
+from geostat_assess.plotting.maps import plot_side_by_side, plot_values
+from geostat_assess.plotting.overlays import mark_samples
+from geostat_assess.plotting.profiles import plot_distances, score_label
+from geostat_assess.report import previews
+from geostat_assess.report.canvas import draw_zones, map_size
+from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.report.page import WIDE, Page
+
+MOST_IMPORTANCES = 4
+
+
+def add_ranking(page: Page, results: ComparisonResults, unit: str) -> None:
+    """The ranking, and where the best model errs."""
+    error = results.expected_error(results.best)
+    size = map_size(error)
+    with page.figure("ranking", "Expected error over the map, with 90% bands.", size) as figure:
+        results.map_error.plot(figure.subplots(), unit)
+    if not error.count():
+        return
+    caption = (
+        f"The error to expect of {results.best}, from each cell's distance to a sample (dots)."
+    )
+    with page.figure("expected_error", caption, size) as figure:
+        label = f"Expected {score_label('rmse', unit)}"
+        ax = plot_values(error, label, figure.subplots(), cmap="cividis")
+        draw_zones(results.grid, ax)
+        mark_samples(results.samples.X[["x", "y"]].to_numpy(), ax)
+
+
+def add_profiles(page: Page, results: ComparisonResults, unit: str) -> None:
+    """The error profiles over the histogram of the map's own distances."""
+    page.heading("Error by distance")
+    cells = results.map_error.distances
+    schemes = ", ".join(f"{name} at {rounded(mean)} m" for name, mean in results.schemes.items())
+    page.text(
+        f"The map's cells lie {rounded(float(cells.mean()))} m from the nearest sample on average. "
+        f"The usual validation schemes each test at a mean distance of their own: {schemes}."
+    )
+    caption = (
+        "Above: error against the distance to the nearest training sample, with 90% bands. Below: "
+        "the distances that the map must bridge, and the mean distances of the usual schemes."
+    )
+    with page.figure("profiles", caption, (WIDE[0], 5.6)) as figure:
+        upper, lower = figure.subplots(2, sharex=True, height_ratios=[2.6, 1])
+        results.profile.plot(upper, unit=unit, distance_unit="m").set_xlabel("")
+        plot_distances(cells.values, results.schemes, lower, "m")
+        upper.set_xlim(0, 1.03 * max(upper.dataLim.x1, lower.dataLim.x1))
+
+
+def add_importance(page: Page, results: ComparisonResults, unit: str) -> None:
+    """What the leading models rely on."""
+    page.heading("What the models rely on")
+    page.text(
+        "The rise in RMSE when one feature of the test sample is replaced by that of another "
+        "sample. The leading models are drawn; importance.csv has all."
+    )
+    scored = set(results.importance.losses["model"])
+    for row in results.map_error.scores[:MOST_IMPORTANCES].itertuples():
+        if row.model in scored:
+            caption = f"Importance by distance for {row.model}, with 90% bands."
+            with page.figure(f"importance_{row.rank}", caption) as figure:
+                results.importance.plot(figure.subplots(), row.model, unit=unit, distance_unit="m")
+
+
+def add_calibration(page: Page, results: ComparisonResults, threshold: float | None) -> None:
+    """Whether the models know how wrong they are."""
+    page.heading("Calibration")
+    rows, scores = results.profile.predictions, results.map_error.scores
+    if "coverage" not in scores and "probability" not in rows:
+        page.text("None of these models states its own uncertainty, so there is none to check.")
+    if "coverage" in scores:
+        caption = (
+            "The share of held-out samples inside a model's own 90% interval, which should follow "
+            "the dotted line. Only models that state an interval are drawn."
+        )
+        with page.figure("coverage", caption) as figure:
+            ax = results.profile.plot(figure.subplots(), "coverage", distance_unit="m")
+            ax.axhline(0.9, color="black", linestyle=":", linewidth=1)
+    if "probability" in rows:
+        pairs = rows.assign(predicted=rows["probability"], observed=rows["exceeds"])
+        table = reliability(pairs.dropna(subset=["predicted", "observed"]), "model")
+        caption = (
+            f"Probabilities of exceeding {threshold:g}, in all folds and unweighted. Reliable ones "
+            "follow the diagonal."
+        )
+        with page.figure("reliability", caption) as figure:
+            plot_reliability(table, "model", figure.subplots(), order=rows["model"].unique())
+
+
+def add_maps(page: Page, results: ComparisonResults, seed: int) -> None:
+    """Each model's map, best first."""
+    page.heading("The models' maps")
+    maps, missing = previews.model_maps(results, seed)
+    if maps:
+        caption = "Each model fitted to all samples, best first, on one colour scale."
+        caption += previews.thinning_remark(results.grid)
+        marks = [] if results.threshold is None else [results.threshold]
+        with page.figure("maps", caption, map_size(results.grid["mask"], len(maps))) as figure:
+            plot_side_by_side(maps, results.label, figure, marks)
+    page.bullets(missing)

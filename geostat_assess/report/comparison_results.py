@@ -1,0 +1,46 @@
+"""What a comparison hands to its files and its report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.io.samples import Samples
+from geostat_assess.validation.holdout import HoldoutScores
+from geostat_assess.validation.map_error import MapError
+from geostat_assess.validation.profiles import ErrorProfile, ImportanceProfile
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonResults:
+    """Everything that a comparison computes. Distances are in metres, as are `X`'s coordinates."""
+
+    label: str  # the value's name, unit and scale
+    samples: Samples
+    grid: xr.Dataset
+    X: pd.DataFrame
+    y: pd.Series  # on the scale of the scores
+    threshold: float | None  # on that scale too
+    models: dict[str, Any]  # unfitted
+    max_distance: float
+    importance: ImportanceProfile
+    map_error: MapError
+    schemes: pd.Series  # the mean distance of each usual validation scheme
+    holdout: HoldoutScores | None
+    test_samples: Samples | None
+
+    @property
+    def profile(self) -> ErrorProfile:
+        """The held-out predictions."""
+        return self.importance.errors
+
+    @property
+    def best(self) -> str:
+        """The model with the lowest expected error on the map."""
+        return str(self.map_error.scores["model"].iloc[0])
+
+    def expected_error(self, model: str) -> xr.DataArray:
+        """A model's expected RMSE on the grid, in the grid's own CRS."""
+        values = self.map_error.expected_error.sel(model=model).values
+        return self.grid["mask"].copy(data=values).rename("expected_error")

@@ -1,0 +1,58 @@
+"""Maps that only a report shows. They are made on a thinned grid, to take seconds at any size."""
+
+import math
+
+import numpy as np
+import xarray as xr
+
+from geostat_assess.errors import InputError
+from geostat_assess.grid.geometry import in_metres
+from geostat_assess.grid.prediction import predict_grid
+from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.report.map_results import MapResults
+from geostat_assess.simulation.realizations import simulate
+from geostat_assess.validation.answers import explain, fit_rows
+from geostat_assess.validation.engine import named_models
+from geostat_assess.validation.task import Task
+
+_MOST_ASSESSED, _MOST_CELLS = 25_000, 1_000_000
+_REALIZATIONS = 3
+
+
+def thinning(grid: xr.Dataset) -> int:
+    """Every so-many-th row and column is kept."""
+    mask = grid["mask"].values
+    stride = math.ceil(max(mask.sum() / _MOST_ASSESSED, mask.size / _MOST_CELLS) ** 0.5)
+    return max(1, min(stride, min(mask.shape) - 1))
+
+
+def thinning_remark(grid: xr.Dataset) -> str:
+    """A sentence for a caption, if cells were skipped."""
+    stride = thinning(grid)
+    return f" Computed at one in {stride} rows and columns of the grid." if stride > 1 else ""
+
+
+def realizations(results: MapResults, seed: int) -> xr.DataArray | None:
+    """A few realisations at points, unless thinning leaves no cell."""
+    try:
+        return simulate(results.first.model, _coarse(results.grid), _REALIZATIONS, seed)
+    except InputError:
+        return None
+
+
+def model_maps(results: ComparisonResults, seed: int) -> tuple[dict[str, xr.DataArray], list[str]]:
+    """The map of each ranked model, fitted to all samples, and why any is missing."""
+    models, grid = named_models(results.models, seed), in_metres(_coarse(results.grid))
+    task = Task.of(models, results.X, results.y, results.threshold, results.samples.censored)
+    maps, missing, rows = {}, [], np.arange(len(results.y))
+    for name in results.map_error.scores.dropna(subset="rmse")["model"]:
+        try:
+            maps[name] = predict_grid(fit_rows(models[name], task, rows), grid)["prediction"]
+        except Exception as error:  # one model's map must not cost the whole comparison
+            missing.append(f"There is no map of {name}. {explain(error)}")
+    return maps, missing
+
+
+def _coarse(grid: xr.Dataset) -> xr.Dataset:
+    every = slice(None, None, thinning(grid))
+    return grid.isel(x=every, y=every)

@@ -1,0 +1,75 @@
+"""The sections that say what went into a job, and how to repeat it."""
+
+from pathlib import Path
+from typing import Any
+
+from geostat_assess.io.crs import crs_name
+from geostat_assess.io.lines import name_lines
+from geostat_assess.io.samples import Samples
+from geostat_assess.report.page import Page
+
+PREFERENTIAL_SAMPLING = (
+    "The samples were not sited by their unmeasured value. If wells were drilled where pollution "
+    "was suspected, or closed because of it, and the covariates do not carry that knowledge, the "
+    "results are biased. No method survives such siting, and validation on the same samples "
+    "cannot reveal it."
+)
+
+
+def sample_count(summary: dict[str, Any]) -> str:
+    """How many rows were used."""
+    counts = summary["samples"]
+    censored = f", {counts['censored']:,} of them non-detects" if counts["censored"] else ""
+    return f"{counts['used']:,} of {counts['read']:,} rows of {summary['value']}{censored}"
+
+
+def left_out_count(left_out: dict[str, list[int]]) -> str:
+    """How many rows were left out, for each reason."""
+    return "; ".join(f"{len(lines):,} with {reason}" for reason, lines in left_out.items())
+
+
+def assessed_cells(summary: dict[str, Any]) -> str:
+    """The cells of the map, and what chose them."""
+    size = " x ".join(f"{side:,.5g}" for side in summary["cell_size_m"])
+    return f"{summary['cells']:,} cells of {size} m, from the {summary['assessed_area']}"
+
+
+def subtitle(samples: Samples, summary: dict[str, Any]) -> str:
+    """The source and the software."""
+    source = Path(samples.source).name
+    return f"{samples.n_used:,} samples from {source} · geostat-assess {summary['version']}"
+
+
+def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
+    """What was read, left out and decided."""
+    page.heading("What was done to the data")
+    left_out = {
+        f"Left out for {reason}": f"{len(lines):,} ({name_lines(lines)})"
+        for reason, lines in samples.left_out.items()
+    }
+    covariates = [name for name in samples.X if name not in ("x", "y")]
+    page.facts(
+        {
+            "Samples used": sample_count(summary),
+            **left_out,
+            "Covariates": ", ".join(covariates) or "none",
+            "Coordinates": crs_name(samples.crs) if samples.crs else "a local grid in metres",
+        }
+    )
+    if left_out:
+        page.text("summary.json lists every line that was left out.")
+    page.bullets(summary["notes"])
+
+
+def add_repeating(page: Page, summary: dict[str, Any]) -> None:
+    """The inputs' checksums, the versions and the seed."""
+    page.heading("Repeating this study")
+    page.text(
+        "The file study.toml, beside this report, holds every option. To repeat the study, run: "
+        "geostat-assess run study.toml --out NEW_FOLDER"
+    )
+    record = summary["record"]
+    versions = ", ".join(f"{name} {number}" for name, number in record["versions"].items())
+    page.facts({"Seed": summary["seed"], "Software": versions})
+    checksums = [(Path(path).name, digest) for path, digest in record["sha256"].items()]
+    page.bullets(f"{name}: SHA-256 {digest}" for name, digest in checksums)

@@ -1,0 +1,96 @@
+"""The study file that each run writes: its options, its versions and its inputs' checksums."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from geostat_assess.io.paths import PathLike, split_source
+from geostat_assess.study.inputs import Inputs
+
+STUDY_FILE = "study.toml"
+_FILES = ("samples", "grid", "mask", "zones", "parcels", "test")
+_LIBRARIES = ("geostat-assess", "numpy", "scipy", "numba", "scikit-learn", "gstools", "rasterio")
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_HEADER = """\
+# Repeat this study with: geostat-assess run study.toml --out NEW_FOLDER
+# Paths are relative to this file.
+
+"""
+
+
+def with_paths(options: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    """The options, with `change` applied to each path of an input."""
+    names = [name for name in _FILES if options.get(name) is not None]
+    if str(options.get("variogram")).lower().endswith(".json"):
+        names.append("variogram")
+    if Path(options.get("support", "")).suffix:
+        names.append("support")
+    changed = {**options, **{name: change(options[name]) for name in names}}
+    if "covariates" in options:
+        changed["covariates"] = {name: change(p) for name, p in options["covariates"].items()}
+    return changed
+
+
+def versions() -> dict[str, str]:
+    """Of the software on which the numbers depend."""
+    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+
+
+def checksum(path: Path) -> str:
+    """SHA-256 of a file, or of a folder's files in the order of their names."""
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            while chunk := stream.read(1 << 20):
+                digest.update(chunk)
+    return digest.hexdigest()
+
+
+def write_study(staging: Path, study: Inputs, command: str) -> dict[str, Any]:
+    """Write the study file as it will lie in ``study.out``, and return its record."""
+    folder, checksums = Path(study.out).expanduser().resolve(), {}
+
+    def recorded(source: PathLike) -> str:
+        file, selectors = split_source(source, 2)
+        checksums.update({_seen_from(folder, part): checksum(part) for part in _parts(file)})
+        return "#".join([_seen_from(folder, file), *selectors])
+
+    given = {field.name: getattr(study, field.name) for field in fields(study)}
+    options = with_paths(given, recorded) | {"out": ".", "overwrite": None, "jobs": None}
+    record = {"versions": versions(), "sha256": checksums}
+    content = {"command": command, **_plain(options), "record": record}
+    (staging / STUDY_FILE).write_text(_HEADER + tomli_w.dumps(content), encoding="utf-8")
+    return record
+
+
+def _parts(file: Path) -> list[Path]:
+    endings = _SHAPEFILE_PARTS if file.suffix.lower() == ".shp" else ()
+    return [file, *filter(Path.exists, map(file.with_suffix, endings))]
+
+
+def _seen_from(folder: Path, file: Path) -> str:
+    """A relative path, unless the two share no folder and so will not move together."""
+    file = file.parent.resolve() / file.name
+    related = file.parts[:2] == folder.parts[:2]
+    return Path(os.path.relpath(file, folder) if related else file).as_posix()
+
+
+def _plain(value: Any) -> Any:
+    """As TOML can hold it, which has no null."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+    if hasattr(value, "to_wkt"):
+        return value.to_wkt()
+    return list(map(_plain, value)) if isinstance(value, Iterable) else str(value)

@@ -1,0 +1,132 @@
+"""Read a study from a TOML file."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, fields
+from pathlib import Path
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.io.paths import PathLike
+from geostat_assess.io.text import read_text
+from geostat_assess.study.comparison import ComparisonStudy
+from geostat_assess.study.mapping import MapStudy
+from geostat_assess.study.recording import checksum, versions, with_paths
+
+STUDIES: dict[str, Any] = {"map": MapStudy, "compare": ComparisonStudy}
+_KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+
+
+def read_study(path: PathLike, **overrides: Any) -> Any:
+    """The study that a file describes, ready for its ``run()``.
+
+    Parameters
+    ----------
+    path : path
+        TOML with ``command = "map"`` or ``"compare"``, and that study's fields as keys. Its paths
+        are relative to the file.
+    **overrides
+        Fields that replace those of the file, such as ``out``.
+    """
+    content, folder = _content(path), Path(path).expanduser().parent
+    command = content.pop("command", None)
+    content.pop("record", None)
+    if not isinstance(command, str) or command not in STUDIES:
+        choices = " or ".join(f'command = "{name}"' for name in STUDIES)
+        raise InputError(f"{path} must begin with {choices}.")
+
+    def located(name: str) -> str:
+        return str(folder / Path(name).expanduser())
+
+    options = with_paths(_options(content, command, path), located)
+    if "out" in options:
+        options["out"] = located(options["out"])
+    options |= overrides
+    required = [
+        f.name for f in fields(STUDIES[command]) if f.default is f.default_factory is MISSING
+    ]
+    if missing := [name for name in required if name not in options]:
+        raise InputError(f"{path} lacks {listing(missing)}, which {command} needs. Add them.")
+    return STUDIES[command](**options)
+
+
+def changes_since(path: PathLike) -> list[str]:
+    """Notes on the inputs and versions that differ from those that a study file recorded."""
+    record, folder = _content(path).get("record", {}), Path(path).expanduser().parent
+    if not _fits(record, Mapping[str, Mapping[str, str]]):
+        raise InputError(f"{path}: the [record] tables are damaged. Delete them.")
+    notes = [
+        f"{name} has changed since the study was recorded, so the results may differ."
+        for name, digest in record.get("sha256", {}).items()
+        if (folder / name).exists() and checksum(folder / name) != digest
+    ]
+    recorded = record.get("versions", {})
+    return notes + [
+        f"The study was recorded with {name} {recorded[name]}, and this is {number}."
+        for name, number in versions().items()
+        if recorded.get(name, number) != number
+    ]
+
+
+def _content(path: PathLike) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text in quotes, and write paths with / or in "
+            "single quotes."
+        ) from error
+
+
+def _options(content: dict[str, Any], command: str, path: PathLike) -> dict[str, Any]:
+    kinds = {field.name: field.type for field in fields(STUDIES[command])}
+    options: dict[str, Any] = {}
+    for key, value in content.items():
+        name = _field_name(key, command, path)
+        if name in options:
+            raise InputError(f"{path} gives {name} twice. Remove {key}.")
+        if not _fits(value, kinds[name]):
+            if not _fits([value], kinds[name]):
+                raise InputError(f"{path}: {key} must be {_wanted(kinds[name])}, not {value!r}.")
+            value = _as_list(name, value)
+        options[name] = value
+    return options
+
+
+def _as_list(name: str, value: Any) -> list[Any]:
+    return [part.strip() for part in value.split(",")] if name == "models" else [value]
+
+
+def _field_name(key: str, command: str, path: PathLike) -> str:
+    """A key may also be spelled like its option: zone-field, or threshold for thresholds."""
+    plain = key.replace("-", "_")
+    known = {job: [field.name for field in fields(study)] for job, study in STUDIES.items()}
+    for name in (plain, f"{plain}s"):
+        if name in known[command]:
+            return name
+    owners = [job for job, names in known.items() if plain in names]
+    hint = f"It belongs to {listing(owners)}." if owners else suggestion(plain, known[command])
+    raise InputError(f"{path}: {key!r} is not a key of {command}. {hint}")
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return any(_fits(value, part) for part in parts)
+    if origin is Sequence:
+        return isinstance(value, list) and all(_fits(item, parts[0]) for item in value)
+    if origin is Mapping:
+        return isinstance(value, dict) and all(_fits(item, parts[1]) for item in value.values())
+    return kind is Any or type(value) is kind or (kind is float and type(value) is int)
+
+
+def _wanted(kind: Any) -> str:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return " or ".join(filter(None, map(_wanted, parts)))
+    if origin is Sequence:
+        return f"a list, each item {_wanted(parts[0])}"
+    if origin is Mapping:
+        return f"a table, each entry {_wanted(parts[1])} (keys below its [heading] belong to it)"
+    return _KINDS.get(kind, "")
