@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that cannot give a right answer. The message names the cause and the way out."""
 
 
+class TooLittleData(InputError):
+    """The samples are too few, or too much alike, to fit parameters to."""
+
+
 def listing(items: Iterable[object], limit: int = 10) -> str:
     """Join items for a message, cutting a long list short.
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import InputError, TooLittleData
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.kriging.training import Training
@@ -37,7 +37,7 @@ def focused(
             return plain
         try:
             candidate = plain.refitted(censor_below=level)
-        except InputError:
+        except TooLittleData:
             if focus != "auto":
                 raise
             return plain

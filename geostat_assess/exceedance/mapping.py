@@ -22,7 +22,7 @@ from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.simulation.conditional import require_cells, require_draws, require_kriging
 
-_FEW_REALIZATIONS = 100
+_FEW_REALIZATIONS, _TAIL_REALIZATIONS = 100, 10
 
 
 def map_exceedance(
@@ -109,10 +109,10 @@ def map_exceedances(
     units, zones = Support.of(support, cells, model), Zones.of(grid, cells)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
-    zones, notes = zones.of_units(units.cell_of_unit), cells.notes + units.notes
+    notes, original = cells.notes + units.notes, model
     if units.name == "point":
-        original, model = model, focused(model, thresholds, focus, draws.n_jobs)
-        notes += _focus_notes(original, model, cells)
+        model = focused(model, thresholds, focus, draws.n_jobs)
+    notes += _focus_notes(original, model, cells, focus)
     probabilities, blocks = _probabilities(model, units, thresholds, draws)
     orders = {
         t: np.argsort(-p, kind="stable") for t, p in zip(thresholds, probabilities, strict=True)
@@ -137,7 +137,9 @@ def map_exceedances(
             share_draws=own.areas[:, 0] / units.sizes.sum(),
             level=level,
             model=model,
-            notes=notes + designated.notes + _cautions(model, cells, threshold, realizations),
+            notes=notes
+            + designated.notes
+            + _cautions(model, cells, threshold, realizations, level),
             support=units.name,
             blocks=None if blocks is None else blocks.assign(probability=probability),
             ranking=ranking,
@@ -191,7 +193,7 @@ def _areas(
     level: float,
 ) -> pd.DataFrame:
     """The table for one threshold. A zone without cells has no area, and no share."""
-    total, expected = zones.total(units.sizes), zones.total(units.sizes * probability)
+    total, expected = (zones.total(units.parts, v) for v in (np.ones(len(inside)), probability))
     lower, upper = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0)
     whole, km2 = np.where(total > 0, total, np.nan), units.cell_km2
     return pd.DataFrame(
@@ -204,16 +206,19 @@ def _areas(
             "share": expected / whole,
             "share_lower": lower / whole,
             "share_upper": upper / whole,
-            "region_km2": zones.total(units.sizes * inside) * km2,
+            "region_km2": zones.total(units.parts, inside) * km2,
         }
     )
 
 
-def _focus_notes(original: KrigingModel, model: KrigingModel, cells: Cells) -> list[str]:
+def _focus_notes(
+    original: KrigingModel, model: KrigingModel, cells: Cells, focus: Any
+) -> list[str]:
     pairs = zip(original.pieces(cells.table), model.pieces(cells.table), strict=True)
     levels = [new.censor_below for (old, _), (new, _) in pairs if new is not old]
     if not levels:
-        return []
+        reason = "point support, a fitted variogram, and enough samples on both sides of its level"
+        return [f"No focus was applied: it needs {reason}."] if focus and focus != "auto" else []
     where = "" if isinstance(model, Kriging) else f" in {len(levels)} strata"
     return [
         f"The probabilities and areas come from a model that is focused{where}: it censors the "
@@ -221,7 +226,9 @@ def _focus_notes(original: KrigingModel, model: KrigingModel, cells: Cells) -> l
     ]
 
 
-def _cautions(model: KrigingModel, cells: Cells, threshold: float, realizations: int) -> list[str]:
+def _cautions(
+    model: KrigingModel, cells: Cells, threshold: float, realizations: int, level: float
+) -> list[str]:
     notes, values = [], model.training_.values
     caps = [
         cap
@@ -238,9 +245,10 @@ def _cautions(model: KrigingModel, cells: Cells, threshold: float, realizations:
             f"An outlier that exceeds {threshold:g} was capped below it. If it is real, the "
             "probabilities around it are too low."
         )
-    if realizations < _FEW_REALIZATIONS:
+    enough = max(_FEW_REALIZATIONS, round(_TAIL_REALIZATIONS / (1 - level)))
+    if realizations < enough:
         notes.append(
-            f"An interval from {realizations} realisation(s) is unsteady and too narrow. Use "
-            f"{_FEW_REALIZATIONS} or more."
+            f"An interval from {realizations} realisation(s) is unsteady and too narrow, and the "
+            f"credible regions are crude. Use {enough:,} or more."
         )
     return notes

@@ -116,7 +116,11 @@ def check_probabilities(
     notes = [
         f"The self-check failed in {len(failures)} of {len(found)} folds. {r}" for r in failures[:1]
     ]
-    return SelfCheck(scores, reliability(rows, "threshold"), notes + _warnings(scores))
+    return SelfCheck(
+        scores,
+        reliability(rows, "threshold"),
+        notes + _warnings(scores, dict(zip(thresholds, np.isnan(truth).sum(axis=0), strict=True))),
+    )
 
 
 def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -141,9 +145,16 @@ def _scores(rows: pd.DataFrame) -> pd.DataFrame:
     return scores.reset_index()
 
 
-def _warnings(scores: pd.DataFrame) -> list[str]:
+def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
     notes = []
     for row in scores.itertuples():
+        if unknown[row.threshold]:
+            notes.append(
+                f"The threshold {row.threshold:g} is below the limit of {unknown[row.threshold]:,} "
+                "non-detects. The self-check leaves them out, so its observed share is too high, "
+                "and the Voronoi and inverse-distance maps count them as exceeding."
+            )
+            continue
         if row.skill <= 0:
             notes.append(
                 f"At held-out samples, the probabilities of exceeding {row.threshold:g} were no "

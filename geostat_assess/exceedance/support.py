@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import shapely
 import xarray as xr
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import cell_area_km2
 from geostat_assess.io.features import read_features
@@ -18,7 +19,15 @@ from geostat_assess.simulation.conditional import Targets
 
 _MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
 _POLYGON_POINTS = 16, 1_000
-_POINTS_PER_RANGE = 10
+_POINTS_PER_RANGE, _MOST_PER_SIDE = 10, 64
+
+
+class Parts(NamedTuple):
+    """The pieces of the units that each lie in one cell, and so in one set of zones."""
+
+    units: np.ndarray | slice
+    cells: np.ndarray | slice
+    sizes: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -30,15 +39,17 @@ class Support:
     cells: Cells
     cell_km2: float
     sizes: np.ndarray  # of each unit
-    cell_of_unit: np.ndarray  # which gives a unit its zone
+    parts: Parts
     notes: list[str]
     polygons: Any = None  # a GeoDataFrame with a row per unit
     unit_of_cell: np.ndarray | None = None  # for polygons; -1 for none
 
     @classmethod
     def of(cls, support: Any, cells: Cells, model: KrigingModel) -> "Support":
+        require_support(support)
         km2, notes = cell_area_km2(cells.frame, *cells.points.T)
-        each = np.ones(len(cells.table)), np.arange(len(cells.table))
+        ones = np.ones(len(cells.table))
+        each = ones, Parts(slice(None), slice(None), ones)
         if isinstance(support, str) and support == "point":
             return cls("point", Targets(cells.table, cells.step), cells, km2, *each, notes)
         structures = [
@@ -61,15 +72,26 @@ class Support:
         return self.cells.raster(values, name, nodata).assign_attrs(support=self.name)
 
 
+def require_support(support: Any) -> None:
+    """Refuse a word that is neither a kind of support nor a file."""
+    if isinstance(support, str) and support.isalpha() and not Path(support).exists():
+        require_choice("support, if not a file of polygons,", support, ("point", "cell"))
+
+
 def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
-    """Up to 4 x 4 points in each cell, fewer where the field hardly changes within one."""
+    """Points in each cell, the more the larger it is beside the range."""
     size = np.abs(cells.step).max() / reach
-    wanted = 4 if size > 0.1 else 2 if size > 0.02 else 1
+    wanted = (
+        min(max(4, math.ceil(3 * size)), _MOST_PER_SIDE) if size > 0.1 else 2 if size > 0.02 else 1
+    )
     side = max(1, min(wanted, int((_MAX_GRID_POINTS / len(cells.table)) ** 0.5)))
     offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
     blocks = np.repeat(np.arange(len(cells.table)), side**2)
     points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
-    notes = [f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory."]
+    notes = [
+        f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory, and "
+        "vary too much."
+    ]
     return Targets(_table(cells, blocks, points), cells.step / side, blocks), notes * (
         side < wanted
     )
@@ -98,18 +120,24 @@ def _polygon_support(
             f"{np.sum((inside > 0) & (inside < 1)):,} count only with their part inside it."
         )
     points, owner, within = (array[within >= 0] for array in (points, owner, within))
-    kept, first, blocks = np.unique(owner, return_index=True, return_inverse=True)
-    sizes = (shapely.area(shapes) * inside)[kept] / np.abs(cells.step).prod()
-    middle = cells.containing(shapely.get_coordinates(shapely.point_on_surface(shapes[kept])))
+    kept, blocks, counts = np.unique(owner, return_inverse=True, return_counts=True)
+    sizes = ((shapely.area(shapes) * inside)[kept] / counts / np.abs(cells.step).prod())[blocks]
+    sharing = np.bincount(
+        shapely.STRtree(shapely.points(points)).query(shapes[kept], "contains")[1],
+        minlength=len(points),
+    )
+    if (sharing > 1).any():
+        notes.append("Some polygons of the support overlap. They share the common area equally.")
+    parts = Parts(blocks, within, sizes / sharing.clip(1))
     unit_of_cell = np.full(len(cells.table), -1)
     unit, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
     unit_of_cell[cell] = unit
-    targets, home = (
+    targets, sizes = (
         Targets(_table(cells, within, points), None, blocks),
-        np.where(middle < 0, within[first], middle),
+        np.bincount(blocks, parts.sizes),
     )
     return Support(
-        "polygon", targets, cells, km2, sizes, home, notes, polygons.iloc[kept], unit_of_cell
+        "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], unit_of_cell
     )
 
 

@@ -63,14 +63,17 @@ def tally(
 ) -> list[Tally]:
     """The tally of each threshold, given the units in the order of their probability."""
     ranks = [np.argsort(order).astype(np.int32) for order in orders.values()]
-    starts = np.flatnonzero(np.diff(zones.codes.astype(int), prepend=-1, append=-1))
+    parts, codes = support.parts, zones.codes[support.parts.cells]
+    starts = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1))
     count = zones.membership.shape[1]
 
     def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         rows = []
         for threshold, rank in zip(orders, ranks, strict=True):
             above = batch.above(threshold)
-            areas = _areas(above, support.sizes, starts, zones.codes, count)
+            areas = _areas(
+                np.ascontiguousarray(above[:, parts.units]), parts.sizes, starts, codes, count
+            )
             rows.append(np.c_[_extreme_ranks(above, rank), (zones.membership @ areas.T).T])
         return numbers, rows
 

@@ -1,6 +1,6 @@
 """Add up cells by zone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import xarray as xr
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from geostat_assess.exceedance.support import Parts
 from geostat_assess.grid.cells import Cells, layer
 
 
@@ -41,13 +42,12 @@ class Zones:
         named = [name if name != "all" else "all (zone)" for name in names]
         return cls(["all", *named], (codes + 1).astype(np.uint32), membership)
 
-    def of_units(self, cell_of_unit: np.ndarray) -> "Zones":
-        """The same zones for units that each lie in one cell."""
-        return replace(self, codes=self.codes[cell_of_unit])
-
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """Sum of one value per unit in each zone."""
-        return self.membership @ np.bincount(self.codes, values, self.membership.shape[1])
+    def total(self, parts: Parts, values: np.ndarray) -> np.ndarray:
+        """Sum in each zone of the area, in cells, times one value per unit."""
+        weights = parts.sizes * values[parts.units]
+        return self.membership @ np.bincount(
+            self.codes[parts.cells], weights, self.membership.shape[1]
+        )
 
     def nearest_sample(self, cells: Cells, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Per zone, its number of sampled locations, and if none the distance to the nearest."""

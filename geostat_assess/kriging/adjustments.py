@@ -28,6 +28,7 @@ class Adjustments:
 
     def apply(self, training: Training) -> Training:
         """The samples as the model takes them."""
+        training = training.with_informative_limits()
         if self.caps:
             values = training.values.copy()
             for (label, outlier), bound in self.caps.items():
@@ -55,7 +56,7 @@ def censoring_notes(training: Training, automatic: bool) -> list[str]:
     if pile is not None and (count := int(np.sum(detected == pile))):
         if automatic:
             notes.append(
-                f"{count:,} values of {pile:g}, the lowest, are modelled as at most {pile:g}."
+                f"The lowest value, {pile:g}, is modelled as at most {pile:g} in {count:,} row(s)."
             )
         elif count >= _INNER_PILE_SHARE * len(detected):
             notes.append(

@@ -32,6 +32,8 @@ def write_archive(path: PathLike, content: dict[str, Any]) -> None:
 
     header = json.dumps({"kind": _KIND, "format": FORMAT, **content}, default=encode)
     file = Path(path).expanduser()
+    if not file.parent.is_dir():
+        raise InputError(f"The folder {file.parent} does not exist. Create it, or save elsewhere.")
     partial = file.with_name(f".{file.name}.{os.getpid()}.incomplete")
     try:
         with partial.open("wb") as stream:

@@ -27,17 +27,22 @@ class Field:
     ) -> Predictive:
         """The distribution at (m, 2) points with (m, terms) drift, or only its centre."""
         mean, variances = self.system.predict(points, drift, n_jobs, variance)
-        settled, values = self.settled(points, drift)
-        variances[settled] = 0
-        return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)), settled, values)
+        on_sample, location = self._on_samples(points, drift)
+        if not len(on_sample):
+            return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)))
+        values = self.training.known_values(self.transform, self.scores)[location]
+        limits = self.training.limits()[location]
+        known, bounded = ~np.isnan(values), ~np.isnan(limits)
+        variances[on_sample[known]] = 0
+        lists = on_sample[known], values[known], on_sample[bounded], limits[bounded]
+        return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)), *lists)
 
-    def settled(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets that are a detected, error-free sample, and their values."""
+    def _on_samples(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets that have a sample's location, drift and nugget, and those locations."""
         observations = self.system.observations
         location = find_points(points, observations.points)
         targets = np.flatnonzero(location >= 0)
         if not len(targets) or self.system.covariance.nugget < self.variogram.nugget:
-            return targets, np.empty(0)
-        values = self.training.known_values(self.transform, self.scores)[location[targets]]
+            return targets[:0], targets[:0]
         same = np.abs(drift[targets] - observations.drift[location[targets]]).max(axis=1) < 1e-6
-        return targets[same & ~np.isnan(values)], values[same & ~np.isnan(values)]
+        return targets[same], location[targets[same]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.normal_score import normal_scores
@@ -95,7 +95,7 @@ class JointFit:
         """Fit whatever of the transform and the variogram is not given."""
         fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
         if not given and training.censored.all():
-            raise InputError("All samples are non-detects, so there is no variogram to fit.")
+            raise TooLittleData("All samples are non-detects, so there is no variogram to fit.")
         if choice in _FAMILIES:
             require_fittable(training.observations(Identity()))
             fit.family = _FAMILIES[str(choice)](training)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.piecewise import Piecewise
 
 _KNOT_SPACING = 0.05
@@ -17,7 +17,7 @@ def normal_scores(values: np.ndarray, weights: np.ndarray, censored: np.ndarray)
     """
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(distinct) < 2:
-        raise InputError(
+        raise TooLittleData(
             f"All values are {distinct[0]:g}, and constant values have no normal scores."
         )
     hazard = np.bincount(which, weights * ~censored) / np.cumsum(np.bincount(which, weights))

@@ -22,6 +22,7 @@ class Predictive:
 
     Targets that lie on an error-free sample are listed in `settled`. Their sd is 0, and their
     values are kept in data units, so that rounding cannot move them across a threshold.
+    Targets on a non-detect are listed in `bounded`, and never exceed its limit.
     """
 
     transform: Transform
@@ -29,16 +30,18 @@ class Predictive:
     sd: np.ndarray
     settled: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     settled_values: np.ndarray = field(default_factory=lambda: np.empty(0))
+    bounded: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    limits: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def take(self, targets: np.ndarray | slice) -> "Predictive":
         """The distribution at some of the targets."""
-        known = np.full(len(self.mean), np.nan)
-        known[self.settled] = self.settled_values
-        known = known[targets]
-        settled = np.flatnonzero(~np.isnan(known))
-        return Predictive(
-            self.transform, self.mean[targets], self.sd[targets], settled, known[settled]
-        )
+        lists = []
+        for listed, values in ((self.settled, self.settled_values), (self.bounded, self.limits)):
+            known = np.full(len(self.mean), np.nan)
+            known[listed] = values
+            kept = ~np.isnan(known[targets])
+            lists += [np.flatnonzero(kept), known[targets][kept]]
+        return Predictive(self.transform, self.mean[targets], self.sd[targets], *lists)
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units."""
@@ -58,6 +61,7 @@ class Predictive:
         require_threshold(threshold)
         margin = self.transform.cut(threshold) - self.mean
         margin[self.settled] = np.where(self.settled_values > threshold, -np.inf, np.inf)
+        margin[self.bounded[self.limits <= threshold]] = np.inf
         return margin
 
     def exceedance(self, threshold: float) -> np.ndarray:
@@ -70,6 +74,7 @@ class Predictive:
         """Data values for (m, targets) kriging errors on the transformed scale."""
         values = self.transform.inverse(self.mean + errors)
         values[:, self.settled] = self.settled_values
+        values[:, self.bounded] = np.minimum(values[:, self.bounded], self.limits)
         return values
 
     def quantiles(self, probabilities: Any) -> np.ndarray:

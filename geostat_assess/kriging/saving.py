@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.adjustments import Adjustments
 from geostat_assess.kriging.archive import read_archive, write_archive
@@ -43,7 +44,13 @@ def load_model(path: PathLike) -> KrigingModel:
     ...     load_model(f"{folder}/model.npz").predict([[5, 5]])
     array([2.])
     """
-    return _model(read_archive(path))
+    content = read_archive(path)
+    try:
+        return _model(content)
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(
+            f"{path} is damaged: {error!r}. Write it again with model.save."
+        ) from error
 
 
 def _content(model: KrigingModel) -> dict[str, Any]:
@@ -65,7 +72,10 @@ def _content(model: KrigingModel) -> dict[str, Any]:
     adjustments, members = model.parameters_.adjustments, model.members()
     return content | {
         "options": _options(model),
-        "caps": [[label, value, bound] for (label, value), bound in adjustments.caps.items()],
+        "caps": [
+            [_labels(pd.Index([label]))[0], value, bound]
+            for (label, value), bound in adjustments.caps.items()
+        ],
         "censored_up_to": adjustments.level,
         "field": _field(model.field_),
         "members": [_field(member) for member in members if member is not model.field_],
@@ -140,17 +150,20 @@ def _samples(training: Training, covariates: list[str], terms: list[str]) -> dic
         for name in columns
         if is_categorical(table[name])
     }
-    labels = table.index if table.index.dtype.kind in "iu" else table.index.map(str)
     return {
         "columns": columns,
         "levels": levels,
-        "labels": labels.to_numpy(),
+        "labels": _labels(table.index),
         "label_name": table.index.name,
         "drift": terms,
         "values": training.values,
         "censored": training.censored,
         "error_variance": training.error_variance,
     }
+
+
+def _labels(index: pd.Index) -> np.ndarray:
+    return np.array(index if index.dtype.kind in "iu" else list(map(str, index)))
 
 
 def _training(samples: dict[str, Any]) -> Training:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.errors import InputError, TooLittleData, require_choice, require_count
 from geostat_assess.kriging.reml import Fit, maximize_likelihood
 from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map
@@ -193,7 +193,7 @@ def require_fittable(observations: Observations) -> np.ndarray:
     """Refuse observations that tell nothing of a variogram. Returns their drift residuals."""
     count, terms = observations.drift.shape
     if count - terms < _MIN_FREEDOM:
-        raise InputError(
+        raise TooLittleData(
             f"Too few samples to fit a variogram: {count} sample location(s), where "
             f"{terms + _MIN_FREEDOM} are needed with {terms - 1} drift terms. Add samples, or give "
             "a variogram with known parameters."
@@ -201,12 +201,12 @@ def require_fittable(observations: Observations) -> np.ndarray:
     values = observations.values
     low, high = values.min(), values.max()
     if high - low <= 1e-13 * max(abs(low), abs(high)):
-        raise InputError(
+        raise TooLittleData(
             "The values are constant, so there is no variogram to fit. Check the value column."
         )
     residuals = drift_residuals(observations.drift, values)
     if (residuals @ residuals / count) ** 0.5 <= 1e-11 * (high - low):
-        raise InputError(
+        raise TooLittleData(
             "The drift reproduces the values exactly, so there is no variogram to fit. Check that "
             "the values are not among the covariates."
         )

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError, require_count
+from geostat_assess.errors import InputError, TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.training import Training
@@ -94,6 +94,9 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
             raise InputError(f"model must be one of the kriging estimators, not {self.model!r}.")
         table = as_table(X)
         require_columns(table, [self.by])
+        labels = table[self.by]
+        if labels.dtype.kind == "f" and (labels % 1 > 0).any():
+            raise InputError(f"by={self.by!r} holds fractions. Give a column of classes.")
         self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
         return self._fit(Training.of(table, y, (), error_variance, censored))
 
@@ -175,7 +178,7 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
 
     def _gather(self, X: Any, ask: Callable[[Kriging, pd.DataFrame], np.ndarray]) -> np.ndarray:
         table = self.named(X)
-        pieces = self.pieces(table)
+        pieces = self.pieces(table) or [(next(iter(self.models_.values())), np.arange(0))]
         answers = np.concatenate([ask(model, table.iloc[rows]) for model, rows in pieces])
         return answers[np.argsort(np.concatenate([rows for _, rows in pieces]))]
 
@@ -183,18 +186,19 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
 class _StratumFitter:
     def __init__(self, owner: StratifiedKriging, training: Training, table: pd.DataFrame) -> None:
         self.model = ExternalDriftKriging() if owner.model is None else owner.model
-        self.training, self.table = training, table.drop(columns=owner.by)
+        named = self.model.drift is not None
+        self.training, self.table = training, table if named else table.drop(columns=owner.by)
         self.fewest = owner.min_samples
         self.notes: list[str] = []
+        # Mistakes in the drift must show here, not pass as a stratum that cannot be fitted.
+        Drift.fit(self.table, self.model.drift, training.locations)
 
     def fit(self, name: str, rows: np.ndarray) -> Kriging:
         count = len(np.unique(self.training.locations.of_row[rows]))
         if count >= self.fewest or not self.model.recipe().has_free_parameters:
             try:
                 return self._fitted(clone(self.model), rows)
-            except InputError as error:
-                if not self.model.recipe().has_free_parameters:
-                    raise
+            except TooLittleData as error:
                 reason = f"cannot be fitted alone ({error})"
         else:
             reason = f"has only {count} sampled locations"

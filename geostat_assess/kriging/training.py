@@ -61,6 +61,15 @@ class Training:
         arrays = self.rows[rows], self.values[rows], self.censored[rows], self.error_variance[rows]
         return Training(self.table, self.terms, *arrays, locations, drift, matrix)
 
+    def with_informative_limits(self) -> "Training":
+        """No limit above a value detected at its location, where it would raise the mean."""
+        if len(self.values) == len(self.locations.points) or not self.censored.any():
+            return self
+        lowest = np.full(len(self.locations.points), np.inf)
+        np.minimum.at(lowest, self.locations.of_row[~self.censored], self.values[~self.censored])
+        limits = np.minimum(self.values, lowest[self.locations.of_row])
+        return replace(self, values=np.where(self.censored, limits, self.values))
+
     def censored_up_to(self, level: float) -> "Training":
         """The samples knowing of the values up to `level` only that they are there."""
         low = self.values <= level
@@ -90,7 +99,8 @@ class Training:
         if mixed.any():
             notes.append(
                 "Non-detects that share a location with detected values enter its mean at their "
-                f"limit: {name_rows(self.index, mixed)}."
+                "limit, or the lowest of those values if that is less: "
+                f"{name_rows(self.index, mixed)}."
             )
         return notes
 
@@ -113,6 +123,12 @@ class Training:
         return np.where(
             low <= high, np.minimum(np.maximum(transform.inverse(scores), low), high), np.nan
         )
+
+    def limits(self) -> np.ndarray:
+        """The highest limit at each location with only non-detects, and NaN at the others."""
+        highest = np.full(len(self.locations.points), -np.inf)
+        np.maximum.at(highest, self.locations.of_row, self.values)
+        return np.where(self.censored_locations, highest, np.nan)
 
     def name_locations(self, locations: Any) -> str:
         """Name the rows at some locations."""

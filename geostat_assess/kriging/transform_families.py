@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.piecewise import Piecewise
 from geostat_assess.kriging.training import Training
@@ -40,7 +40,7 @@ class TransformFamily(ABC):
         self._factorizers = training.factorizers
         distinct = len(np.unique(self.values[self.detected]))
         if distinct < _FEWEST_DETECTED and not self.detected.all():
-            raise InputError(
+            raise TooLittleData(
                 f"Only {distinct} distinct value(s) lie above the detection limit or zero, too "
                 "few to fit a transform. Name one, such as 'none' or 'log', or use "
                 "IndicatorKriging."
@@ -103,7 +103,7 @@ class SplineFamily(TransformFamily):
         middles = (edges[1:] + edges[:-1]) / 2
         self._hats = np.column_stack([np.interp(middles, knots, row) for row in np.eye(len(knots))])
         self._widths = np.diff(self._edges) / (base.unit * logs.std())
-        self._segment = np.searchsorted(self._edges[1:-1], self.values, side="right")
+        self._segment = np.searchsorted(edges[1:-1], logs + 1e-9)  # ties with a knot in any unit
         self._part = (self.values - self._edges[self._segment]) / np.diff(self._edges)[
             self._segment
         ]

@@ -19,6 +19,7 @@ from geostat_assess.validation.metrics import LEVEL, loss_terms
 from geostat_assess.validation.predictions import censoring_notes, prediction_table
 from geostat_assess.validation.refitting import answer_each, record
 from geostat_assess.validation.task import Task
+from geostat_assess.variogram.empirical import diagonal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,6 +90,8 @@ def score_holdout(
     models = named_models(models, seed)
     task = Task.of(models, X, y, threshold, censored)
     test = Task.of(models, X_test, y_test, threshold, censored_test, classes=task.classes)
+    if not len(test.values):
+        raise InputError("X_test has no rows. Pass at least 1 test sample.")
     require_columns(test.table, task.table.columns)
     table, rows = test.table[task.table.columns], np.arange(len(test.values))
     weight = np.ones(len(rows)) if weights is None else per_row(table, weights, "weights")
@@ -105,6 +108,11 @@ def score_holdout(
     scores = [
         {"model": name, "n": len(own), **_estimates(own, test.classes)} for name, own in groups
     ]
+    if distance.min() > diagonal(task.points):
+        notes.append(
+            f"The nearest test sample is {distance.min():.4g} from the training samples. Check "
+            "that both are in the same CRS and that x and y are not swapped."
+        )
     shared = find_points(test.points, Locations.of(task.points).points) >= 0
     if shared.any():
         notes.append(

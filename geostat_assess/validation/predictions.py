@@ -41,8 +41,9 @@ def censoring_notes(task: Task) -> list[str]:
     """Say how non-detects enter the scores."""
     if not task.censored.any():
         return []
+    brier = "The Brier score also uses those whose limit is at most the threshold. "
     return [
         f"RMSE and the other scores of values use the detected samples only, not the "
-        f"{task.censored.sum():,} non-detects. The Brier score also uses those whose limit is at "
-        "most the threshold. Models that cannot take non-detects were trained on their limits."
+        f"{task.censored.sum():,} non-detects. {'' if task.threshold is None else brier}Models "
+        "that cannot take non-detects were trained on their limits."
     ]

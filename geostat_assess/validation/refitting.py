@@ -103,7 +103,7 @@ def answer_each(
     try:
         return [(folds, answer(tests))]
     except Exception as error:
-        if len(folds) == 1:
+        if len(folds) <= 1:
             return [(folds, explain(error))]
     half = len(folds) // 2
     return answer_each(answer, folds[:half], tests[:half]) + answer_each(

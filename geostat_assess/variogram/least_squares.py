@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import optimize
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import InputError, TooLittleData
 from geostat_assess.variogram.empirical import EmpiricalVariogram, Lags
 from geostat_assess.variogram.families import correlation_table
 from geostat_assess.variogram.model import Structure, Variogram, lag_vectors
@@ -125,10 +125,10 @@ class _Problem:
 
 def _require_enough(template: Template, semivariances: np.ndarray, directions: int) -> None:
     if not semivariances.max() > 0:
-        raise InputError("The values are constant, so there is no variogram to fit.")
+        raise TooLittleData("The values are constant, so there is no variogram to fit.")
     unknowns = len(template.bounds()) + np.isnan(template.amplitudes).sum()
     if len(semivariances) < unknowns:
-        raise InputError(
+        raise TooLittleData(
             f"Too few lags hold pairs: {len(semivariances)} for {unknowns} parameters. Use more "
             "samples or lags, raise the cutoff, or hold parameters fixed."
         )
