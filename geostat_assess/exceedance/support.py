@@ -13,6 +13,7 @@ import xarray as xr
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import cell_area_km2
+from geostat_assess.grid.overlaps import cell_overlaps
 from geostat_assess.io.features import read_features
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.simulation.conditional import Targets
@@ -25,8 +26,8 @@ _POINTS_PER_RANGE, _MOST_PER_SIDE = 10, 64
 class Parts(NamedTuple):
     """The pieces of the units that each lie in one cell, and so in one set of zones."""
 
-    units: np.ndarray | slice
-    cells: np.ndarray | slice
+    units: Any  # positions, or a slice of all
+    cells: Any
     sizes: np.ndarray
 
 
@@ -108,37 +109,52 @@ def _polygon_support(
     shapes = polygons.geometry.to_numpy()
     points, owner = _points_within(shapes, reach)
     within = cells.containing(points)
-    inside = np.bincount(owner, within >= 0, len(shapes)) / np.bincount(
-        owner, minlength=len(shapes)
-    )
-    if not inside.any():
-        raise InputError("No polygon of the support lies in the assessed area. Check its CRS.")
-    notes = notes + list(polygons.attrs.get("notes", []))
-    if (inside < 1).any():
-        notes.append(
-            f"{np.sum(inside == 0):,} polygons lie outside the assessed area and are left out; "
-            f"{np.sum((inside > 0) & (inside < 1)):,} count only with their part inside it."
-        )
     points, owner, within = (array[within >= 0] for array in (points, owner, within))
-    kept, blocks, counts = np.unique(owner, return_inverse=True, return_counts=True)
-    sizes = ((shapely.area(shapes) * inside)[kept] / counts / np.abs(cells.step).prod())[blocks]
-    sharing = np.bincount(
-        shapely.STRtree(shapely.points(points)).query(shapes[kept], "contains")[1],
-        minlength=len(points),
-    )
-    if (sharing > 1).any():
-        notes.append("Some polygons of the support overlap. They share the common area equally.")
-    parts = Parts(blocks, within, sizes / sharing.clip(1))
+    if not len(points):
+        raise InputError("No polygon of the support lies in the assessed area. Check its CRS.")
+    kept, blocks = np.unique(owner, return_inverse=True)
+    parts, remarks = _polygon_parts(shapes[kept], cells, points, blocks)
+    if len(kept) < len(shapes):
+        remarks.append(
+            f"{len(shapes) - len(kept):,} polygons lie outside the assessed area and are left out."
+        )
+    notes = notes + list(polygons.attrs.get("notes", [])) + remarks
     unit_of_cell = np.full(len(cells.table), -1)
     unit, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
     unit_of_cell[cell] = unit
     targets, sizes = (
         Targets(_table(cells, within, points), None, blocks),
-        np.bincount(blocks, parts.sizes),
+        np.bincount(parts.units, parts.sizes, len(kept)),
     )
     return Support(
         "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], unit_of_cell
     )
+
+
+def _polygon_parts(
+    shapes: np.ndarray, cells: Cells, points: np.ndarray, owner: np.ndarray
+) -> tuple[Parts, list[str]]:
+    """The polygons cut by the assessed cells. Their points tell how much they overlap."""
+    unit, cell, sizes = cell_overlaps(shapes, cells.frame)
+    assessed = cells.assessed.ravel()[cell]
+    unit, cell, sizes = (
+        unit[assessed],
+        (np.cumsum(cells.assessed) - 1)[cell[assessed]],
+        sizes[assessed],
+    )
+    inside = (
+        np.bincount(unit, sizes, len(shapes)) * np.abs(cells.step).prod() / shapely.area(shapes)
+    )
+    holders = shapely.STRtree(shapely.points(points)).query(shapes, "contains")[1]
+    own = np.bincount(owner, 1 / np.bincount(holders, minlength=len(points)).clip(1)) / np.bincount(
+        owner
+    )
+    notes = []
+    if cut := np.sum(inside < 0.999):
+        notes.append(f"{cut:,} polygons count only with their part inside the assessed area.")
+    if (own < 1).any():
+        notes.append("Some polygons of the support overlap. They share the common area equally.")
+    return Parts(unit, cell, sizes * own[unit]), notes
 
 
 def _points_within(shapes: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
