@@ -116,7 +116,8 @@ COMPARE: Panels = {
         "models": Option(
             str,
             "A,B,...",
-            "Of nn, idw, lm, gwr, ok, ked, ik, rf, gb, rk, okrf, or a blend such as ked+gb.",
+            "Of nn, idw, lm, gwr, ok, ked, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend such "
+            "as ked+gb.",
         ),
         "columns": Option(
             list[str], "COLUMN", "A covariate from the table. Repeatable.", "--column"

@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.kriging.estimators import ExternalDriftKriging, OrdinaryKriging
+from geostat_assess.models.additive import AdditiveRegressor, require_method
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.models.encoded import EncodedRegressor
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
@@ -35,6 +36,9 @@ MODEL_NAMES = {
     "gb": "Gradient boosting on the covariates, x and y",
     "okrf": "Ordinary kriging near the samples, random forest far from them",
     "rk": "Random forest plus kriging of its residuals",
+    "gam": "Generalised additive model of the covariates, x and y",
+    "boost": "Component-wise boosting of lines and splines",
+    "ebm": "Explainable boosting machine",
 }
 _BINNED_FROM = 2_000
 
@@ -81,6 +85,9 @@ def named_model(
         "gwr": lambda: GeographicallyWeightedRegression(_covariate_terms(drift)),
         "rf": lambda: _forest(seed),
         "gb": lambda: _boosting(len(X), seed),
+        "gam": lambda: AdditiveRegressor("gam"),
+        "boost": lambda: AdditiveRegressor("boost", seed=seed),
+        "ebm": lambda: AdditiveRegressor(require_method("ebm"), seed=seed),
         "okrf": lambda: build("ok", "rf"),
         "rk": lambda: RegressionKriging(
             _forest(seed), residual_kriging(**_for_any_quantity(kriging))

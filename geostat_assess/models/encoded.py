@@ -42,7 +42,7 @@ class EncodedRegressor(SpatialRegressor):
         names = [*COORDINATES, *(name for name in table.columns if name not in COORDINATES)]
         # Rows are not merged here, so a covariate that varies within a location is of use.
         rows = Locations(np.empty((len(table), 2)), np.arange(len(table)), np.ones(len(table)))
-        encode = Drift.fit if self.full_rank else _every_term
+        encode = Drift.fit if self.full_rank else every_term
         self.drift_ = encode(table, names, rows)
         self.notes_ = self.drift_.notes
         self.estimator_ = clone(self.estimator).fit(self._features(table), values)
@@ -62,7 +62,8 @@ class EncodedRegressor(SpatialRegressor):
         return matrix[:, 1:] if self.drift_.terms else matrix
 
 
-def _every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:
+def every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:
+    """A standardised term for each number and an indicator for each level, redundant or not."""
     categorical = [name for name in names if is_categorical(table[name])]
     levels = Drift.fit(table, categorical, rows).levels if categorical else {}
     terms, scales = [], []

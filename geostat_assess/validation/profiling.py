@@ -90,6 +90,7 @@ def importance_profile(
     *,
     features: Features | None = None,
     repeats: int = 10,
+    space: Any = None,
     **options: Any,
 ) -> ImportanceProfile:
     """Permutation importance by prediction distance.
@@ -104,6 +105,9 @@ def importance_profile(
         and the location.
     repeats : int
         Replacements for each sample and feature.
+    space : space, optional
+        Such as `PrincipalComponents`. Its components are then the features that are replaced,
+        while the models still see the original ones. One map serves all folds.
 
     Examples
     --------
@@ -119,7 +123,7 @@ def importance_profile(
     for name in options.keys() - arguments.keys():
         raise TypeError(f"importance_profile() got an unexpected keyword argument {name!r}")
     errors, losses = _validate(
-        models, X, y, (features, repeats), max_distance=max_distance, **arguments | options
+        models, X, y, (features, repeats, space), max_distance=max_distance, **arguments | options
     )
     if not losses:
         raise InputError(
@@ -132,7 +136,7 @@ def _validate(
     models: Any,
     X: Any,
     y: Any,
-    permute: tuple[Features | None, int] | None,
+    permute: tuple[Features | None, int, Any] | None,
     *,
     refit: str,
     threshold: float | None,
@@ -144,7 +148,7 @@ def _validate(
     seed = design["seed"]
     models = named_models(models, seed)
     task = Task.of(models, X, y, threshold, censored, error_variance)
-    variants = Variants.of(task.table, *permute, seed) if permute else Variants()
+    variants = Variants.of(task.table, *permute[:2], seed, permute[2]) if permute else Variants()
     folds = design_folds(task.points, **design)
     if len(folds.table) * variants.count > _MAX_PREDICTIONS:
         raise InputError(
@@ -160,28 +164,28 @@ def _validate(
     errors = ErrorProfile(
         predictions, failures, folds.bins, notes, task.table, task.classes, resampler
     )
-    tests = folds.table[kept & ~task.censored[folds.samples]]
+    head = ["sample", "buffer", "distance", "weight"]
+    tests = folds.table.loc[kept & ~task.censored[folds.samples], head]
     losses = [
         table.assign(model=name)[["model", *table.columns]]
         for name in names
-        for table in _losses(task, variants, tests, answers[name])
+        for table in permutation_losses(task, variants, tests, answers[name])
     ]
     return errors, losses
 
 
-def _losses(
+def permutation_losses(
     task: Task, variants: Variants, tests: pd.DataFrame, answers: Answers
 ) -> list[pd.DataFrame]:
-    """One table for each feature."""
+    """For each feature, the columns of `tests` with the loss before and after replacing it."""
     if not variants.features or "predicted" not in answers.columns:
         return []
     error = answers.columns["predicted"][tests.index] - task.values[tests["sample"], None]
     loss = error**2 if task.classes is None else 1.0 * (error != 0)
     permuted = loss[:, 1:].reshape(len(loss), len(variants.features), -1).mean(axis=2)
-    head = tests[["sample", "buffer", "distance", "weight"]]
     return [
         pd.DataFrame(
-            {"feature": feature, **head, "baseline": loss[:, 0], "permuted": permuted[:, i]}
+            {"feature": feature, **tests, "baseline": loss[:, 0], "permuted": permuted[:, i]}
         )
         for i, feature in enumerate(variants.features)
     ]

@@ -1,12 +1,13 @@
 """What models are asked to predict, and the altered copies of test rows that show importance."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.utils.multiclass import type_of_target
 
 from geostat_assess.errors import InputError, listing, require_count
 from geostat_assess.kriging.predictive import require_threshold
@@ -57,6 +58,10 @@ class Task:
                     f"Classifiers ({listing(classifiers)}) and regressors can only be compared on "
                     "exceeding a threshold. Give threshold=, or compare them separately."
                 )
+            if type_of_target(y) == "continuous":
+                raise InputError(
+                    "A classifier needs classes, but y is continuous. Give threshold=."
+                )
             labels = np.ravel(y) if classes is None else np.r_[np.ravel(y), classes]
             codes, classes = pd.factorize(labels, sort=True)
             codes = codes[: len(y)]
@@ -100,13 +105,25 @@ class Variants:
 
     features: dict[str, list[str]] = field(default_factory=dict)
     donors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), dtype=int))  # (repeats, n)
+    space: Any = None  # fitted; if given, the features are its columns
+    components: pd.DataFrame | None = None  # the samples in that space
 
     @classmethod
     def of(
-        cls, table: pd.DataFrame, features: Features | None, repeats: int, seed: int | None
+        cls,
+        table: pd.DataFrame,
+        features: Features | None,
+        repeats: int,
+        seed: int | None,
+        space: Any = None,
     ) -> "Variants":
         """By default every covariate is a feature, and x and y together are "location"."""
         require_count("repeats", repeats)
+        if space is not None:
+            space = _fitted_space(space, table)
+            components = space.transform(table)
+            plain = cls.of(components, features, repeats, seed)
+            return replace(plain, space=space, components=components)
         if features is None:
             features = [*(name for name in table.columns if name not in COORDINATES), "location"]
         if isinstance(features, str):
@@ -137,8 +154,20 @@ class Variants:
         """All copies of the samples, one sample after the other."""
         if not self.features:
             return table.iloc[samples]
-        columns = {n: table[n].array.take(self.sources(n, samples).ravel()) for n in table.columns}
-        return pd.DataFrame(columns, table.index[np.repeat(samples, self.count)], copy=False)
+        source = table if self.components is None else self.components
+        columns = {n: source[n].array.take(self.sources(n, samples).ravel()) for n in source}
+        copies = pd.DataFrame(columns, table.index[np.repeat(samples, self.count)], copy=False)
+        return copies if self.space is None else self.space.inverse_transform(copies)[table.columns]
+
+
+def _fitted_space(space: Any, table: pd.DataFrame) -> Any:
+    """Distances need the coordinates as they are."""
+    if not hasattr(space, "fitted_to"):
+        raise InputError(f"space={space!r} is not a space. Pass TransformerSpace(transformer).")
+    fitted = space.fitted_to(table)
+    if moved := [name for name in COORDINATES if name in fitted.inputs_]:
+        raise InputError(f"space transforms {listing(moved)}. Leave the coordinates out of it.")
+    return fitted
 
 
 def _columns(table: pd.DataFrame, members: Sequence[str] | str) -> list[str]:

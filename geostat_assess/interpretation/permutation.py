@@ -1,0 +1,148 @@
+"""Permutation importance under several validation schemes, side by side."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.interpretation.transformers import as_space
+from geostat_assess.parallel import slices
+from geostat_assess.plotting.interpretation import plot_importance
+from geostat_assess.plotting.profiles import score_label
+from geostat_assess.validation.answers import Answers, Columns
+from geostat_assess.validation.buffers import held_together
+from geostat_assess.validation.engine import common_folds, named_models
+from geostat_assess.validation.folds import TrainingSet
+from geostat_assess.validation.metrics import Resampler, with_bands
+from geostat_assess.validation.predictions import censoring_notes
+from geostat_assess.validation.profiling import permutation_losses
+from geostat_assess.validation.refitting import PlainFit, record, refit_all
+from geostat_assess.validation.splitters import KMeansBlocks, RandomFolds
+from geostat_assess.validation.task import Features, Task, Variants
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BATCH_ENTRIES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationImportance:
+    """How much the held-out error rises when a feature is taken from another sample.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        A row per ``scheme`` and ``feature``: the ``importance`` and its 90% band.
+    errors : DataFrame
+        A row per ``scheme``: the ``error`` without any change, and its band.
+    metric : "rmse" or "error_rate"
+    notes : list of str
+    """
+
+    scores: pd.DataFrame
+    errors: pd.DataFrame
+    metric: str
+    notes: list[str]
+
+    def ranking(self) -> list[str]:
+        """The features, from the highest mean importance over the schemes down."""
+        means = self.scores.groupby("feature", sort=False)["importance"].mean()
+        return list(means.sort_values(ascending=False, kind="stable").index)
+
+    def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
+        """Draw the `top` features, with a colour for each scheme."""
+        label = f"{score_label(self.metric)}: rise after permuting"
+        return plot_importance(self.scores, "scheme", self.ranking()[:top], label, ax)
+
+
+def permutation_importance(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    space: Any = None,
+    features: Features | None = None,
+    schemes: Mapping[str, Any] | None = None,
+    groups: Any = None,
+    repeats: int = 10,
+    censored: Any = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> PermutationImportance:
+    """Cross-validated permutation importance, under random and spatial folds.
+
+    In each fold a copy of the model is fitted to the original features. A feature that only
+    matters under random folds helps to recognise places, and will not carry over to new ones.
+
+    Parameters
+    ----------
+    X : DataFrame with columns x and y, or array whose first two columns are the coordinates
+    schemes : dict of name to splitter, optional
+        Default: "random" is ``RandomFolds(5)`` and "spatial" is ``KMeansBlocks(5)``.
+
+    The others are as in `importance_profile`.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X = meuse.X[["x", "y", "sqrt_dist", "elev"]]
+    >>> permutation_importance(ga.named_model("lm", X), X, np.log10(meuse.y)).ranking()[0]
+    'sqrt_dist'
+    """
+    models = named_models([model], seed)
+    task = Task.of(models, X, y, censored=censored)
+    variants = Variants.of(task.table, features, repeats, seed, as_space(space))
+    fit = _FitInBatches(next(iter(models.values())), task, variants)
+    resampler = Resampler(held_together(task.points, groups), seed)
+    schemes = schemes or {"random": RandomFolds(5, seed), "spatial": KMeansBlocks(5, seed)}
+    scores, errors, notes = [], [], censoring_notes(task)
+    for scheme, splitter in schemes.items():
+        splits = list(splitter.split(task.table, task.values, groups))
+        losses, failures = _held_out_losses(fit, splits, f"Validation by {scheme} folds", n_jobs)
+        for own in losses:
+            before, after = _errors(own, resampler, task)
+            rise = with_bands({"importance": after - before})
+            scores.append({"scheme": scheme, "feature": own["feature"].iloc[0], **rise})
+        errors.append({"scheme": scheme, **with_bands({"error": before})})
+        notes += failures
+    metric = "rmse" if task.classes is None else "error_rate"
+    return PermutationImportance(pd.DataFrame(scores), pd.DataFrame(errors), metric, notes)
+
+
+class _FitInBatches(PlainFit):
+    """All copies of a whole fold would not fit into memory at once."""
+
+    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
+        answer = super().__call__(rows)
+        size = max(1, _BATCH_ENTRIES // (self.variants.count * self.task.table.shape[1]))
+        return lambda tests: {
+            "predicted": np.concatenate(
+                [answer(tests[part])["predicted"] for part in slices(len(tests), size)]
+            )
+        }
+
+
+def _held_out_losses(
+    fit: PlainFit, splits: list[tuple[np.ndarray, np.ndarray]], label: str, n_jobs: int | None
+) -> tuple[list[pd.DataFrame], list[str]]:
+    """A table for each feature, and notes on the test samples that could not be predicted."""
+    everything, samples = np.arange(len(fit.task.values)), np.concatenate([t for _, t in splits])
+    folds = np.split(np.arange(len(samples)), np.cumsum([len(test) for _, test in splits]))
+    sets = [TrainingSet(np.setdiff1d(everything, s[0]), folds[i]) for i, s in enumerate(splits)]
+    answers = Answers(len(samples))
+    record(refit_all(fit, sets, samples, len(everything), n_jobs, label), answers)
+    answers = answers.with_gaps_as_failures()
+    _, kept, _, notes = common_folds({label: answers}, len(samples), "test samples")
+    tests = pd.DataFrame({"sample": samples})[kept & ~fit.task.censored[samples]]
+    return permutation_losses(fit.task, fit.variants, tests, answers), notes[:-1]
+
+
+def _errors(losses: pd.DataFrame, resampler: Resampler, task: Task) -> np.ndarray:
+    """The error before and after permuting, for the samples and for their resamples."""
+    terms = losses[["baseline", "permuted"]]
+    means = resampler.means(losses["sample"].to_numpy(), np.ones(len(losses)), terms)
+    return np.array(list(means.values())) ** (0.5 if task.classes is None else 1)

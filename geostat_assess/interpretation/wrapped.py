@@ -1,0 +1,107 @@
+"""The model g = f ∘ T⁻¹ of Brenning (2023), which is f seen from a space T."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import RegressorTags, Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from geostat_assess.errors import InputError
+from geostat_assess.interpretation.features import feature_table
+from geostat_assess.interpretation.space import Space
+from geostat_assess.interpretation.transformers import as_space
+from geostat_assess.samples.table import has_named_columns
+
+
+def transformed_model(model: Any, space: Any, X: Any) -> "TransformedModel":
+    """A fitted model as an estimator of the components of a space. Nothing is refitted.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    space : space or transformer
+        If it is not fitted, a copy is fitted to `X`.
+    X : DataFrame or array
+        Features in the form that the model takes. The space must invert on them.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> from sklearn.linear_model import LinearRegression
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X = meuse.X[["dist", "elev"]]
+    >>> f = LinearRegression().fit(X, meuse.y)
+    >>> g = transformed_model(f, ga.PrincipalComponents(), X)
+    >>> np.allclose(g.predict(g.space.transform(X)), f.predict(X))
+    True
+    """
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        raise InputError(f"model must be a fitted estimator with predict, not {model!r}.")
+    columns = list(feature_table(X).columns) if has_named_columns(X) else None
+    return TransformedModel(model, as_space(space).fitted_to(X), columns)
+
+
+def _in_space(method: str) -> Any:
+    def call(self: "TransformedModel", X: Any, **options: Any) -> Any:
+        table = self.space.inverse_transform(X)
+        original = table.to_numpy() if self.columns is None else table[self.columns]
+        return getattr(self.model, method)(original, **options)
+
+    call.__name__, call.__doc__ = method, f"The model's ``{method}`` at T⁻¹(X)."
+    return available_if(lambda self: hasattr(self.model, method))(call)
+
+
+class TransformedModel(BaseEstimator):
+    """What `transformed_model` returns. It stays fitted through ``clone`` and ``fit``.
+
+    The model receives these `columns`, or a plain array if they are None.
+    """
+
+    def __init__(self, model: Any, space: Space, columns: list[str] | None) -> None:
+        self.model = model
+        self.space = space
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing, since it is the given model that is to be explained."""
+        return self
+
+    predict = _in_space("predict")
+    predict_proba = _in_space("predict_proba")
+    decision_function = _in_space("decision_function")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy of a classifier, or else R²."""
+        metric = accuracy_score if hasattr(self, "classes_") else r2_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels of a classifier."""
+        return self.model.classes_
+
+    @cached_property  # shap assigns to it
+    def feature_names_in_(self) -> np.ndarray:
+        """The components and the untouched columns."""
+        return self.space.get_feature_names_out()
+
+    @property
+    def n_features_in_(self) -> int:
+        """As many as the model's."""
+        return self.space.n_features_in_
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        if hasattr(self.model, "__sklearn_tags__") and get_tags(self.model).estimator_type:
+            return replace(get_tags(self.model), transformer_tags=None)
+        tags = super().__sklearn_tags__()
+        return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())

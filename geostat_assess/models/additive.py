@@ -1,0 +1,172 @@
+"""Models that are a sum of one curve per feature, and so can be read directly."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_expit, softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.models.base import SpatialRegressor, TableEstimator, in_pieces
+from geostat_assess.models.boosting import fit_boosting
+from geostat_assess.models.ebm import MachineSum, fit_ebm, glassbox
+from geostat_assess.models.effects import PREDICTION, Effects, class_outputs
+from geostat_assess.models.encoded import every_term
+from geostat_assess.models.gam import fit_gam
+from geostat_assess.models.learners import LearnerSum, Problem
+from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.table import COORDINATES, per_row, require_columns
+
+METHODS = ("gam", "boost", "ebm")
+_CURVE_POINTS = 101
+
+
+def require_method(method: str) -> str:
+    """Refuse a method that is unknown or not installed."""
+    require_choice("method", method, METHODS)
+    if method == "ebm":
+        glassbox()
+    return method
+
+
+class _Additive(TableEstimator):
+    """A score for each output, on the scale of its link."""
+
+    _outputs: list[str]
+    _unit: float = 1.0
+
+    def __init__(
+        self,
+        method: str = "gam",
+        *,
+        splines: bool = True,
+        n_steps: int | None = None,
+        coordinates: bool = True,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.splines = splines
+        self.n_steps = n_steps
+        self.coordinates = coordinates
+        self.seed = seed
+
+    def terms(self) -> Effects:
+        """The curve of each feature, in the units of `y` or in log-odds."""
+        check_is_fitted(self)
+        grid = np.quantile(self._codes(self._data), np.linspace(0, 1, _CURVE_POINTS), axis=0)
+        curves = {}
+        for column, name in enumerate(self._data.columns):
+            levels = self.drift_.levels.get(name)
+            values = np.arange(len(levels)) if levels else np.unique(grid[:, column])
+            codes = np.tile(self._codes(self._data[:1]), (len(values), 1))
+            codes[:, column] = values
+            effects = np.column_stack([own.terms(codes)[:, column] for own in self.sums_])
+            curves[name] = (
+                np.array(levels, dtype=object) if levels else values,
+                effects * self._unit,
+            )
+        return Effects.of("Term of the model", curves, self._outputs, self._data)
+
+    def _fit_sums(self, table: pd.DataFrame, targets: list[np.ndarray], binary: bool) -> None:
+        require_method(self.method)
+        if self.n_steps is not None:
+            require_count("n_steps", self.n_steps, minimum=0)
+        names = [name for name in table.columns if self.coordinates or name not in COORDINATES]
+        if not names:
+            raise InputError("With coordinates=False, X needs a column beside x and y.")
+        rows = Locations(np.empty((len(table), 2)), np.arange(len(table)), np.ones(len(table)))
+        self.drift_, self._data = every_term(table, names, rows), table[names]
+        levels = [len(self.drift_.levels.get(name, ())) for name in names]
+        codes = self._codes(table)
+        self.sums_ = [self._fit_sum(Problem(codes, levels, own, binary)) for own in targets]
+
+    def _fit_sum(self, problem: Problem) -> LearnerSum | MachineSum:
+        if self.method == "gam":
+            return fit_gam(problem, self.splines)
+        if self.method == "boost":
+            return fit_boosting(problem, self.splines, self.n_steps, self.seed)
+        return fit_ebm(problem, self.seed)
+
+    def _codes(self, table: pd.DataFrame) -> np.ndarray:
+        require_columns(table, self._data.columns)
+        return np.column_stack([self.drift_.read(table[n]) for n in self._data]).astype(float)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        """(rows, outputs)."""
+        codes = self._codes(self._targets(X))
+
+        def score(rows: slice) -> np.ndarray:
+            return np.array([own.intercept + own.terms(codes[rows]).sum(1) for own in self.sums_])
+
+        return in_pieces(score, len(codes), codes.shape[1] + 16).T * self._unit
+
+
+class AdditiveRegressor(_Additive, SpatialRegressor):
+    """A constant plus one curve for each covariate, for x and for y. `terms` gives the curves.
+
+    Parameters
+    ----------
+    method : "gam", "boost" or "ebm"
+        Penalised splines, component-wise boosting, or the explainable boosting machine, which
+        needs the extra ``interpret``.
+    splines : bool
+        False leaves "gam" and "boost" only straight lines.
+    n_steps : int, optional
+        Of "boost". Default: by cross-validation.
+    coordinates : bool
+        Whether x and y have terms.
+    seed : int
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X = meuse.X[["x", "y", "dist", "soil"]]
+    >>> AdditiveRegressor("gam").fit(X, np.log10(meuse.y)).terms().ranking()[0]
+    'dist'
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the terms. Every row counts as a sample."""
+        table, values, _ = self._samples(X, y)
+        self._outputs, self._centre = [PREDICTION], values.mean()
+        self._unit = values.std() if np.ptp(values) else 1.0
+        self._fit_sums(table, [(values - self._centre) / self._unit], binary=False)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The sum of the terms."""
+        return self._scores(X)[:, 0] + self._centre
+
+
+class AdditiveClassifier(ClassifierMixin, _Additive):
+    """`AdditiveRegressor` for the log-odds of a class. Of several, each is set against the rest."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the terms of each class."""
+        table, labels = self._remember_columns(X), column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class. A classifier needs samples of at least 2.")
+        self._outputs, codes = class_outputs(self.classes_, "logit"), per_row(table, codes, "y")
+        modelled = range(len(self.classes_))[-len(self._outputs) :]
+        self._fit_sums(table, [1.0 * (codes == code) for code in modelled], binary=True)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class."""
+        scores = self._scores(X)
+        return softmax(
+            log_expit(np.c_[-scores, scores] if scores.shape[1] == 1 else scores), axis=1
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

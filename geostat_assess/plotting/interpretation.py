@@ -1,0 +1,111 @@
+"""Effects, interactions, loadings and importance."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_MARKS = 300
+
+
+def plot_effect(
+    curve: pd.DataFrame, samples: pd.Series | None, label: str, ax: "Axes | None" = None
+) -> "Axes":
+    """A line for each column over marks for the `samples`, or without those, dots by category."""
+    ax = axes_or_new(ax)
+    at = positions_on(ax, curve.index, "x")
+    for output, colour in zip(curve.columns, itertools.cycle(COLOURS)):
+        ax.plot(at, curve[output], "o" if samples is None else "-", c=colour, label=literal(output))
+    if samples is not None:
+        marks = np.sort(samples)[:: 1 + len(samples) // _MOST_MARKS]
+        ax.vlines(marks, 0, 0.03, COLOURS[-1], lw=0.5, transform=ax.get_xaxis_transform())
+    ax.set(xlabel=literal(curve.index.name), ylabel=label)
+    name_outputs(ax, list(curve.columns))
+    return ax
+
+
+def name_outputs(ax: "Axes", outputs: list[str]) -> None:
+    """A legend, unless there is only the prediction."""
+    if outputs != ["prediction"]:
+        ax.legend(frameon=False, fontsize="small")
+
+
+def positions_on(ax: "Axes", values: pd.Index, axis: str) -> np.ndarray:
+    """Where values lie on an axis. Categories get a labelled tick each."""
+    own = getattr(ax, f"{axis}axis")
+    if values.dtype.kind in "iuf":
+        own.get_major_locator().set_params(nbins=5)
+        return values.to_numpy(dtype=float)
+    codes, levels = pd.factorize(values)
+    slanted = axis == "x" and sum(len(str(level)) + 2 for level in levels) > 35
+    style = {"rotation": 45, "ha": "right"} if slanted else {}
+    own.set_ticks(range(len(levels)), list(map(literal, levels)), **style)
+    getattr(ax, f"set_{axis}lim")(-0.5, len(levels) - 0.5)
+    return codes
+
+
+def plot_surface(
+    corners: pd.DataFrame, counts: np.ndarray, label: str, ax: "Axes | None" = None
+) -> "Axes":
+    """Values at the corners of cells, rows across and columns up. Empty cells are grey."""
+    ax = axes_or_new(ax)
+    across, values, counts = _tiles(ax, corners.index, "x", corners.to_numpy(), counts)
+    up, values, counts = _tiles(ax, corners.columns, "y", values.T, counts.T)
+    shown = np.ma.masked_where(counts == 0, values)
+    # An additive model leaves only rounding errors, which must not fill the colour scale.
+    reach = max(np.abs(shown).max(), 1e-9)
+    mesh = ax.pcolormesh(across, up, shown, cmap="RdBu_r", vmin=-reach, vmax=reach)
+    ax.set(xlabel=literal(corners.index.name), ylabel=literal(corners.columns.name))
+    ax.set_facecolor("0.75")
+    ax.figure.colorbar(mesh, ax=ax, label=literal(label))
+    return ax
+
+
+def _tiles(
+    ax: "Axes", edges: pd.Index, axis: str, values: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Along the first dimension, a tile between each two numbers or around each category."""
+    at = positions_on(ax, edges, axis)
+    if edges.dtype.kind in "iuf":
+        return at, (values[1:] + values[:-1]) / 2, counts
+    padded = np.pad(counts, [(1, 1), (0, 0)], mode="edge")
+    return np.arange(len(at) + 1) - 0.5, values, np.minimum(padded[1:], padded[:-1])
+
+
+def plot_loadings(loadings: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
+    """A row of colours for each component, across the features."""
+    ax = axes_or_new(ax)
+    values = loadings.to_numpy().T
+    reach = np.abs(values).max(initial=1e-9)
+    image = ax.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+    size = "x-small" if len(loadings) > 25 else None
+    ax.set_xticks(range(len(loadings)), map(literal, loadings.index), rotation=90, fontsize=size)
+    ax.set_yticks(range(len(values)), map(literal, loadings.columns))
+    ax.figure.colorbar(image, ax=ax, label="Loading")
+    return ax
+
+
+def plot_importance(
+    scores: pd.DataFrame, by: str, features: list[str], label: str, ax: "Axes | None" = None
+) -> "Axes":
+    """Bars from the top down, a colour for each value of the column `by`, and any bands."""
+    ax = axes_or_new(ax)
+    groups = scores.groupby(by, sort=False)
+    height = 0.8 / groups.ngroups
+    for rank, ((name, own), colour) in enumerate(zip(groups, itertools.cycle(COLOURS))):
+        rows = own.set_index("feature").loc[features]
+        at = np.arange(len(features)) - 0.4 + (rank + 0.5) * height
+        ax.barh(at, rows["importance"], height, color=colour, label=literal(name))
+        if "importance_lower" in rows:
+            ax.hlines(at, rows["importance_lower"], rows["importance_upper"], "black", lw=0.8)
+    ax.axvline(0, color="black", linewidth=0.6)
+    ax.set_yticks(range(len(features)), map(literal, features))
+    ax.set(xlabel=label, ylim=(len(features) - 0.5, -0.5))
+    name_outputs(ax, list(scores[by].unique()))
+    return ax
