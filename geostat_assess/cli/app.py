@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from geostat_assess.cli.explain import explain
 from geostat_assess.cli.options import COMPARE, GRID, MAP, RUN, TABLE, study_arguments, with_options
 from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
@@ -62,6 +63,9 @@ def compare(**options: Any) -> None:
 
         outcome = ComparisonStudy(**study_arguments(options)).run()
     show_comparison(outcome)
+
+
+app.command()(explain)
 
 
 @app.command(epilog="Example: geostat-assess run results/study.toml --out repeated")

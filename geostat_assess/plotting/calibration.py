@@ -10,6 +10,8 @@ from geostat_assess.plotting.axes import COLOURS, axes_or_new, line_styles, lite
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_FEWEST_JOINED = 5  # smaller classes stay dots, or their chance results would lead the eye
+
 
 def plot_reliability(
     table: pd.DataFrame,
@@ -27,7 +29,8 @@ def plot_reliability(
     styles = line_styles(dict.fromkeys([*order, *table[by]]))
     for name, rows in table.groupby(by, sort=False):
         points, style = (rows["predicted"], rows["observed"]), styles[name]
-        ax.plot(*points, label=literal(label(name), 20), **style)
+        steady = rows[rows["n"] >= _FEWEST_JOINED]
+        ax.plot(steady["predicted"], steady["observed"], label=literal(label(name), 20), **style)
         sizes = 10 + 60 * rows["n"] / table["n"].max()
         ax.scatter(points[0], points[1], sizes, style["color"], marker=style["marker"])
     ax.set(

@@ -105,6 +105,6 @@ def plot_distances(
 
 def _distance_axis(ax: "Axes", unit: str) -> None:
     ax.set_xlabel(f"Prediction distance ({unit})")
-    ax.set_xlim(0, None, auto=None)
+    ax.set_xlim(left=0)
     ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter("{x:,.7g}")

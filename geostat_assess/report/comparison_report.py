@@ -30,6 +30,11 @@ def comparison_report(results: ComparisonResults, summary: dict[str, Any]) -> Pa
     unit = f"log10 of {unit}" if summary["score_scale"] == "log10" else unit
     _add_answer(page, results, summary, unit)
     page.bullets(results.map_error.notes)
+    if results.best.lower() not in ("ok", "ked"):
+        page.text(
+            "The ranking is of predictions. Exceedance areas with intervals need simulation, which "
+            "only the kriging models ok and ked offer."
+        )
     page.heading("Ranking")
     _add_ranking(page, results.map_error.scores, unit)
     figures.add_ranking(page, results, unit)
@@ -51,7 +56,7 @@ def comparison_report(results: ComparisonResults, summary: dict[str, Any]) -> Pa
 
 
 def _full_name(model: str) -> str:
-    near, *far = (MODEL_NAMES[part.strip().lower()] for part in model.split("+"))
+    near, *far = (MODEL_NAMES.get(part.strip().lower(), part) for part in model.split("+"))
     return f"{near} near the samples; {far[0]} far from them" if far else near
 
 

@@ -16,7 +16,7 @@ def add_overview(page: Page, results: MapResults, unit: str | None) -> None:
     """One picture of the first threshold's result, for other documents."""
     result, row = results.first, results.first.areas.iloc[0]
     with page.figure("overview", None, (11, 4.2)) as figure:
-        figure.set_layout_engine("constrained")
+        figure.set_layout_engine("constrained", wspace=0.08)
         mean, probability, area = figure.subplots(1, 3)
         _draw_mean(results, mean)
         mark_samples(results.model.locations_, mean)

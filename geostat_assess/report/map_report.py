@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from geostat_assess.errors import listing
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.plotting.display import percent, quantity, rounded
 from geostat_assess.report import provenance
@@ -40,11 +41,9 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
     page.text(
         f"The threshold applies to {_SUPPORTS[summary['support']]}. The results hold under the "
         "assumptions near the end of this report, above all that the samples were not sited by "
-        "their values."
+        "their values. Read them with the notes on what was done to the data."
     )
-    if summary["cautions"]:
-        page.text("Read them with these cautions:")
-        page.bullets(summary["cautions"])
+    page.bullets(_cautions(results))
     add_overview(page, results, unit)
     for result in results.exceedances.values():
         add_threshold(page, results, result, unit)
@@ -72,6 +71,15 @@ def _add_answer(page: Page, result: Exceedance, summary: dict[str, Any]) -> None
         f"km². Expect {rounded(region.false_positive_km2)} km² of it not to exceed the threshold, "
         f"and {rounded(region.false_negative_km2)} km² outside it to do so.",
     )
+
+
+def _cautions(results: MapResults) -> list[str]:
+    """The notes that bear directly on the areas."""
+    notes = [note for result in results.exceedances.values() for note in result.notes]
+    zones = results.first.areas[1:].query("samples == 0 and total_km2 > 0")["zone"]
+    if len(zones):
+        notes.append(f"Zones without a sample, whose areas are inferred: {listing(zones)}.")
+    return list(dict.fromkeys(results.check.notes + notes))
 
 
 def _assumptions(results: MapResults, summary: dict[str, Any]) -> list[str]:

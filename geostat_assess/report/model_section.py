@@ -96,7 +96,9 @@ def _draw(page: Page, model: Kriging, name: str, suffix: str, results: MapResult
 
 def _draw_variogram(model: Kriging, ax: Axes, metres: float) -> None:
     try:
-        model.empirical_variogram().plot(ax, model.variogram_)
+        model.empirical_variogram(n_lags=15 if len(model.locations_) < 1_000 else 40).plot(
+            ax, model.variogram_
+        )
     except InputError:  # too few samples for any lag, beside a given variogram
         model.variogram_.plot(ax)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda distance, _: f"{distance * metres:,.6g}"))

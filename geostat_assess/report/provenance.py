@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from geostat_assess.io.crs import crs_name
-from geostat_assess.io.lines import name_lines
 from geostat_assess.io.samples import Samples
 from geostat_assess.report.page import Page
 
@@ -44,8 +43,7 @@ def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
     """What was read, left out and decided."""
     page.heading("What was done to the data")
     left_out = {
-        f"Left out for {reason}": f"{len(lines):,} ({name_lines(lines)})"
-        for reason, lines in samples.left_out.items()
+        f"Left out for {reason}": f"{len(lines):,}" for reason, lines in samples.left_out.items()
     }
     covariates = [name for name in samples.X if name not in ("x", "y")]
     page.facts(

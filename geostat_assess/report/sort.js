@@ -20,8 +20,14 @@ function sortBy(head) {
 }
 
 for (const head of document.querySelectorAll(".sortable th")) {
-  const button = document.createElement("button");
+  // Chromium leaves a real button blank in the headings that it repeats on printed pages.
+  const button = Object.assign(document.createElement("span"), { role: "button", tabIndex: 0 });
   button.append(...head.childNodes);
   head.append(button);
   head.addEventListener("click", () => sortBy(head));
+  head.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    sortBy(head);
+  });
 }

@@ -109,7 +109,6 @@ def summarize(results: MapResults) -> dict[str, Any]:
         "contrast": as_records(results.contrast),
         "self_check": as_records(results.check.scores),
         "reliability": as_records(results.check.reliability),
-        "cautions": results.check.notes,
         "notes": list(dict.fromkeys(notes + results.check.notes)),
     }
 

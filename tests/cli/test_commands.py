@@ -1,21 +1,20 @@
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
-from typer.testing import CliRunner
 
 import geostat_assess as ga
-from geostat_assess.cli.app import app
+from geostat_assess.study.folder import files_in
 
 FILES = ga.datasets.meuse_files()
 DATA = [FILES["samples"], "--value", "zinc", "--crs", 28992, "--threshold", 500]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def band(path):
@@ -24,19 +23,63 @@ def band(path):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    result = invoke("demo", "--out", out)
-    assert result.exit_code == 0, result.output
-    return out, json.loads((out / "summary.json").read_text(encoding="utf-8")), result.output
+def demo(succeed):
+    return succeed("demo")
 
 
 def test_demo_writes_what_its_summary_lists(demo):
     out, summary, screen = demo
     promised = {"prediction.tif", "sd.tif", "exceedance_500.tif", "region_500.tif", "areas.csv"}
-    assert promised <= {path.name for path in out.iterdir()} == set(summary["files"])
-    assert (out / "overview.png").read_bytes().startswith(b"\x89PNG")
+    own = {name for name in files_in(out) if not name.startswith(("comparison/", "template/"))}
+    assert promised | {"report.html", "study.toml"} <= own == set(summary["files"])
+    assert (out / "figures/overview.png").read_bytes().startswith(b"\x89PNG")
     assert f"{summary['areas'][0]['share']:.1%}" in screen
+
+
+def test_demo_compares_models_and_leaves_a_template(demo):
+    out, _, screen = demo
+    summary = json.loads((out / "comparison/summary.json").read_text(encoding="utf-8"))
+    assert set(files_in(out / "comparison")) == set(summary["files"]) >= {"report.html"}
+    assert f"Best for this map: {summary['best']}" in screen
+    for name in ("map.toml", "compare.toml"):
+        inputs = ga.read_study(out / "template" / name).input_files()
+        assert {os.path.dirname(path) for path in inputs} == {str(out / "template")}
+
+
+def test_demo_keeps_an_edited_template(invoke, tmp_path):
+    (tmp_path / "template").mkdir()
+    (tmp_path / "template/map.toml").write_text("mine")
+    assert invoke("demo", "--out", tmp_path, "--overwrite").exit_code == 2
+    assert files_in(tmp_path) == ["template/map.toml"]
+
+
+def test_help_is_grouped_and_loads_no_science():
+    command = [sys.executable, "-X", "importtime", "-m", "geostat_assess", "map", "--help"]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    assert all(word in shown.stdout for word in ("Grid and area", "Kriging", "Example"))
+    assert "numpy" not in shown.stderr
+
+
+def fill_disk():
+    raise OSError(28, "No space left on device")
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status"),
+    [
+        (fill_disk, 1),
+        (lambda: signal.raise_signal(signal.SIGINT), 130),
+        (lambda: signal.raise_signal(signal.SIGTERM), 143),
+    ],
+)
+def test_a_run_that_is_cut_short_leaves_earlier_results(demo, invoke, monkeypatch, mishap, status):
+    def content():
+        return {path: path.is_file() and path.read_bytes() for path in demo[0].rglob("*")}
+
+    before = content()
+    monkeypatch.setattr(ga.MapStudy, "_compute", lambda *_: mishap())
+    assert invoke("run", demo[0] / "study.toml", "--overwrite").exit_code == status
+    assert content() == before
 
 
 def test_summary_keeps_the_contract(demo):
@@ -51,7 +94,8 @@ def test_summary_keeps_the_contract(demo):
     assert row["total_km2"] == pytest.approx(3103 * 0.0016)
     assert row["share"] == pytest.approx(np.nanmean(band(out / "exceedance_500.tif")), rel=1e-6)
     assert 0.1 < row["share_lower"] < row["share"] < row["share_upper"] < 0.35
-    assert pd.read_csv(out / "areas.csv").iloc[0].to_dict() == pytest.approx(row)
+    table = pd.read_csv(out / "areas.csv")
+    assert table.iloc[0].to_dict() == pytest.approx(row | {"support": "point"})
 
 
 @pytest.mark.parametrize("name", ["prediction", "sd", "exceedance_500", "region_500"])
@@ -76,11 +120,11 @@ def test_demo_equals_the_python_calls_with_their_defaults(demo):
     assert result.areas.iloc[0].to_dict() == pytest.approx(summary["areas"][0])
 
 
-def test_map_passes_its_options_on(meuse, tmp_path):
+def test_map_passes_its_options_on(invoke, meuse, tmp_path):
     variogram = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900, 40, 0.5)])
     (tmp_path / "v.json").write_text(variogram.to_json())
     options = "--threshold 237.5 --transform log --neighbors 9 --radius 700 --trend local --seed 3"
-    options += " --realizations 20 --level 0.8 --jobs 1"
+    options += " --realizations 20 --level 0.8 --jobs 1 --no-report"
     files = ["--grid", FILES["dist"], "--variogram", tmp_path / "v.json", "--out", tmp_path]
     assert invoke("map", *DATA, *options.split(), *files).exit_code == 0
     model = ga.OrdinaryKriging(
@@ -115,9 +159,14 @@ def test_map_passes_its_options_on(meuse, tmp_path):
         ("--resolution 0.01", "resolution"),
         ("--threshold nan", "threshold"),
         ("--level 90", "level"),
+        ("--support cells", "'cell'"),
+        ("--region cutoff=2", "cut-off"),
+        ("--parcel-field owner", "--parcels"),
+        ("--strata soil", "--covariate soil"),
+        ("--focus yes", "focus"),
     ],
 )
-def test_a_mistake_exits_with_status_2_and_one_message(tmp_path, mistake, said):
+def test_a_mistake_exits_with_status_2_and_one_message(invoke, tmp_path, mistake, said):
     words = [word.format(**FILES) for word in mistake.split()]
     result = invoke("map", *DATA, "--out", tmp_path / "out", *words)
     assert result.exit_code == 2
@@ -126,7 +175,7 @@ def test_a_mistake_exits_with_status_2_and_one_message(tmp_path, mistake, said):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_second_demo_does_not_replace_the_first(demo):
+def test_a_second_demo_does_not_replace_the_first(demo, invoke):
     result = invoke("demo", "--out", demo[0])
     assert result.exit_code == 2
     assert "--overwrite" in result.stderr

@@ -12,6 +12,7 @@ from geostat_assess.study.folder import output_folder
 def write(out, name="a.tif", text="new", overwrite=False, inputs=(), interrupt=False):
     names = [name, "summary.json"]
     with output_folder(out, names, overwrite, list(inputs)) as staging:
+        (staging / name).parent.mkdir(exist_ok=True)
         (staging / name).write_text(text)
         if interrupt:
             raise KeyboardInterrupt
@@ -19,7 +20,9 @@ def write(out, name="a.tif", text="new", overwrite=False, inputs=(), interrupt=F
 
 
 def content(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
+    return {
+        p.relative_to(folder).as_posix(): p.is_file() and p.read_text() for p in folder.rglob("*")
+    }
 
 
 def test_earlier_results_need_overwrite_and_then_go_entirely(tmp_path):
@@ -37,6 +40,33 @@ def test_a_file_of_the_user_is_never_replaced(tmp_path, name):
     with pytest.raises(InputError, match=name):
         write(tmp_path, overwrite=True)
     assert content(tmp_path) == {name: "mine"}
+
+
+def test_stale_figures_go_but_the_users_own_stay(tmp_path):
+    write(tmp_path, "figures/a.png")
+    write(tmp_path, overwrite=True)
+    assert set(content(tmp_path)) == {"a.tif", "summary.json"}
+    write(tmp_path, "figures/a.png", overwrite=True)
+    (tmp_path / "figures/mine.png").write_text("mine")
+    with pytest.raises(InputError, match="mine"):
+        write(tmp_path, "figures/mine.png", overwrite=True)
+    write(tmp_path, overwrite=True)
+    assert set(content(tmp_path)) == {"a.tif", "summary.json", "figures", "figures/mine.png"}
+
+
+def test_a_file_in_place_of_a_subfolder_is_reported(tmp_path):
+    (tmp_path / "figures").write_text("mine")
+    with pytest.raises(InputError, match="figures"):
+        write(tmp_path, "figures/a.png")
+
+
+def test_earlier_results_outlive_a_failure_to_swap_back(tmp_path, monkeypatch):
+    write(tmp_path, text="old")
+    rename, calls = Path.rename, iter(range(99))
+    monkeypatch.setattr(Path, "rename", lambda a, b: rename(a, b if next(calls) < 2 else a / "x"))
+    with pytest.raises(OSError, match="x"):
+        write(tmp_path, overwrite=True)
+    assert "old" in content(tmp_path).values()
 
 
 def test_an_input_is_never_replaced(tmp_path):
@@ -60,8 +90,9 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("failing", range(4))
-def test_a_failed_swap_restores_the_earlier_results(tmp_path, monkeypatch, failing):
-    write(tmp_path, text="old")
+@pytest.mark.parametrize("name", ["a.tif", "figures/a.png"])
+def test_a_failed_swap_restores_the_earlier_results(tmp_path, monkeypatch, failing, name):
+    write(tmp_path, name, text="old")
     before, rename, calls = content(tmp_path), Path.rename, iter(range(99))
 
     def unreliable(source, target):
@@ -71,7 +102,7 @@ def test_a_failed_swap_restores_the_earlier_results(tmp_path, monkeypatch, faili
 
     monkeypatch.setattr(Path, "rename", unreliable)
     with pytest.raises((OSError, InputError)):
-        write(tmp_path, overwrite=True)
+        write(tmp_path, "figures/b.png", overwrite=True)
     assert content(tmp_path) == before
 
 

@@ -11,7 +11,6 @@ import shapely
 from numpy.testing import assert_allclose
 
 import geostat_assess as ga
-from geostat_assess.study import mapping
 
 FILES = ga.datasets.meuse_files()
 VARIOGRAM = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900)])
@@ -23,9 +22,8 @@ FEET = (
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run a small study, without the time that drawing its overview takes."""
-    monkeypatch.setattr(mapping, "write_overview", lambda path, *_: path.touch())
+def run(tmp_path):
+    """Run a small study, without the time that its report takes."""
     (tmp_path / "variogram.json").write_text(VARIOGRAM.to_json())
 
     def run(table=None, **options):
@@ -39,6 +37,8 @@ def run(tmp_path, monkeypatch):
             "resolution": 80,
             "thresholds": [500],
             "realizations": 5,
+            "focus": "off",
+            "report": False,
         }
         study = ga.MapStudy(value="zinc", out=tmp_path / "out", overwrite=True, **usual | options)
         return study.run().summary

@@ -1,0 +1,44 @@
+"""One report of each kind, made from awkward names."""
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+import shapely
+
+import geostat_assess as ga
+
+FILES = ga.datasets.meuse_files()
+VALUE = "_Zn <i>$\\x$"
+
+
+@pytest.fixture(scope="package")
+def zone_names():
+    return ["<b>A & B</b>", "</table><script>alert(1)</script>", "=1+1", "Łódź {{ 7 }}"] + [
+        f"Zone {number}" for number in range(196)
+    ]
+
+
+@pytest.fixture(scope="package")
+def inputs(tmp_path_factory, zone_names):
+    folder = tmp_path_factory.mktemp("inputs")
+    table = pd.read_csv(FILES["samples"])[["x", "y", "zinc"]].rename(columns={"zinc": VALUE})
+    table.to_csv(folder / "samples.csv", index=False)
+    corners = [(179_000 + 160 * (n % 10), 330_000 + 160 * (n // 10)) for n in range(200)]
+    boxes = [shapely.box(x, y, x + 160, y + 160) for x, y in corners]
+    gpd.GeoDataFrame({"name": zone_names}, geometry=boxes, crs=28992).to_file(folder / "z.gpkg")
+    files = {"samples": folder / "samples.csv", "zones": folder / "z.gpkg"}
+    return files | {"value": VALUE, "unit": "$^$/kg", "crs": 28992, "resolution": 80}
+
+
+@pytest.fixture(scope="package")
+def mapped(inputs, tmp_path_factory):
+    options = {"transform": "log", "variogram": "exponential", "focus": "off", "realizations": 20}
+    return ga.MapStudy(
+        thresholds=[500], out=tmp_path_factory.mktemp("m"), **inputs, **options
+    ).run()
+
+
+@pytest.fixture(scope="package")
+def compared(inputs, tmp_path_factory):
+    out = tmp_path_factory.mktemp("c")
+    return ga.ComparisonStudy(models=["idw", "nn"], folds=200, out=out, **inputs).run()

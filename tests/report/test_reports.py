@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from sklearn.linear_model import LinearRegression
+
+from geostat_assess.report import previews
+from geostat_assess.report.comparison_report import comparison_report
+from geostat_assess.report.page import Page
+
+
+def test_the_assumptions_name_the_siting_the_model_and_the_support(mapped):
+    text = (mapped.folder / "report.html").read_text(encoding="utf-8").partition("Assumptions</h2>")
+    for phrase in ("No method survives", "One model made all maps", "point support"):
+        assert phrase in text[2]
+
+
+def test_names_stay_text_in_the_tables(mapped, zone_names):
+    zones = set(pd.read_csv(mapped.folder / "areas.csv")["zone"])
+    assert zones ^ {"all", *zone_names} == {"=1+1", "'=1+1"}
+
+
+def test_a_tie_is_called_a_tie(compared, monkeypatch):
+    monkeypatch.setattr("geostat_assess.report.page.rendered", lambda figure: None)
+    monkeypatch.setattr(Page, "answer", lambda page, *words: said.append(" ".join(words)))
+    said = []
+    for ties in (["nn"], []):
+        ranking = [row | {"tied_with": ties} for row in compared.summary["ranking"]]
+        comparison_report(compared, compared.summary | {"ranking": ranking})
+    assert ["a tie" in words for words in said] == [True, False]
+
+
+def test_a_model_that_cannot_be_mapped_is_named(compared):
+    X = compared.X.assign(depth=1.0)
+    results = replace(compared, X=X, models=compared.models | {"nn": LinearRegression()})
+    _, missing = previews.model_maps(results, 0)
+    assert any("no map of nn" in note and "depth" in note for note in missing)
+
+
+@pytest.mark.parametrize("shape", [(3200, 3200), (1, 40), (20, 20)])
+def test_previews_are_small_whatever_the_grid(shape):
+    stride = previews.thinning(xr.Dataset({"mask": (("y", "x"), np.ones(shape, dtype=bool))}))
+    assert np.prod(shape) / stride**2 <= 25_000
+    assert stride == 1 or np.prod(shape) > 25_000
