@@ -12,6 +12,8 @@ from .grid.prediction import predict_grid as predict_grid
 from .interpretation.ale import accumulated_local_effects as accumulated_local_effects
 from .interpretation.components import PrincipalComponents as PrincipalComponents
 from .interpretation.dependence import partial_dependence as partial_dependence
+from .interpretation.explanation import Explanation as Explanation
+from .interpretation.explanation import explain_model as explain_model
 from .interpretation.interaction import Interaction as Interaction
 from .interpretation.interaction import accumulated_interaction as accumulated_interaction
 from .interpretation.permutation import PermutationImportance as PermutationImportance
@@ -51,6 +53,7 @@ from .parallel import report_progress as report_progress
 from .simulation.realizations import simulate as simulate
 from .study.comparison import ComparisonStudy as ComparisonStudy
 from .study.demo import run_demo as run_demo
+from .study.explanation import ExplanationStudy as ExplanationStudy
 from .study.mapping import MapStudy as MapStudy
 from .study.study_file import read_study as read_study
 from .validation.holdout import HoldoutScores as HoldoutScores

@@ -52,6 +52,12 @@ class PermutationImportance:
         means = self.scores.groupby("feature", sort=False)["importance"].mean()
         return list(means.sort_values(ascending=False, kind="stable").index)
 
+    def clearly_important(self) -> list[str]:
+        """Those of `ranking` whose band lies above zero under some scheme."""
+        # Rounding alone can lift a feature that the model ignores just above zero.
+        clear = self.scores["importance_lower"] > 1e-9 * self.errors["error"].max()
+        return [name for name in self.ranking() if name in set(self.scores["feature"][clear])]
+
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
         """Draw the `top` features, with a colour for each scheme."""
         label = f"{score_label(self.metric)}: rise after permuting"
@@ -136,9 +142,15 @@ def _held_out_losses(
     answers = Answers(len(samples))
     record(refit_all(fit, sets, samples, len(everything), n_jobs, label), answers)
     answers = answers.with_gaps_as_failures()
-    _, kept, _, notes = common_folds({label: answers}, len(samples), "test samples")
+    kept = common_folds({label: answers}, len(samples), "test samples")[1]
+    # One rare category gives many failures, whose messages would bury the other notes.
+    notes = [
+        f"{label} leaves out {len(answers.failures):,} of {len(samples):,} test samples, which "
+        f"the model of their fold cannot predict. For example: {reason}"
+        for reason in sorted(answers.failures.values(), key=len)[:1]
+    ]
     tests = pd.DataFrame({"sample": samples})[kept & ~fit.task.censored[samples]]
-    return permutation_losses(fit.task, fit.variants, tests, answers), notes[:-1]
+    return permutation_losses(fit.task, fit.variants, tests, answers), notes
 
 
 def _errors(losses: pd.DataFrame, resampler: Resampler, task: Task) -> np.ndarray:

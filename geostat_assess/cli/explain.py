@@ -1,0 +1,67 @@
+"""The `explain` command."""
+
+from typing import Any
+
+from geostat_assess.cli import screen
+from geostat_assess.cli.options import (
+    GRID,
+    RUN,
+    TABLE,
+    Option,
+    Panels,
+    named_values,
+    study_arguments,
+    with_options,
+)
+from geostat_assess.cli.progress import plain_console, running
+from geostat_assess.errors import listing
+
+EXPLAIN: Panels = {
+    "Explanation": {
+        "model": Option(
+            str,
+            "NAME",
+            "Any model of compare. For classes: lm, lda, rf, gb, gam, boost or ebm.",
+            required=True,
+        ),
+        "groups": Option(
+            list[str],
+            "NAME=GLOB",
+            "Correlated columns to read through their principal components. Commas part several "
+            "patterns. Repeatable.",
+            "--group",
+        ),
+        "columns": Option(
+            list[str], "GLOB", "Features. Repeatable. Default: all usable columns.", "--column"
+        ),
+        "exclude": Option(list[str], "GLOB", "Columns that are no features. Repeatable."),
+        **{name: GRID["Grid and area"][name] for name in ("covariates", "categorical")},
+        "classes": Option(bool, None, "The value's numbers are codes of classes."),
+        "hold_out": Option(str, "COLUMN", "Samples that share this label are held out together."),
+        "repeats": Option(int, "N", "Permutations for importance. Default: 5."),
+        "shapley_rows": Option(int, "N", "Samples that get Shapley values. Default: 100."),
+    },
+    "Kriging": GRID["Kriging"],
+}
+
+
+@with_options(TABLE, EXPLAIN, RUN)
+def explain(**options: Any) -> None:
+    """Show which features a model relies on, and how they act.
+
+    Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
+    """
+    with running():
+        from geostat_assess.report.explanation_report import findings
+        from geostat_assess.study.explanation import ExplanationStudy
+
+        arguments = study_arguments(options)
+        groups = named_values("--group", arguments.pop("groups", []), "'bands=b*'")
+        patterns = {name: [p.strip() for p in text.split(",")] for name, text in groups.items()}
+        outcome = ExplanationStudy(groups=patterns, **arguments).run()
+    headline, errors = findings(outcome.summary)
+    plain_console().print(headline, style="bold")
+    plain_console().print(errors, end="\n\n")
+    screen._show_samples(outcome.summary)
+    plain_console().print(f"Features   {listing(outcome.summary['features'], 20)}")
+    screen._show_end(outcome.summary, outcome.folder)

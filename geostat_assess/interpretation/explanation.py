@@ -1,0 +1,98 @@
+"""All the tools applied to one model, with settings that keep them to minutes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.interpretation.ale import accumulated_local_effects
+from geostat_assess.interpretation.dependence import partial_dependence
+from geostat_assess.interpretation.interaction import Interaction, accumulated_interaction
+from geostat_assess.interpretation.permutation import PermutationImportance, permutation_importance
+from geostat_assess.interpretation.shapley import ShapleyValues, shapley_values
+from geostat_assess.interpretation.space import Space
+from geostat_assess.interpretation.transformers import as_space
+from geostat_assess.models.effects import Effects
+from geostat_assess.models.extras import MissingExtraError
+from geostat_assess.samples.table import COORDINATES
+from geostat_assess.validation.answers import fit_rows, seeded
+from geostat_assess.validation.task import Task
+
+LEADING = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """What `explain_model` finds. `model` is fitted to all samples.
+
+    `leading` are the most important features, with x and y for the location. `dependence` covers
+    only those, and `interaction` the first two. `terms` are those of an additive model.
+    """
+
+    model: Any
+    space: Space
+    importance: PermutationImportance
+    leading: list[str]
+    effects: Effects
+    dependence: Effects
+    interaction: Interaction | None
+    shapley: ShapleyValues | None
+    terms: Effects | None
+    notes: list[str]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the permutation importance."""
+        return self.importance.plot(ax)
+
+
+def explain_model(
+    model: Any,
+    X: pd.DataFrame,
+    y: Any,
+    *,
+    space: Any = None,
+    groups: Any = None,
+    censored: Any = None,
+    repeats: int = 5,
+    shapley_rows: int = 100,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Explanation:
+    """Fit a copy of a model, and explain it as ``geostat-assess explain`` does.
+
+    `shapley_rows` samples get Shapley values, which 0 turns off. The other arguments are those of
+    `permutation_importance`.
+    """
+    space, task = as_space(space).fitted_to(X), Task.of({"": model}, X, y, censored=censored)
+    fitted = fit_rows(seeded(model, seed), task, np.arange(len(X)))
+    shared = {"space": space, "n_jobs": n_jobs}
+    importance = permutation_importance(
+        model, X, y, groups=groups, censored=censored, repeats=repeats, seed=seed, **shared
+    )
+    effects = accumulated_local_effects(fitted, X, **shared)
+    leading = _leading(importance, effects.data)
+    pair = (leading[0], leading[1]) if len(leading) > 1 else None
+    notes, shapley = [*getattr(fitted, "notes_", []), *importance.notes], None
+    try:
+        if shapley_rows:
+            shapley = shapley_values(fitted, X, shapley_rows, space=space, seed=seed)
+    except MissingExtraError as error:
+        notes.append(str(error))
+    return Explanation(
+        fitted,
+        space,
+        importance,
+        leading,
+        effects,
+        partial_dependence(fitted, X, leading, space=space),
+        accumulated_interaction(fitted, X, pair, **shared) if pair else None,
+        shapley,
+        fitted.terms() if hasattr(fitted, "terms") else None,
+        notes,
+    )
+
+
+def _leading(importance: PermutationImportance, table: pd.DataFrame) -> list[str]:
+    ranked = [[name] if name in table else COORDINATES for name in importance.ranking()]
+    return [name for names in ranked for name in names if table[name].nunique() > 1][:LEADING]

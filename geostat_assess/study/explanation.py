@@ -1,0 +1,175 @@
+"""The `explain` job: what a model has learned from a table of samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from geostat_assess.errors import InputError, require_count
+from geostat_assess.interpretation.components import PrincipalComponents
+from geostat_assess.interpretation.explanation import Explanation, explain_model
+from geostat_assess.io.samples import Samples
+from geostat_assess.models.catalog import named_model
+from geostat_assess.models.classifiers import CLASSIFIER_NAMES, named_classifier
+from geostat_assess.report.explanation_report import explanation_report
+from geostat_assess.report.page import REPORT
+from geostat_assess.study.explanation_columns import Columns, choose_columns, require_classes
+from geostat_assess.study.folder import SUMMARY, output_folder
+from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.records import as_records, summary_head, write_summary, write_table
+
+_TABLES = ("importance", "effects", "shapley", "terms", "loadings")
+
+
+@dataclass(frozen=True, eq=False)
+class ExplanationOutcome:
+    """What an `ExplanationStudy` found. `summary` is the content of summary.json."""
+
+    samples: Samples
+    explanation: Explanation
+    summary: dict[str, Any]
+    folder: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplanationStudy(Inputs):
+    """Everything that ``geostat-assess explain`` does, with the same defaults and numbers.
+
+    Examples
+    --------
+    >>> import tempfile, geostat_assess as ga
+    >>> table = ga.datasets.meuse_files()["samples"]
+    >>> options = dict(value="zinc", model="lm", columns=["elev"], shapley_rows=0, report=False)
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     ExplanationStudy(samples=table, crs=28992, out=out, **options).run().summary["features"]
+    ['x', 'y', 'elev']
+    """
+
+    model: str
+    groups: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    columns: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    classes: bool = False
+    hold_out: str | None = None
+    repeats: int = 5
+    shapley_rows: int = 100
+
+    def run(self) -> ExplanationOutcome:
+        """Check the options and the inputs, then explain and write."""
+        options = self.kriging_options()
+        require_count("repeats", self.repeats)
+        require_count("shapley_rows", self.shapley_rows, minimum=0)
+        files = [*(f"{name}.csv" for name in _TABLES), SUMMARY, *[REPORT] * self.report]
+        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            samples, classes = self._read()
+            found = explain_model(
+                self._model(samples, classes, options),
+                samples.X,
+                samples.y,
+                space=PrincipalComponents(self.groups) if self.groups else None,
+                groups=samples.extra[self.hold_out] if self.hold_out else None,
+                censored=samples.censored,
+                repeats=self.repeats,
+                shapley_rows=self.shapley_rows,
+                seed=self.seed,
+                n_jobs=self.jobs,
+            )
+            for name, table in _tables(found, samples).items():
+                write_table(staging / f"{name}.csv", table)
+            summary = summary_head(samples) | self._summary(found, samples)
+            if self.report:
+                explanation_report(found, samples, summary).write(staging)
+            write_summary(staging, summary)
+        return ExplanationOutcome(samples, found, summary, Path(self.out))
+
+    def _read(self) -> tuple[Samples, bool]:
+        """The samples, and whether their values are classes."""
+        chosen = choose_columns(self, self.columns, self.exclude, [self.hold_out])
+        reader = replace(self, categorical=[*self.categorical, *chosen.categorical])
+        if classes := self.classes or chosen.value_is_text:
+            samples = reader._read_classes(chosen)
+        else:
+            samples = reader.read_samples(self.samples, chosen.features, self.hold_out)
+        if self.covariates:
+            samples = self.read_grid(samples)[0]
+        return replace(samples, notes=chosen.notes + samples.notes), classes
+
+    def _read_classes(self, chosen: Columns) -> Samples:
+        """The reader wants numbers as its value, so a feature and the class trade places."""
+        stand_in = next((name for name in chosen.features if name not in self.categorical), None)
+        if stand_in is None or self.merge != "mean" or self.limit or self.detection_limits:
+            raise InputError(
+                f"{self.samples}: {chosen.value!r} holds classes, which need a feature of numbers "
+                "in the table. Add one, and leave out --merge and the options for non-detects."
+            )
+        reader = replace(
+            self, value=stand_in, flag="none", categorical=[*self.categorical, chosen.value]
+        )
+        others = [chosen.value if name == stand_in else name for name in chosen.features]
+        read = reader.read_samples(self.samples, others, self.hold_out)
+        require_classes(read.X[chosen.value], read.source)
+        names = {"value": repr(stand_in), repr(chosen.value): "value"}
+        return replace(
+            read,
+            X=read.X.assign(**{stand_in: read.y})[["x", "y", *chosen.features]],
+            y=read.X[chosen.value].astype(str),
+            censored=read.censored & False,
+            unit=None,
+            left_out={_renamed(why, names): lines for why, lines in read.left_out.items()},
+            notes=[_renamed(note, names) for note in read.notes if "measurements" not in note],
+        )
+
+    def _model(self, samples: Samples, classes: bool, options: KrigingOptions) -> Any:
+        if classes:
+            return named_classifier(self.model, seed=self.seed)
+        if self.model == "lda":
+            raise InputError(
+                f"--model lda predicts classes, but {self.value!r} holds numbers. Add --classes if "
+                f"they are codes. {', '.join(CLASSIFIER_NAMES)} can predict those."
+            )
+        metres = samples.crs.axis_info[0].unit_conversion_factor if samples.crs else 1.0
+        kriging = options.in_units_of(metres)
+        return named_model(self.model, samples.X, kriging=kriging, drift=self.drift, seed=self.seed)
+
+    def _summary(self, found: Explanation, samples: Samples) -> dict[str, Any]:
+        variance = getattr(found.space, "variance_", pd.DataFrame())
+        return {
+            "unit": self.unit or samples.unit,
+            "model": self.model,
+            "classes": list(getattr(found.model, "classes_", [])) or None,
+            "features": list(samples.X.columns),
+            "components": as_records(variance.reset_index(names="component")),
+            "metric": found.importance.metric,
+            "errors": as_records(found.importance.errors),
+            "ranking": found.importance.ranking(),
+            "important": found.importance.clearly_important(),
+            "seed": int(self.seed),
+            "notes": list(dict.fromkeys(samples.notes + found.notes)),
+        }
+
+
+def _renamed(text: str, names: dict[str, str]) -> str:
+    """A reason for leaving rows out, with the columns in their true roles."""
+    for old, new in names.items():
+        for lead in ("no ", "-9999 as "):
+            if lead + old in text:
+                return text.replace(lead + old, lead + new)
+    return text
+
+
+def _tables(found: Explanation, samples: Samples) -> dict[str, pd.DataFrame]:
+    effects = [own.table.assign(kind=own.kind) for own in (found.effects, found.dependence)]
+    tables = {
+        "importance": found.importance.scores,
+        "effects": pd.concat(effects, ignore_index=True),
+    }
+    if found.shapley:
+        shares = found.shapley.values.to_dataframe("shapley").reset_index()
+        tables["shapley"] = shares.assign(line=samples.X.index[shares["sample"]])
+    if found.terms:
+        tables["terms"] = found.terms.table
+    if found.space.inputs_:
+        tables["loadings"] = found.space.loadings_.reset_index(names="feature")
+    return tables

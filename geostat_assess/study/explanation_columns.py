@@ -1,0 +1,102 @@
+"""Which columns of a plain table are features, and whether its value is a class."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from geostat_assess.errors import InputError, listing
+from geostat_assess.grid.cells import RESERVED
+from geostat_assess.interpretation.features import matching
+from geostat_assess.io import numbers
+from geostat_assess.io.columns import is_coordinate
+from geostat_assess.io.formats import read_table
+from geostat_assess.io.names import fold
+from geostat_assess.io.tables import Table
+from geostat_assess.study.inputs import Inputs
+
+MOST_CLASSES = 20
+_MOST_EMPTY = 0.1
+_IDENTIFIER = re.compile(r"(.*[\W_])?(id|fid|objectid|index|nr|no\.)|column 1")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The features to read, those among them that hold categories, and why not others."""
+
+    value: str
+    value_is_text: bool
+    features: list[str]
+    categorical: list[str]
+    notes: list[str]
+
+
+def choose_columns(
+    inputs: Inputs, include: Sequence[str], exclude: Sequence[str], taken: Sequence[str | None]
+) -> Columns:
+    """The columns that match `include`, or else all that look like features.
+
+    `taken` are columns with another role, beside those that the `inputs` name.
+    """
+    table, value = _read(inputs), inputs.value
+    roles = [value, inputs.x, inputs.y, inputs.limit, inputs.well, inputs.date, *taken]
+    roles.append(None if inputs.flag == "none" else inputs.flag)
+    used = {table.find(name) for name in roles if name is not None} | set(table.points or ())
+    cells = {name: table.column(at) for at, name in enumerate(table.names) if at not in used}
+    named = matching(cells, include, "--column") if include else []
+    unwanted = matching(table.names, exclude, "--exclude") if exclude else []
+    features, skipped = [], defaultdict(list)
+    for name in named or cells:
+        if name in unwanted or name in inputs.covariates or (is_coordinate(name) and not named):
+            continue
+        if reason := name not in (*named, *inputs.categorical) and _objection(name, cells[name]):
+            skipped[reason].append(repr(name))
+        else:
+            features.append(name)
+    notes = [f"Not used as features, for {why}: {listing(own)}." for why, own in skipped.items()]
+    categorical = [name for name in features if _text_share(cells[name]) > 0.5]
+    target = table.column(table.find(value))
+    is_text = _text_share(numbers.split_limits(target)[0]) > 0.5
+    return Columns(str(target.name), is_text, features, categorical, notes)
+
+
+def require_classes(labels: pd.Series, source: str) -> None:
+    """Refuse a value that is no usable set of classes."""
+    if not 2 <= labels.nunique() <= MOST_CLASSES:
+        raise InputError(
+            f"{source}, column {labels.name!r} holds {labels.nunique():,} classes "
+            f"({listing(labels.unique(), 3)}). Use numbers, or 2 to {MOST_CLASSES} classes."
+        )
+
+
+def _read(inputs: Inputs) -> Table:
+    expected = {fold(name) for name in (inputs.value, inputs.x, inputs.y) if name}
+    return read_table(
+        inputs.samples,
+        inputs.value,
+        lambda name: name in expected or is_coordinate(name),
+        sheet=inputs.sheet,
+        layer=inputs.layer,
+    )
+
+
+def _text_share(cells: pd.Series) -> float:
+    """Of the filled cells below the first, which may be a unit."""
+    filled = cells.iloc[1:][~numbers.is_missing(cells.iloc[1:])]
+    return numbers.unreadable(numbers.read_both_ways(filled)).mean() if len(filled) else 0.0
+
+
+def _objection(name: str, cells: pd.Series) -> str | None:
+    empty, text = numbers.is_missing(cells), _text_share(cells)
+    distinct = cells[~empty].nunique()
+    objections = {
+        "a reserved name": name in RESERVED,
+        "a name like that of an identifier": _IDENTIFIER.fullmatch(fold(name)),
+        f"more than {_MOST_EMPTY:.0%} empty cells": empty.mean() > _MOST_EMPTY,
+        "having one value": distinct < 2,
+        "mixing numbers and text": 0 < text <= 0.5,
+        "too many categories": text and distinct > min(MOST_CLASSES, len(cells) / 5),
+    }
+    return next((reason for reason, applies in objections.items() if applies), None)

@@ -1,0 +1,79 @@
+"""The explain command on plain tables."""
+
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from typer.testing import CliRunner
+
+import geostat_assess as ga
+from geostat_assess.cli.app import app
+
+
+@pytest.fixture
+def explain(X, y, tmp_path):
+    table = X.assign(
+        level=y,
+        kind=np.where(y > 1, "high", "low"),
+        code=1 * (y > 1),
+        well_id=range(len(X)),
+        remark=[f"visit {i}" for i in range(len(X))],
+        sparse=X.b1.where(X.b1 > 0),
+    )
+    gaps = table[:2].assign(b1=[np.nan, 1], kind=["low", None], level=[1, np.nan])
+    pd.concat([table, gaps]).to_csv(tmp_path / "table.csv", index=False)
+
+    def run(options):
+        arguments = ["explain", tmp_path / "table.csv", "--out", tmp_path / "out", "--jobs", 1]
+        result = CliRunner().invoke(app, [*map(str, arguments), *options.split()])
+        file = tmp_path / "out/summary.json"
+        return result, json.loads(file.read_text()) if file.exists() else None
+
+    return run
+
+
+def test_the_report_has_the_numbers_of_the_python_calls(explain, X, y, tmp_path):
+    result, summary = explain(
+        "--value level --model gam --group bands=b1,b[23] --exclude kind --exclude code "
+        "--shapley-rows 3"
+    )
+    assert result.exit_code == 0, result.output
+    assert "gam relies most on bands PC1" in result.output
+    assert summary["features"] == list(X.columns)
+    assert all(name in " ".join(summary["notes"]) for name in ("well_id", "remark", "sparse"))
+    space = ga.PrincipalComponents({"bands": "b*"})
+    expected = ga.permutation_importance(ga.named_model("gam", X), X, y, space=space, repeats=5)
+    written = pd.read_csv(tmp_path / "out/importance.csv")
+    assert_allclose(written["importance"], expected.scores["importance"], atol=1e-6)
+    assert {"report.html", "terms.csv", "loadings.csv", "shapley.csv"} <= set(summary["files"])
+
+
+@pytest.mark.parametrize("value", ["kind", "code --classes"])
+def test_classes_are_read_and_a_missing_extra_is_noted(explain, value, monkeypatch):
+    monkeypatch.setitem(sys.modules, "shap", None)
+    result, summary = explain(f"--value {value} --model lda --column b* --no-report")
+    assert result.exit_code == 0, result.output
+    assert (summary["metric"], len(summary["classes"])) == ("error_rate", 2)
+    assert summary["left_out"]["no 'b1'"] == [202]
+    assert summary["left_out"].get("no value") == ([203] if value == "kind" else None)
+    assert 'pip install ".[interpret]"' in result.output
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--value level --model lm --group bands=c?", "'c?' matches no column"),
+        ("--value level --model lm --group bands", "needs a name and a value"),
+        ("--value level --model lda", "Add --classes"),
+        ("--value kind --model ked", "does not predict classes"),
+        ("--value remark --model rf", "200 classes"),
+        ("--value levl --model rf", "Did you mean 'level'"),
+    ],
+)
+def test_bad_input_exits_with_a_remedy(explain, options, message):
+    result, summary = explain(options)
+    assert (result.exit_code, summary) == (2, None)
+    assert message in result.output
