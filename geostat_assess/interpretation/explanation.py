@@ -27,7 +27,8 @@ class Explanation:
     """What `explain_model` finds. `model` is fitted to all samples.
 
     `leading` are the most important features, with x and y for the location. `dependence` covers
-    only those, and `interaction` the first two. `terms` are those of an additive model.
+    only those, and `interaction` the first two, if they can interact. `terms`
+    are those of an additive model.
     """
 
     model: Any
@@ -72,7 +73,9 @@ def explain_model(
     )
     effects = accumulated_local_effects(fitted, X, **shared)
     leading = _leading(importance, effects.data)
-    pair = (leading[0], leading[1]) if len(leading) > 1 else None
+    terms = fitted.terms() if hasattr(fitted, "terms") else None
+    no_interaction = terms and not space.inputs_ and task.classes is None
+    pair = None if no_interaction or len(leading) < 2 else (leading[0], leading[1])
     notes, shapley = [*getattr(fitted, "notes_", []), *importance.notes], None
     try:
         if shapley_rows:
@@ -88,7 +91,7 @@ def explain_model(
         partial_dependence(fitted, X, leading, space=space),
         accumulated_interaction(fitted, X, pair, **shared) if pair else None,
         shapley,
-        fitted.terms() if hasattr(fitted, "terms") else None,
+        terms,
         notes,
     )
 

@@ -1,7 +1,7 @@
 """Effects, interactions, loadings and importance."""
 
 import itertools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -30,17 +30,17 @@ def plot_effect(
     return ax
 
 
-def name_outputs(ax: "Axes", outputs: list[str]) -> None:
+def name_outputs(ax: "Axes", outputs: list[str], corner: Any = "best") -> None:
     """A legend, unless there is only the prediction."""
     if outputs != ["prediction"]:
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(frameon=False, fontsize="small", loc=corner)
 
 
 def positions_on(ax: "Axes", values: pd.Index, axis: str) -> np.ndarray:
     """Where values lie on an axis. Categories get a labelled tick each."""
     own = getattr(ax, f"{axis}axis")
     if values.dtype.kind in "iuf":
-        own.get_major_locator().set_params(nbins=5)
+        own.get_major_locator().set_params(nbins=5 if np.abs(values).max() < 1e4 else 3)
         return values.to_numpy(dtype=float)
     codes, levels = pd.factorize(values)
     slanted = axis == "x" and sum(len(str(level)) + 2 for level in levels) > 35
@@ -107,5 +107,5 @@ def plot_importance(
     ax.axvline(0, color="black", linewidth=0.6)
     ax.set_yticks(range(len(features)), map(literal, features))
     ax.set(xlabel=label, ylim=(len(features) - 0.5, -0.5))
-    name_outputs(ax, list(scores[by].unique()))
+    name_outputs(ax, list(scores[by].unique()), "lower right")
     return ax

@@ -50,7 +50,7 @@ def plot_contributions(
     ax.axvline(ends[-1], color="black", linewidth=1, label=f"this sample {ends[-1]:.4g}")
     ax.set_yticks(range(len(steps)), map(literal, labels))
     ax.set(xlabel=literal(output), ylim=(len(steps) - 0.5, -0.5))
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
 
 

@@ -85,3 +85,11 @@ def test_a_missing_extra_is_reported_before_any_fit(monkeypatch):
     monkeypatch.setitem(sys.modules, "interpret.glassbox", None)
     with pytest.raises(ga.InputError, match=r'pip install "\.\[interpret\]"'):
         ga.named_model("ebm", [])
+
+
+@pytest.mark.parametrize("count", [12, 200])
+def test_the_gam_survives_separable_classes_and_exact_values(data, count):
+    X = data[0][:count]
+    chances = ga.AdditiveClassifier().fit(X, X.line > 0.5).predict_proba(X)[:, 1]
+    assert ((chances > 0.5) == (X.line > 0.5)).all()
+    assert_allclose(ga.AdditiveRegressor().fit(X, 3 * X.line).predict(X), 3 * X.line, atol=1e-3)
