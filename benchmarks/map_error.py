@@ -49,7 +49,7 @@ def collected(design, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=50)
+    parser.add_argument("--replicates", type=int, default=100)
     jobs = [
         (d, seed) for d in ("random", "clustered") for seed in range(parser.parse_args().replicates)
     ]

@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.base import clone
 
 import geostat_assess as ga
 
@@ -14,6 +15,7 @@ LEAVE_ONE_OUT = {
     "OK": 0.1739,
     "LM": 0.1706,
     "GWR": 0.1557,
+    "GWR default": 0.1557,
     "KED": 0.1392,
     "RF": 0.1364,
 }
@@ -26,6 +28,9 @@ def models(X, trees):
     names = "NN", "OK", "LM", "KED", "RF", "GWR"
     found = {name: ga.named_model(name, X, kriging=kriging, drift=FEATURES) for name in names}
     found["RF"].set_params(estimator__n_estimators=trees)
+    # The paper's bandwidth minimises squared errors, and our default absolute ones.
+    found["GWR default"] = clone(found["GWR"])
+    found["GWR"].set_params(loss="squared")
     return found | {"OKRF": ga.DistanceBlend(found["OK"], found["RF"], 500)}
 
 
@@ -53,7 +58,10 @@ if __name__ == "__main__":
     design = {"radii": RADII, "bins": edges, "folds": len(X) * len(published), "refit": "always"}
     dense = ga.error_profile(models(X, 100), X, y, **design)
     table = dense.scores().pivot(index="bin_to", columns="model", values="rmse")
-    off = percent(table, published.set_index("bin_to")[table.columns])
+    off = percent(
+        table,
+        published.set_index("bin_to").assign(**{"GWR default": lambda t: t.GWR})[table.columns],
+    )
     print("\n% off the published profile", off, "\nFrom the third bin on", sep="\n")
     print(off.iloc[2:].abs().agg(["median", "max"]))
 
@@ -67,5 +75,5 @@ if __name__ == "__main__":
     ratio = percent(
         default.scores().rmse, dense.scores(default.bins).query("model == 'RF'").rmse.to_numpy()
     )
-    sizes = len(default.predictions), len(dense.predictions) // 7
+    sizes = len(default.predictions), len(dense.predictions) // len(table.columns)
     print(f"\nForest, {sizes[0]:,} folds against {sizes[1]:,}, % off by bin: {ratio.tolist()}")
