@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.image import AxesImage
 
 _OUTSIDE, _OUTLINE = "#DDDDDD", "#00A2E8"
-_COLUMNS = 4
+_COLUMNS, _MOST_EDGES = 4, 15_000
 
 
 def plot_values(
@@ -44,7 +44,7 @@ def plot_probability(
     ax = axes_or_new(ax)
     image = _show(probability, ax, cmap="magma_r", vmin=0, vmax=1)
     _colour_bar([image], f"Probability above {threshold}")
-    if (region == 1).any():
+    if _can_outline(region):
         width = 0.9 if max(region.shape) < 300 else 0.35
         draw_borders(region == 1, ax, color=_OUTLINE, linewidth=width, label="region")
         below: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
@@ -101,6 +101,12 @@ def _panels(
         ax = figure.add_subplot(*layout, position, title=literal(name, 20))
         images.append(_show(raster, ax, scaled=position == len(rasters), **style))
     return images
+
+
+def _can_outline(region: xr.DataArray) -> bool:
+    """The outline of a speckled region would hide the map beneath it."""
+    inside = thinned(region).values == 1
+    return bool(inside.any() and np.diff(inside).sum() <= _MOST_EDGES)
 
 
 def _sample(raster: xr.DataArray) -> np.ndarray:

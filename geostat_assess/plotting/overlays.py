@@ -45,7 +45,7 @@ def mark_samples(points: np.ndarray, ax: "Axes") -> None:
     """Dot the (n, 2) samples onto a map without changing its extent."""
     ax.autoscale(False)
     size = float(np.clip(1_500 / len(points), 0.3, 9))
-    rims = {"edgecolors": "white", "linewidths": 0.4 if size > 2 else 0}
+    rims: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4 if size > 2 else 0}
     ax.scatter(points[:, 0], points[:, 1], size, "black", zorder=3, rasterized=True, **rims)
 
 

@@ -27,7 +27,7 @@ def add_ranking(page: Page, results: ComparisonResults, unit: str) -> None:
     )
     with page.figure("expected_error", caption, size) as figure:
         label = f"Expected {score_label('rmse', unit)}"
-        ax = plot_values(error, label, figure.subplots(), cmap="cividis")
+        ax = plot_values(error, label, figure.subplots(), cmap="cividis_r")
         draw_zones(results.grid, ax)
         mark_samples(results.samples.X[["x", "y"]].to_numpy(), ax)
 

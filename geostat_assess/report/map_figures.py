@@ -44,7 +44,7 @@ def add_concentration(page: Page, results: MapResults) -> None:
     caption = "The standard deviation of the prediction, with the samples as dots."
     with page.figure("uncertainty", caption, size) as figure:
         label = f"Standard deviation of {results.label}"
-        ax = plot_values(results.maps.sd, label, figure.subplots(), cmap="cividis")
+        ax = plot_values(results.maps.sd, label, figure.subplots(), cmap="cividis_r")
         draw_zones(results.grid, ax)
         mark_samples(results.model.locations_, ax)
 

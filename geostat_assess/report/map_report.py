@@ -31,7 +31,7 @@ def figure_files(thresholds: list[float]) -> list[str]:
 def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
     """The answer first, then the maps, the model, its check, the data and the assumptions."""
     unit = summary["unit"]
-    limits = " and ".join(f"{threshold:g}" for threshold in results.exceedances)
+    limits = " or ".join(f"{threshold:g}" for threshold in results.exceedances)
     page = Page(
         f"Where {summary['value']} exceeds {limits} {unit or ''}".strip(),
         provenance.subtitle(results.samples, summary),
@@ -100,8 +100,8 @@ def _assumptions(results: MapResults, summary: dict[str, Any]) -> list[str]:
         "After the transform, the values are a linear trend in the drift terms plus a Gaussian "
         "field with one variogram throughout the area, or throughout each stratum.",
         f"The intervals come from {summary['realizations']:,} realisations. They cover the gaps "
-        "between the samples and the uncertainty of the fitted parameters, but not a wrong model "
-        "or biased measurements.",
+        "between the samples and the uncertainty of any parameters that were fitted, but not a "
+        "wrong model or biased measurements.",
         "All samples describe the same medium and period. A value equal to the threshold does not "
         "exceed it.",
         f"The assessed area is {provenance.assessed_cells(summary)}. A cell belongs to the area, "

@@ -44,7 +44,7 @@ def _of(table: pd.DataFrame, result: Exceedance) -> pd.DataFrame:
 
 def _add_maps(page: Page, results: MapResults, result: Exceedance, unit: str | None) -> None:
     size, limit = map_size(result.probability), quantity(result.threshold, unit)
-    caption = f"The probability of exceeding {limit}, with the outline of the designated region."
+    caption = f"The probability of exceeding {limit}."
     with page.figure(f"probability_{result.threshold:g}", caption, size) as figure:
         draw_zones(results.grid, result.plot(figure.subplots(), unit))
     caption = "The designated region, with the samples as dots."

@@ -29,7 +29,7 @@ from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.recording import STUDY_FILE, write_study
 from geostat_assess.study.records import write_summary
 from geostat_assess.validation.engine import REFITS
-from geostat_assess.validation.holdout import score_holdout
+from geostat_assess.validation.holdout import HoldoutScores, score_holdout
 from geostat_assess.validation.profiling import importance_profile
 from geostat_assess.validation.splitters import prediction_distances, validation_distances
 
@@ -144,19 +144,7 @@ class ComparisonStudy(Inputs):
             models, X, y, largest, repeats=self.repeats, **design, **shared
         )
         error = importance.errors.map_error(cells, list(self.covariates) * self.match_covariates)
-        holdout = None
-        if test:
-            weights = test.extra[self.weight] if self.weight else None
-            holdout = score_holdout(
-                models,
-                X,
-                y,
-                *self._on_scale(test, metres),
-                weights=weights,
-                censored_test=test.censored,
-                **shared,
-            )
-            holdout.notes.extend(f"Test samples: {note}" for note in test.notes)
+        holdout = self._score_test(models, X, y, test, metres, shared) if test else None
         label = (
             self.label(samples) if self.score_scale == "data" else f"log10 of {self.label(samples)}"
         )
@@ -178,6 +166,23 @@ class ComparisonStudy(Inputs):
             holdout,
             test,
         )
+
+    def _score_test(
+        self,
+        models: dict[str, Any],
+        X: Any,
+        y: Any,
+        test: Samples,
+        metres: float,
+        shared: dict[str, Any],
+    ) -> HoldoutScores:
+        weights = test.extra[self.weight] if self.weight else None
+        data = (X, y, *self._on_scale(test, metres))
+        holdout = score_holdout(
+            models, *data, weights=weights, censored_test=test.censored, **shared
+        )
+        holdout.notes.extend(f"Test samples: {note}" for note in test.notes)
+        return holdout
 
     def _read_test(self, path: PathLike, grid: xr.Dataset) -> Samples:
         test = self.read_samples(path, self.columns, self.weight)

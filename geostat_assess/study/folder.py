@@ -1,5 +1,6 @@
 """The output folder, in which results appear whole or not at all."""
 
+import errno
 import json
 import os
 import shutil
@@ -38,6 +39,11 @@ def output_folder(
         yield staging
         written = files_in(staging)
         _publish(staging, folder, written, _replaceable(folder, written, overwrite, inputs))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EFBIG):
+            raise
+        remedy = "Free some space, or choose another --out."
+        raise OSError(f"No results were written to {folder}: {error.strerror}. {remedy}") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         _remove_if_empty(missing)

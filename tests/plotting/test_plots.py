@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import geostat_assess as ga
 from geostat_assess.plotting.axes import literal
-from geostat_assess.plotting.maps import plot_side_by_side, plot_values
+from geostat_assess.plotting.maps import plot_probability, plot_side_by_side, plot_values
 from geostat_assess.plotting.overlays import draw_borders
 
 VARIOGRAM = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900, azimuth=90, ratio=0.5)])
@@ -110,3 +110,9 @@ def test_ten_million_cells_are_thinned_to_the_pixels_of_a_figure():
     ax = plot_values(raster(np.ones((3200, 3200), "float32")), "v", Figure().subplots())
     assert ax.images[0].get_array().size <= 1e6
     assert_allclose(ax.images[0].get_extent(), [0, 32_000, 0, 32_000])
+
+
+@pytest.mark.parametrize(("side", "outlines"), [(20, 1), (400, 0)])
+def test_a_speckled_region_does_not_hide_the_probabilities(side, outlines):
+    chances = raster(np.random.default_rng(0).random((side, side)))
+    assert len(plot_probability(chances, chances > 0.5, "5", Figure().subplots()).lines) == outlines

@@ -22,8 +22,10 @@ FEET = (
 
 
 @pytest.fixture
-def run(tmp_path):
-    """Run a small study, without the time that its report takes."""
+def run(tmp_path, monkeypatch):
+    """Run a small study, without the time that its self-check and its report take."""
+    unchecked = ga.SelfCheck(pd.DataFrame(), pd.DataFrame(), [])
+    monkeypatch.setattr("geostat_assess.study.mapping.check_probabilities", lambda *_: unchecked)
     (tmp_path / "variogram.json").write_text(VARIOGRAM.to_json())
 
     def run(table=None, **options):
