@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from geostat_assess.cli import screen
 from geostat_assess.cli.options import (
     GRID,
     RUN,
@@ -13,8 +12,8 @@ from geostat_assess.cli.options import (
     study_arguments,
     with_options,
 )
-from geostat_assess.cli.progress import plain_console, running
-from geostat_assess.errors import listing
+from geostat_assess.cli.progress import running
+from geostat_assess.cli.screen import show_explanation
 
 EXPLAIN: Panels = {
     "Explanation": {
@@ -52,16 +51,10 @@ def explain(**options: Any) -> None:
     Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
     """
     with running():
-        from geostat_assess.report.explanation_report import findings
         from geostat_assess.study.explanation import ExplanationStudy
 
         arguments = study_arguments(options)
         groups = named_values("--group", arguments.pop("groups", []), "'bands=b*'")
         patterns = {name: [p.strip() for p in text.split(",")] for name, text in groups.items()}
         outcome = ExplanationStudy(groups=patterns, **arguments).run()
-    headline, errors = findings(outcome.summary)
-    plain_console().print(headline, style="bold")
-    plain_console().print(errors, end="\n\n")
-    screen._show_samples(outcome.summary)
-    plain_console().print(f"Features   {listing(outcome.summary['features'], 20)}")
-    screen._show_end(outcome.summary, outcome.folder)
+    show_explanation(outcome)

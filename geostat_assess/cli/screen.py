@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Table
 
 from geostat_assess.cli.progress import plain_console
+from geostat_assess.errors import listing
 
 if TYPE_CHECKING:
     from geostat_assess.study.comparison import ComparisonOutcome
     from geostat_assess.study.demo import DemoOutcome
+    from geostat_assess.study.explanation import ExplanationOutcome
     from geostat_assess.study.mapping import MapOutcome
 
 _MOST_ZONES = 20
@@ -76,11 +78,26 @@ def show_comparison(outcome: "ComparisonOutcome") -> None:
     _show_end(summary, outcome.folder)
 
 
+def show_explanation(outcome: "ExplanationOutcome") -> None:
+    """Lead with the features that matter."""
+    from geostat_assess.report.explanation_report import findings
+
+    console, (headline, errors) = plain_console(), findings(outcome.summary)
+    console.print(headline, style="bold")
+    console.print(errors, end="\n\n")
+    _show_samples(outcome.summary)
+    console.print(f"Features   {listing(outcome.summary['features'], 20)}")
+    _show_end(outcome.summary, outcome.folder)
+
+
 def show_outcome(outcome: Any) -> None:
     """Show what a study file's command would."""
-    from geostat_assess.study.mapping import MapOutcome
-
-    (show_map if isinstance(outcome, MapOutcome) else show_comparison)(outcome)
+    shows: dict[str, Any] = {
+        "MapOutcome": show_map,
+        "ComparisonOutcome": show_comparison,
+        "ExplanationOutcome": show_explanation,
+    }
+    shows[type(outcome).__name__](outcome)
 
 
 def show_demo(outcome: "DemoOutcome") -> None:

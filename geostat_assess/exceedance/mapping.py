@@ -138,7 +138,7 @@ def map_exceedances(
             level=level,
             model=model,
             notes=notes
-            + designated.notes
+            + [f"Above {threshold:g}: {note}" for note in designated.notes]
             + _cautions(model, cells, threshold, realizations, level),
             support=units.name,
             blocks=None if blocks is None else blocks.assign(probability=probability),

@@ -13,6 +13,7 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.samples.table import coordinates, numbers
 from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import KrigingSystem
+from geostat_assess.variogram.empirical import diagonal
 
 _FEW_SAMPLES = 30
 _MISFIT = 4.0  # factor between a given variogram and the samples' own variance
@@ -39,6 +40,13 @@ def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
         notes.append(
             "The samples show no spatial structure beyond what chance gives, so the map is little "
             "more than the trend, and the area interval may be too narrow."
+        )
+    extent = diagonal(observations.points)
+    if any(part.practical_range > 2 * extent for part in field.variogram.structures):
+        notes.append(
+            "The variogram does not level off within the samples, so only its slope is known, not "
+            "its sill or range. That does no harm among the samples; far outside them the "
+            "uncertainty is a guess."
         )
     if len(observations.values) < _FEW_SAMPLES:
         notes.append(
@@ -91,7 +99,7 @@ def target_notes(recipe: Recipe, training: Training, table: pd.DataFrame) -> lis
             low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
             if far := np.sum((values < low - margin) | (values > high + margin)):
                 notes.append(
-                    f"In {far:,} cells {name!r} lies far beyond its range at the samples "
+                    f"In {far:,} of the cells, {name!r} lies far beyond its range at the samples "
                     f"({low:.4g} to {high:.4g}; on the grid {values.min():.4g} to "
                     f"{values.max():.4g}). The drift is extrapolated there."
                 )

@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_notes
 from geostat_assess.kriging.field import Field
@@ -23,12 +22,13 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.samples.drift import DriftTerms
-from geostat_assess.samples.table import as_table, coordinates, has_named_columns
+from geostat_assess.samples.estimator import TableEstimator
+from geostat_assess.samples.table import as_table, coordinates
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
 from geostat_assess.variogram.parameters import Fixed
 
 
-class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
+class Kriging(TransformParameter, RegressorMixin, TableEstimator):
     """The kriging model behind both estimators, which differ only in their drift."""
 
     drift: DriftTerms | None
@@ -72,11 +72,7 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         """
         table = as_table(X)
         self._fit(Training.of(table, y, self.drift, error_variance, censored))
-        self.n_features_in_ = table.shape[1]
-        if has_named_columns(X):
-            self.feature_names_in_ = np.asarray(table.columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._remember_columns(X)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -175,21 +171,6 @@ class Kriging(TransformParameter, RegressorMixin, BaseEstimator):
         """The coordinates and the drift matrix of new rows."""
         table = self.named(X)
         return coordinates(table), self.drift_.matrix(table)
-
-    def named(self, X: Any) -> pd.DataFrame:
-        """New rows as a table with the column names of the samples."""
-        check_is_fitted(self)
-        if has_named_columns(X):
-            return as_table(X)
-        table = as_table(X, min_columns=1)
-        if table.shape[1] == self.n_features_in_:
-            return table.set_axis(getattr(self, "feature_names_in_", table.columns), axis=1)
-        if table.shape[1] == 2 and not self.drift_.columns:
-            return table
-        raise InputError(
-            f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
-            f"{self.n_features_in_} features as input. Pass the columns that it was fitted on."
-        )
 
     def recipe(self) -> Recipe:
         """The checked options, from which the model can be fitted in two steps."""

@@ -1,4 +1,4 @@
-"""The automatic variogram fit: which family, whether anisotropic, and whether any structure."""
+"""The automatic variogram fit: which family, whether anisotropic, and how many structures."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,12 +15,13 @@ from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
 from geostat_assess.variogram.empirical import diagonal, drift_residuals, residual_lags
 from geostat_assess.variogram.least_squares import fit_lags
-from geostat_assess.variogram.model import Variogram
+from geostat_assess.variogram.model import Structure, Variogram
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
 METHODS = ("reml", "matheron", "cressie")
 MAX_DENSE_SAMPLES = 20_000
 _MIN_FREEDOM = 5
+_NESTED_FROM = 600  # fewer samples can seldom tell two scales apart
 
 # The first is the default, which another must beat by _PREFERENCE in deviance.
 _CANDIDATES: tuple[tuple[str, Fixed], ...] = (
@@ -141,6 +142,8 @@ class VariogramFitter:
             (noise,) = self._maximize(observations, [(flat, [])])
             if noise.deviance - fit.deviance < _ANY_STRUCTURE:
                 return flat, noise
+            if len(self.points) > _NESTED_FROM:
+                return self._try_second_structure(observations, template, fit)
         return template, fit
 
     def _try_anisotropy(
@@ -155,8 +158,42 @@ class VariogramFitter:
             return template, fit
         starts = [fit.variogram, *(_stretched(fit.variogram, a) for a in range(0, 180, 30))]
         found = self._maximize(observations, [(oriented, starts)])[0]
-        supported = fit.deviance - found.deviance > added * math.log(max(len(self.points), 100))
-        return (oriented, found) if supported or self._oriented else (template, fit)
+        return (
+            (oriented, found)
+            if self._oriented or self._supports(added, fit, found)
+            else (template, fit)
+        )
+
+    def _try_second_structure(
+        self, observations: Observations, template: Template, fit: Fit
+    ) -> tuple[Template, Fit]:
+        """Add an exponential structure if it lowers the BIC.
+
+        A large survey often varies at two scales. One structure would take the shorter, and leave
+        the intervals of large areas too narrow.
+        """
+        extra = self._template_of("exponential", {}, False)
+        nested = Template(template.forms + extra.forms, np.append(template.amplitudes, np.nan))
+        (first,), extent = fit.variogram.structures, diagonal(self.points)
+        starts = [
+            Variogram(
+                fit.variogram.nugget,
+                [
+                    replace(first, scale=first.scale * own, partial_sill=0.7 * first.partial_sill),
+                    Structure(
+                        "exponential",
+                        0.3 * first.partial_sill,
+                        min(first.practical_range * other, extent),
+                    ),
+                ],
+            )
+            for own, other in ((0.5, 1.0), (0.6, 3.0), (1.5, 0.03))
+        ]
+        (found,) = self._maximize(observations, [(nested, starts)])
+        return (nested, found) if self._supports(2, fit, found) else (template, fit)
+
+    def _supports(self, added: int, simple: Fit, richer: Fit) -> bool:
+        return simple.deviance - richer.deviance > added * math.log(max(len(self.points), 100))
 
     def _template_of(self, family: Families, fixed: Fixed, anisotropic: bool) -> Template:
         return Template.of(family, fixed, anisotropic, diagonal(self.points))

@@ -31,7 +31,7 @@ class _Adapter(SpatialRegressor):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The kriging mean, and with `return_std` the kriging standard deviation."""
-        table = self._targets(X)
+        table = self.named(X)
 
         def compute(rows: slice) -> np.ndarray:
             part = table.iloc[rows]

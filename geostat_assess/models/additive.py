@@ -11,13 +11,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, require_choice, require_count
-from geostat_assess.models.base import SpatialRegressor, TableEstimator, in_pieces
+from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.models.boosting import fit_boosting
 from geostat_assess.models.ebm import MachineSum, fit_ebm, glassbox
 from geostat_assess.models.effects import PREDICTION, Effects, class_outputs
 from geostat_assess.models.encoded import every_term
 from geostat_assess.models.gam import fit_gam
 from geostat_assess.models.learners import LearnerSum, Problem
+from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import COORDINATES, per_row, require_columns
 
@@ -97,7 +98,7 @@ class _Additive(TableEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         """(rows, outputs)."""
-        codes = self._codes(self._targets(X))
+        codes = self._codes(self.named(X))
 
         def score(rows: slice) -> np.ndarray:
             return np.array([own.intercept + own.terms(codes[rows]).sum(1) for own in self.sums_])

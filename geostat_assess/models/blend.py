@@ -60,7 +60,7 @@ class DistanceBlend(Composite):
 
     def predict(self, X: Any) -> np.ndarray:
         """The blend of both predictions."""
-        table = self._targets(X)
+        table = self.named(X)
         near, far = self._predict_part(self.near_, table), self._predict_part(self.far_, table)
         return self.blend(near, far, self.tree_.query(coordinates(table))[0], self.distance_)
 

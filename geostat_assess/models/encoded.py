@@ -50,7 +50,7 @@ class EncodedRegressor(SpatialRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The estimator's prediction."""
-        table = self._targets(X)
+        table = self.named(X)
         return in_pieces(
             lambda rows: np.ravel(self.estimator_.predict(self._features(table.iloc[rows]))),
             len(table),

@@ -85,7 +85,7 @@ class GeographicallyWeightedRegression(SpatialRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The local regression at each target."""
-        table = self._targets(X)
+        table = self.named(X)
 
         def compute(rows: slice) -> np.ndarray:
             points, design = coordinates(table.iloc[rows]), self.drift_.matrix(table.iloc[rows])

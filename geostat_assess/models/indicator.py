@@ -85,12 +85,12 @@ class IndicatorKriging(SpatialRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean of the local distribution (the E-type estimate)."""
-        return self._expectation(self._targets(X), self._values)
+        return self._expectation(self.named(X), self._values)
 
     def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
         """The probability that the value at each target is above `threshold`."""
         require_threshold(threshold)
-        return self._expectation(self._targets(X), self._values > threshold).clip(0, 1)
+        return self._expectation(self.named(X), self._values > threshold).clip(0, 1)
 
     def _anchor(self, values: np.ndarray) -> float:
         """The threshold if it has samples on both sides, and otherwise the median."""

@@ -42,7 +42,7 @@ class InverseDistance(SpatialRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The weighted mean at each target."""
-        points = coordinates(self._targets(X))
+        points = coordinates(self.named(X))
         count = min(self.neighbors or len(self.values_), len(self.values_))
         return in_pieces(lambda rows: self._mean(points[rows], count), len(points), count)
 

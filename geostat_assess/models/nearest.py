@@ -26,5 +26,5 @@ class NearestNeighbor(SpatialRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The value at the nearest location."""
-        points = coordinates(self._targets(X))
+        points = coordinates(self.named(X))
         return self.values_[self.tree_.query(points)[1]]

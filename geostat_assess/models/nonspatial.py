@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.prediction import has_sd
-from geostat_assess.models.base import TableEstimator
+from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.table import COORDINATES
 
 
@@ -82,7 +82,7 @@ class WithoutCoordinates(MetaEstimatorMixin, TableEstimator):
         return replace(tags, input_tags=inputs, transformer_tags=None, array_api_support=False)
 
     def _covariates(self, X: Any) -> Any:
-        return self._as_fitted(self._targets(X), self._names)
+        return self._as_fitted(self.named(X), self._names)
 
 
 class WithoutCoordinatesWithSd(WithoutCoordinates):

@@ -83,7 +83,7 @@ class RegressionKriging(Composite):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The prediction, and with `return_std` the kriging sd of the residual."""
-        table = self._targets(X)
+        table = self.named(X)
         kriged = self.kriging_.predict(table, return_std=return_std)
         mean = self._predict_part(self.regressor_, table) + (kriged[0] if return_std else kriged)
         # The regressor has seen the sample and its residual has not, so their sum overshoots.

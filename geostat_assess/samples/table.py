@@ -33,8 +33,12 @@ def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
     array = check_array(
         X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=min_columns
     )
-    names = [COORDINATES[i] if i < 2 else f"x{i}" for i in range(array.shape[1])]
-    return pd.DataFrame(array, columns=names)
+    return pd.DataFrame(array, columns=array_columns(array.shape[1]))
+
+
+def array_columns(count: int) -> list[str]:
+    """The names of the columns of a plain array."""
+    return [COORDINATES[i] if i < 2 else f"x{i}" for i in range(count)]
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:

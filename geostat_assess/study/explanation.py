@@ -18,6 +18,7 @@ from geostat_assess.report.page import REPORT
 from geostat_assess.study.explanation_columns import Columns, choose_columns, require_classes
 from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.recording import STUDY_FILE, write_study
 from geostat_assess.study.records import as_records, summary_head, write_summary, write_table
 
 _TABLES = ("importance", "effects", "shapley", "terms", "loadings")
@@ -61,8 +62,9 @@ class ExplanationStudy(Inputs):
         options = self.kriging_options()
         require_count("repeats", self.repeats)
         require_count("shapley_rows", self.shapley_rows, minimum=0)
-        files = [*(f"{name}.csv" for name in _TABLES), SUMMARY, *[REPORT] * self.report]
+        files = [*(f"{name}.csv" for name in _TABLES), SUMMARY, STUDY_FILE, *[REPORT] * self.report]
         with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
+            record = write_study(staging, self, "explain")
             samples, classes = self._read()
             found = explain_model(
                 self._model(samples, classes, options),
@@ -78,7 +80,7 @@ class ExplanationStudy(Inputs):
             )
             for name, table in _tables(found, samples).items():
                 write_table(staging / f"{name}.csv", table)
-            summary = summary_head(samples) | self._summary(found, samples)
+            summary = summary_head(samples) | self._summary(found, samples) | {"record": record}
             if self.report:
                 explanation_report(found, samples, summary).write(staging)
             write_summary(staging, summary)

@@ -11,10 +11,11 @@ from geostat_assess.errors import InputError, listing, suggestion
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.text import read_text
 from geostat_assess.study.comparison import ComparisonStudy
+from geostat_assess.study.explanation import ExplanationStudy
 from geostat_assess.study.mapping import MapStudy
 from geostat_assess.study.recording import checksum, versions, with_paths
 
-STUDIES: dict[str, Any] = {"map": MapStudy, "compare": ComparisonStudy}
+STUDIES: dict[str, Any] = {"map": MapStudy, "compare": ComparisonStudy, "explain": ExplanationStudy}
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -24,8 +25,8 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
     Parameters
     ----------
     path : path
-        TOML with ``command = "map"`` or ``"compare"``, and that study's fields as keys. Its paths
-        are relative to the file.
+        TOML with ``command = "map"``, ``"compare"`` or ``"explain"``, and that study's fields as
+        keys. Its paths are relative to the file.
     **overrides
         Fields that replace those of the file, such as ``out``.
     """

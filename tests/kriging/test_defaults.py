@@ -139,3 +139,15 @@ def test_rounded_values_give_the_same_spline_in_any_unit(gaussian_field):
         for unit in (1, 1e-3, 4.427, 1e3)
     ]
     assert np.ptp(chances, axis=0).max() < 1e-3
+
+
+@pytest.mark.parametrize("long_sill", [0, 1])
+def test_a_second_structure_is_added_only_where_there_are_two_scales(long_sill):
+    random = np.random.default_rng(0)
+    points = np.repeat(random.uniform(0, 1000, (400, 2)), 3, 0) + random.normal(0, 4, (1200, 2))
+    parts = [ga.Structure("exponential", 1, 5), ga.Structure("exponential", long_sill, 150)]
+    matrix = ga.Variogram(0.1, parts).covariance(*(points[:, None] - points).T)
+    found = ga.fit_variogram_reml(points, np.linalg.cholesky(matrix) @ random.normal(size=1200))
+    ranges = sorted(part.practical_range for part in found.structures)
+    assert len(ranges) == 1 + long_sill
+    assert ranges == pytest.approx([15, 450][: len(ranges)], rel=0.6)
