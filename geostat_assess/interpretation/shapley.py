@@ -145,11 +145,11 @@ def _explain(
 @contextmanager
 def _global_generator_restored() -> Iterator[None]:
     """shap seeds NumPy's global generator, which is the user's."""
-    state = np.random.get_state()
+    state = np.random.get_state()  # noqa: NPY002
     try:
         yield
     finally:
-        np.random.set_state(state)
+        np.random.set_state(state)  # noqa: NPY002
 
 
 def _positions(argument: str, rows: Any, count: int, random: np.random.Generator) -> np.ndarray:

@@ -71,12 +71,12 @@ def test_shapley_values_are_the_mean_over_all_orders(X, formula):
 def test_sampled_shapley_values_add_up_to_the_probabilities(X, y):
     table = X.assign(b4=X.b1**2, b5=X.b2**2)
     model = ga.named_classifier("lda").fit(table, pd.qcut(y, 3, labels=False))
-    state = np.random.get_state()[1].copy()
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
     found, again = (ga.shapley_values(model, table, [3, 5], space=BANDS) for _ in range(2))
     total = found.values.sum("feature").values + found.baseline.to_numpy()
     assert_allclose(total, model.predict_proba(table.iloc[[3, 5]]), atol=1e-10)
     assert found.values.equals(again.values)
-    assert (np.random.get_state()[1] == state).all()
+    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     assert found.importance()["feature"][0] == "PC1"
     found.plot()
     found.plot_dependence("soil")
