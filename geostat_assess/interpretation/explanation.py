@@ -1,6 +1,6 @@
 """All the tools applied to one model, with settings that keep them to minutes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from geostat_assess.interpretation.permutation import PermutationImportance, per
 from geostat_assess.interpretation.shapley import ShapleyValues, shapley_values
 from geostat_assess.interpretation.space import Space
 from geostat_assess.interpretation.transformers import as_space
+from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.models.effects import Effects
 from geostat_assess.models.extras import MissingExtraError
 from geostat_assess.samples.table import COORDINATES
@@ -20,6 +21,10 @@ from geostat_assess.validation.answers import fit_rows, seeded
 from geostat_assess.validation.task import Task
 
 LEADING = 6
+BLEND_NOTE = (
+    "Effects and Shapley values are taken at the samples, where a blend is its near model alone. "
+    "A flat curve therefore says nothing of the map between them. Explain the far model for that."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,9 @@ class Explanation:
     def plot(self, ax: Any = None) -> Any:
         """Draw the permutation importance."""
         return self.importance.plot(ax)
+
+    def _repr_html_(self) -> str:
+        return replace(self.importance, notes=self.notes)._repr_html_()
 
 
 def explain_model(
@@ -77,6 +85,8 @@ def explain_model(
     no_interaction = terms and not space.inputs_ and task.classes is None
     pair = None if no_interaction or len(leading) < 2 else (leading[0], leading[1])
     notes, shapley = [*getattr(fitted, "notes_", []), *importance.notes], None
+    if isinstance(fitted, DistanceBlend):
+        notes.append(BLEND_NOTE)
     try:
         if shapley_rows:
             shapley = shapley_values(fitted, X, shapley_rows, space=space, seed=seed)

@@ -13,6 +13,7 @@ from geostat_assess.interpretation.ale import answers_with, from_zero
 from geostat_assess.interpretation.intervals import Intervals
 from geostat_assess.interpretation.response import Response
 from geostat_assess.models.effects import chosen_output
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_surface
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class Interaction:
         corners = self.effect.sel(output=output).to_pandas()
         surface = corners.rename_axis(index=self.features[0], columns=self.features[1])
         return plot_surface(surface, self.counts, f"Interaction effect on {output}", ax)
+
+    def _repr_html_(self) -> str:
+        ranges = self.effect.to_series().groupby("output").agg(["min", "max"]).reset_index()
+        return notebook_html("Interaction of {} and {}".format(*self.features), ranges)
 
 
 def accumulated_interaction(

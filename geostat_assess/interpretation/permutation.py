@@ -9,6 +9,7 @@ import pandas as pd
 
 from geostat_assess.interpretation.transformers import as_space
 from geostat_assess.parallel import slices
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_importance
 from geostat_assess.plotting.profiles import score_label
 from geostat_assess.validation.answers import Answers, Columns
@@ -62,6 +63,10 @@ class PermutationImportance:
         """Draw the `top` features, with a colour for each scheme."""
         label = f"{score_label(self.metric)}: rise after permuting"
         return plot_importance(self.scores, "scheme", self.ranking()[:top], label, ax)
+
+    def _repr_html_(self) -> str:
+        ranked = self.scores.set_index("feature").loc[self.ranking()].reset_index()
+        return notebook_html("Permutation importance", ranked, self.notes)
 
 
 def permutation_importance(

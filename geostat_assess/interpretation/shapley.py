@@ -14,6 +14,7 @@ from geostat_assess.interpretation.response import Response
 from geostat_assess.models.effects import chosen_output
 from geostat_assess.models.extras import import_extra
 from geostat_assess.parallel import parallel_map
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_importance
 from geostat_assess.plotting.shap_explanation import plot_contributions, plot_dependence
 
@@ -70,6 +71,9 @@ class ShapleyValues:
         shares = self.values.sel(sample=sample, output=output).to_pandas()
         features = self.data.astype(object).loc[sample]
         return plot_contributions(shares, features, self.baseline[output], output, top, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook_html("Mean absolute Shapley value", self.importance())
 
 
 def shapley_values(

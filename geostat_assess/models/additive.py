@@ -84,6 +84,7 @@ class _Additive(TableEstimator):
         levels = [len(self.drift_.levels.get(name, ())) for name in names]
         codes = self._codes(table)
         self.sums_ = [self._fit_sum(Problem(codes, levels, own, binary)) for own in targets]
+        self.notes_ = list(dict.fromkeys(note for own in self.sums_ for note in own.notes))
 
     def _fit_sum(self, problem: Problem) -> LearnerSum | MachineSum:
         if self.method == "gam":

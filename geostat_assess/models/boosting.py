@@ -51,9 +51,15 @@ def _penalties(design: Design, squares: np.ndarray) -> np.ndarray:
 def fit_boosting(problem: Problem, splines: bool, steps: int | None, seed: int) -> LearnerSum:
     """Take `steps` steps, or as many as do best in random 5-fold cross-validation."""
     booster = Booster(problem, splines)
-    for _ in range(_best_steps(problem, splines, seed) if steps is None else steps):
+    taken = _best_steps(problem, splines, seed) if steps is None else steps
+    for _ in range(taken):
         booster.step()
-    return LearnerSum(booster.design, booster.intercept, booster.coefficients)
+    note = (
+        f"Boosting was still improving at its limit of {_MOST_STEPS:,} steps, so its terms may be "
+        "too flat. Set n_steps higher, or use gam."
+    )
+    notes = (note,) if steps is None and taken + _PATIENCE > _MOST_STEPS else ()
+    return LearnerSum(booster.design, booster.intercept, booster.coefficients, notes)
 
 
 def _best_steps(problem: Problem, splines: bool, seed: int) -> int:

@@ -27,6 +27,7 @@ class MachineSum:
 
     machine: Any
     intercept: float
+    notes: tuple[str, ...] = ()
 
     def terms(self, codes: np.ndarray) -> np.ndarray:
         """The (rows, features) terms."""

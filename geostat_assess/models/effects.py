@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import require_choice
+from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_effect
 from geostat_assess.samples.table import is_categorical
 
@@ -71,6 +72,10 @@ class Effects:
         feature = self.ranking()[0] if feature is None else feature
         curve, column = self.curve(feature), self.data[feature]
         return plot_effect(curve, None if is_categorical(column) else column, self.kind, ax)
+
+    def _repr_html_(self) -> str:
+        ranges = self.table.groupby(["feature", "output"])["effect"].agg(["min", "max"])
+        return notebook_html(self.kind, ranges.loc[self.ranking()].reset_index())
 
 
 def class_outputs(classes: np.ndarray, quantity: str) -> list[str]:

@@ -29,9 +29,13 @@ def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
         coefficients += inverse @ (matrix.T @ (problem.target - mean) - ridge * coefficients)
         previous, mean = mean, problem.mean(matrix @ coefficients)
         if np.abs(mean - previous).max() < _SETTLED:
-            break
+            return LearnerSum(design, coefficients[0], coefficients[1:])
         freedom = design.totals((1 - ridge * np.diag(inverse))[1:]).clip(1e-12)
         noise = np.sum((problem.target - mean) ** 2) / max(count - 1 - freedom.sum(), 1)
         sizes = design.totals(coefficients[1:] ** 2).clip(1e-30)
         penalties = ((1 if problem.binary else noise) * freedom / sizes).clip(*_PENALTIES)
-    return LearnerSum(design, coefficients[0], coefficients[1:])
+    note = (
+        f"The GAM had not settled after {_MOST_UPDATES} updates, so its terms are approximate. "
+        "Leave out features that nearly repeat others, or use boost."
+    )
+    return LearnerSum(design, coefficients[0], coefficients[1:], (note,))

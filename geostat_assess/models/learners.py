@@ -116,6 +116,7 @@ class LearnerSum:
     design: Design
     intercept: float
     coefficients: np.ndarray
+    notes: tuple[str, ...] = ()
 
     def terms(self, codes: np.ndarray) -> np.ndarray:
         """The (rows, features) terms."""

@@ -63,15 +63,18 @@ def _full_name(model: str) -> str:
 def _add_answer(page: Page, results: ComparisonResults, summary: dict[str, Any], unit: str) -> None:
     best, metric = summary["ranking"][0], results.map_error.metric
     value, lower, upper = (rounded(best[metric + end] or 0) for end in ("", "_lower", "_upper"))
+    scored = [row["model"] for row in summary["ranking"] if row[metric] is not None]
     if best["tied_with"]:
         verdict = (
             f"This is a tie: the samples cannot tell it apart from {', '.join(best['tied_with'])}. "
             "Any of these is a defensible choice."
         )
-    elif len(summary["ranking"]) > 1:
-        verdict = "It is clearly better than every other model that was compared."
+    elif len(scored) > 1:
+        verdict = f"It is clearly better than {', '.join(scored[1:])}."
     else:
         verdict = "No other model was scored."
+    if unscored := [model for model in summary["models"] if model not in scored]:
+        verdict += f" It was not ranked against {', '.join(unscored)}, for lack of that score."
     page.answer(
         f"Use {best['model']} for this map: {_full_name(best['model'])}.",
         f"Its expected {score_label(metric, unit)} over the map is {value}, with a 90% band from "

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from geostat_assess.interpretation.explanation import LEADING, Explanation
+from geostat_assess.interpretation.explanation import BLEND_NOTE, LEADING, Explanation
 from geostat_assess.interpretation.shapley import ShapleyValues
 from geostat_assess.io.samples import Samples
 from geostat_assess.models.effects import Effects
@@ -49,13 +49,15 @@ def explanation_report(found: Explanation, samples: Samples, summary: dict[str, 
     _add_effects(page, found)
     if found.terms:
         page.heading("The model's own terms")
-        caption = "The model is a constant plus these curves, of which the steepest are shown."
+        whole = "The log-odds of a class are" if summary["classes"] else "The model is"
+        caption = f"{whole} a constant plus these curves. Those that vary most are shown."
         _add_curves(page, "terms", found.terms, found.terms.ranking()[:LEADING], caption)
     if found.shapley:
         _add_shapley(page, found.shapley, samples)
     provenance.add_data(page, samples, summary)
     page.heading("Limits")
     page.bullets(_LIMITS)
+    provenance.add_repeating(page, summary)
     return page
 
 
@@ -88,6 +90,8 @@ def _add_importance(page: Page, found: Explanation) -> None:
 
 def _add_effects(page: Page, found: Explanation) -> None:
     page.heading("How the features act")
+    if BLEND_NOTE in found.notes:
+        page.text(BLEND_NOTE)
     caption = "Accumulated local effects: the change in the output along each feature."
     _add_curves(page, "local_effects", found.effects, found.leading, caption)
     caption = "Partial dependence. Where its shape differs, it rests on unseen combinations."

@@ -4,8 +4,9 @@ import hashlib
 import os
 import platform
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from geostat_assess.study.inputs import Inputs
 STUDY_FILE = "study.toml"
 _FILES = ("samples", "grid", "mask", "zones", "parcels", "test")
 _LIBRARIES = ("geostat-assess", "numpy", "scipy", "numba", "scikit-learn", "gstools", "rasterio")
+_EXTRAS = ("shap", "interpret-core")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _HEADER = """\
 # Repeat this study with: geostat-assess run study.toml --out NEW_FOLDER
@@ -41,7 +43,11 @@ def with_paths(options: Mapping[str, Any], change: Callable[[Any], Any]) -> dict
 
 def versions() -> dict[str, str]:
     """Of the software on which the numbers depend."""
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    found = {name: version(name) for name in _LIBRARIES}
+    for name in _EXTRAS:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found | {"python": platform.python_version()}
 
 
 def checksum(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Read a study from a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields
@@ -32,10 +33,11 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
     """
     content, folder = _content(path), Path(path).expanduser().parent
     command = content.pop("command", None)
-    content.pop("record", None)
+    record = _record(content, path)
     if not isinstance(command, str) or command not in STUDIES:
         choices = " or ".join(f'command = "{name}"' for name in STUDIES)
         raise InputError(f"{path} must begin with {choices}.")
+    _refuse_stray_keys(record, command, path)
 
     def located(name: str) -> str:
         return str(folder / Path(name).expanduser())
@@ -54,9 +56,7 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
 
 def changes_since(path: PathLike) -> list[str]:
     """Notes on the inputs and versions that differ from those that a study file recorded."""
-    record, folder = _content(path).get("record", {}), Path(path).expanduser().parent
-    if not _fits(record, Mapping[str, Mapping[str, str]]):
-        raise InputError(f"{path}: the [record] tables are damaged. Delete them.")
+    record, folder = _record(_content(path), path), Path(path).expanduser().parent
     notes = [
         f"{name} has changed since the study was recorded, so the results may differ."
         for name, digest in record.get("sha256", {}).items()
@@ -78,6 +78,30 @@ def _content(path: PathLike) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}. Put text in quotes, and write paths with / or in "
             "single quotes."
         ) from error
+
+
+def _record(content: dict[str, Any], path: PathLike) -> dict[str, dict[str, Any]]:
+    """Take the record out of the content."""
+    record = content.pop("record", {})
+    if not _fits(record, Mapping[str, Mapping[str, Any]]):
+        raise InputError(f"{path}: the [record] tables are damaged. Delete them.")
+    return record
+
+
+def _refuse_stray_keys(record: dict[str, dict[str, Any]], command: str, path: PathLike) -> None:
+    """An option added at the end of a written study file lands in the record, and would be lost."""
+    known = {field.name.removesuffix("s") for field in fields(STUDIES[command])}
+    for table, entries in record.items():
+        for key, value in entries.items():
+            if (
+                not re.fullmatch("[0-9a-f]{64}", str(value))
+                if table == "sha256"
+                else key.replace("-", "_").removesuffix("s") in known
+            ):
+                raise InputError(
+                    f"{path}: {key} stands below [record.{table}], where it has no effect. Move "
+                    "it above the first [heading]."
+                )
 
 
 def _options(content: dict[str, Any], command: str, path: PathLike) -> dict[str, Any]:

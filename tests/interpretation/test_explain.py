@@ -49,6 +49,8 @@ def test_the_report_has_the_numbers_of_the_python_calls(explain, X, y, tmp_path)
     written = pd.read_csv(tmp_path / "out/importance.csv")
     assert_allclose(written["importance"], expected.scores["importance"], atol=1e-6)
     assert {"report.html", "terms.csv", "loadings.csv", "shapley.csv"} <= set(summary["files"])
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("table.csv: SHA-256", ", shap "))
 
 
 @pytest.mark.parametrize("value", ["kind", "code --classes"])
@@ -77,3 +79,18 @@ def test_bad_input_exits_with_a_remedy(explain, options, message):
     result, summary = explain(options)
     assert (result.exit_code, summary) == (2, None)
     assert message in result.output
+
+
+def test_every_result_shows_as_a_table_in_a_notebook(X, y):
+    table = X[["x", "y", "b1", "soil"]].rename(columns={"b1": "<b>"})
+    found = ga.explain_model(ga.named_model("lm", table), table, y, repeats=1, shapley_rows=1)
+    for result in (found, found.importance, found.effects, found.interaction, found.shapley):
+        assert all(text in result._repr_html_() for text in ("<table", "&lt;b&gt;"))
+
+
+def test_the_flat_effects_of_a_blend_are_explained(explain, tmp_path):
+    explain("--value level --model nn+lm --column b1 --shapley-rows 0 --repeats 1")
+    effects = pd.read_csv(tmp_path / "out/effects.csv").query("feature == 'b1'")
+    assert np.ptp(effects["effect"][effects["kind"] == "Accumulated local effect"]) == 0
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "near model alone" in page.partition("features act</h2>")[2].partition("<figure")[0]

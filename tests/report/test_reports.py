@@ -44,3 +44,14 @@ def test_previews_are_small_whatever_the_grid(shape):
     stride = previews.thinning(xr.Dataset({"mask": (("y", "x"), np.ones(shape, dtype=bool))}))
     assert np.prod(shape) / stride**2 <= 25_000
     assert stride == 1 or np.prod(shape) > 25_000
+
+
+def test_the_winner_is_not_said_to_beat_a_model_without_a_score(compared, monkeypatch):
+    monkeypatch.setattr("geostat_assess.report.page.rendered", lambda figure: None)
+    monkeypatch.setattr(Page, "answer", lambda page, *words: said.extend(words))
+    said, (best, other) = [], compared.summary["ranking"]
+    ranking = [best | {"tied_with": []}, other | {"rmse": None}]
+    models = [best["model"], other["model"], "gwr"]
+    comparison_report(compared, compared.summary | {"ranking": ranking, "models": models})
+    assert "clearly better" not in said[-1]
+    assert f"not ranked against {other['model']}, gwr" in said[-1]

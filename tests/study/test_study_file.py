@@ -48,6 +48,8 @@ def test_paths_are_relative_to_the_file_and_keys_may_be_spelled_like_options(tmp
         (HEAD + '[covariates]\na = "a.tif"\nseed = 1', "belong to it"),
         (HEAD + "threshold = 5\nthresholds = [6]", "twice"),
         (HEAD + "mask = C:\\area.shp", "not valid TOML.*line 5"),
+        (HEAD + '[record.sha256]\nmask = "area.gpkg"', "mask stands below"),
+        (HEAD + '[record.versions]\nzone-field = "GEN"', "zone-field stands below"),
         (HEAD, "lacks thresholds"),
         ('value = "zinc"', 'command = "map"'),
     ],
