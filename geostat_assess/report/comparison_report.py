@@ -40,6 +40,7 @@ def comparison_report(results: ComparisonResults, summary: dict[str, Any]) -> Pa
     figures.add_ranking(page, results, unit)
     if results.holdout:
         page.heading("Independent samples")
+        page.bullets(results.holdout.notes)
         columns = _score_columns(results.holdout.scores, unit)
         page.table(results.holdout.scores, {"model": "Model", "n": "Samples", **columns})
         with page.figure("test", "Scores on the test samples, with 90% intervals.") as figure:

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 from sklearn.linear_model import LinearRegression
 
+import geostat_assess as ga
 from geostat_assess.report import previews
 from geostat_assess.report.comparison_report import comparison_report
 from geostat_assess.report.page import Page
@@ -55,3 +56,11 @@ def test_the_winner_is_not_said_to_beat_a_model_without_a_score(compared, monkey
     comparison_report(compared, compared.summary | {"ranking": ranking, "models": models})
     assert "clearly better" not in said[-1]
     assert f"not ranked against {other['model']}, gwr" in said[-1]
+
+
+def test_test_samples_that_are_not_independent_are_named_beside_their_scores(inputs, tmp_path):
+    ga.ComparisonStudy(
+        models=["nn"], folds=200, test=inputs["samples"], out=tmp_path, **inputs
+    ).run()
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "flatters" in page.partition("Independent samples</h2>")[2].partition("<table")[0]
