@@ -127,6 +127,19 @@ def likelihood():
     report("REML, 9,000 samples, 20 neighbours", ours, "GPBoost", peer, difference)
 
 
+def default_fit(survey):
+    ga.OrdinaryKriging().fit(survey.X[:700], np.exp(survey.y[:700]))
+    return timed(lambda: str(ga.ExternalDriftKriging().fit(survey.X, np.exp(survey.y)).variogram_))
+
+
+def large_fit():
+    run = alone(default_fit, w.survey(100_000, 700e3))
+    print(
+        f"| Default fit, 100,000 samples | {run.seconds:.0f} s | | | {run.megabytes:,.0f} | "
+        f"{run.answer} |"
+    )
+
+
 if __name__ == "__main__":
-    jobs = (window, dense, simulation, variogram, likelihood)
+    jobs = (window, dense, simulation, variogram, likelihood, large_fit)
     main(__doc__, {job.__name__: job for job in jobs})

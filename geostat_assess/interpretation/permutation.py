@@ -54,10 +54,12 @@ class PermutationImportance:
         return list(means.sort_values(ascending=False, kind="stable").index)
 
     def clearly_important(self) -> list[str]:
-        """Those of `ranking` whose band lies above zero under some scheme."""
+        """Those of `ranking` whose band lies above zero under some scheme, and below under none."""
         # Rounding alone can lift a feature that the model ignores just above zero.
         clear = self.scores["importance_lower"] > 1e-9 * self.errors["error"].max()
-        return [name for name in self.ranking() if name in set(self.scores["feature"][clear])]
+        harmful = self.scores["importance_upper"] < 0
+        names = set(self.scores["feature"][clear]) - set(self.scores["feature"][harmful])
+        return [name for name in self.ranking() if name in names]
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
         """Draw the `top` features, with a colour for each scheme."""

@@ -79,7 +79,9 @@ def _cautions(results: MapResults) -> list[str]:
     zones = results.first.areas[1:].query("samples == 0 and total_km2 > 0")["zone"]
     if len(zones):
         notes.append(f"Zones without a sample, whose areas are inferred: {listing(zones)}.")
-    return list(dict.fromkeys(results.check.notes + notes))
+    if left_out := results.samples.left_out:
+        notes.append(f"Rows that were left out: {provenance.left_out_count(left_out)}.")
+    return list(dict.fromkeys(results.check.notes + notes + results.model.notes_))
 
 
 def _assumptions(results: MapResults, summary: dict[str, Any]) -> list[str]:

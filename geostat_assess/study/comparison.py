@@ -44,6 +44,13 @@ class ComparisonOutcome(ComparisonResults):
     summary: dict[str, Any]
     folder: Path
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the main result."""
+        return self.map_error.plot(ax)
+
+    def _repr_html_(self) -> str:
+        return self.map_error._repr_html_()
+
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonStudy(Inputs):

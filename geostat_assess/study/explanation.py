@@ -33,6 +33,13 @@ class ExplanationOutcome:
     summary: dict[str, Any]
     folder: Path
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the main result."""
+        return self.explanation.importance.plot(ax)
+
+    def _repr_html_(self) -> str:
+        return self.explanation.importance._repr_html_()
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExplanationStudy(Inputs):

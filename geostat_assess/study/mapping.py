@@ -38,6 +38,13 @@ class MapOutcome(MapResults):
     summary: dict[str, Any]
     folder: Path
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the main result."""
+        return self.first.plot(ax)
+
+    def _repr_html_(self) -> str:
+        return self.first._repr_html_()
+
 
 @dataclass(frozen=True, kw_only=True)
 class MapStudy(Inputs):

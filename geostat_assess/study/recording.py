@@ -20,7 +20,7 @@ STUDY_FILE = "study.toml"
 _FILES = ("samples", "grid", "mask", "zones", "parcels", "test")
 _LIBRARIES = ("geostat-assess", "numpy", "scipy", "numba", "scikit-learn", "gstools", "rasterio")
 _EXTRAS = ("shap", "interpret-core")
-_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".hdr")
 _HEADER = """\
 # Repeat this study with: geostat-assess run study.toml --out NEW_FOLDER
 # Paths are relative to this file.
@@ -78,8 +78,12 @@ def write_study(staging: Path, study: Inputs, command: str) -> dict[str, Any]:
 
 
 def _parts(file: Path) -> list[Path]:
-    endings = _SHAPEFILE_PARTS if file.suffix.lower() == ".shp" else ()
-    return [file, *filter(Path.exists, map(file.with_suffix, endings))]
+    """A file, and those beside it that hold its CRS, its position or its attributes."""
+    if file.suffix.lower() in (".csv", ".tsv", ".txt"):
+        return [file]
+    endings = [*_SIDECARS, *map(str.upper, _SIDECARS)]
+    beside = [*map(file.with_suffix, endings), file.with_name(f"{file.name}.aux.xml")]
+    return [file, *filter(Path.exists, beside)]
 
 
 def _seen_from(folder: Path, file: Path) -> str:

@@ -1,6 +1,7 @@
 """The tables and the summary that jobs write."""
 
 import json
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from geostat_assess.io.samples import Samples
 from geostat_assess.study.folder import SUMMARY, files_in
 
 FORMAT = 1
+_FORMULA = re.compile(r"^(?=[=+\-@\t\r])(?![+-]?[\d.]+(?:[eE][+-]?\d+)?$)")
 
 
 def summary_head(samples: Samples) -> dict[str, Any]:
@@ -57,7 +59,9 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write CSV in which a spreadsheet takes no text for a formula."""
     text = table.select_dtypes(exclude=["number", "bool"]).astype(str)
-    guarded = text.replace(r"^(?=[=+\-@\t\r])(?![+-]?[\d.]+$)", "'", regex=True)
+    guarded = table.assign(**text.replace(_FORMULA, "'", regex=True))
+    guarded.columns = [_FORMULA.sub("'", str(name)) for name in table.columns]
     # The byte-order mark tells Excel the encoding, and is only needed beyond ASCII.
-    plain = all(cell.isascii() for name in text for cell in text[name].dropna().unique())
-    table.assign(**guarded).to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")
+    cells = [*guarded.columns, *(cell for name in text for cell in text[name].dropna().unique())]
+    plain = all(cell.isascii() for cell in cells)
+    guarded.to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")

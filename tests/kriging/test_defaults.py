@@ -146,8 +146,15 @@ def test_a_second_structure_is_added_only_where_there_are_two_scales(long_sill):
     random = np.random.default_rng(0)
     points = np.repeat(random.uniform(0, 1000, (400, 2)), 3, 0) + random.normal(0, 4, (1200, 2))
     parts = [ga.Structure("exponential", 1, 5), ga.Structure("exponential", long_sill, 150)]
-    matrix = ga.Variogram(0.1, parts).covariance(*(points[:, None] - points).T)
-    found = ga.fit_variogram_reml(points, np.linalg.cholesky(matrix) @ random.normal(size=1200))
-    ranges = sorted(part.practical_range for part in found.structures)
-    assert len(ranges) == 1 + long_sill
-    assert ranges == pytest.approx([15, 450][: len(ranges)], rel=0.6)
+    truth, lags = ga.Variogram(0.1, parts), (points[:, None] - points).T
+    values = np.linalg.cholesky(truth.covariance(*lags)) @ random.normal(size=1200)
+    found = ga.fit_variogram_reml(points, values)
+
+    def deviance(variogram):
+        lower = np.linalg.cholesky(variogram.covariance(*lags))
+        ones, white = np.linalg.solve(lower, np.c_[np.ones(1200), values]).T
+        squares = white @ white - (ones @ white) ** 2 / (ones @ ones)
+        return 2 * np.log(lower.diagonal()).sum() + np.log(ones @ ones) + squares
+
+    assert len(found.structures) == 1 + long_sill
+    assert deviance(found) < deviance(truth) + 2
