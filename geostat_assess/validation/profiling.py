@@ -71,7 +71,7 @@ def error_profile(
 
     Examples
     --------
-    >>> import geostat_assess as ga
+    >>> import numpy as np, geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
     >>> models = {"NN": ga.NearestNeighbor()}
     >>> profile = ga.error_profile(models, meuse.X, np.log10(meuse.y), buffers=[0])
@@ -111,7 +111,7 @@ def importance_profile(
 
     Examples
     --------
-    >>> import geostat_assess as ga
+    >>> import numpy as np, geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
     >>> X, model = meuse.X[["x", "y", "sqrt_dist"]], ga.ExternalDriftKriging(transform="none")
     >>> importance = ga.importance_profile({"KED": model}, X, np.log10(meuse.y), 1100)

@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -66,9 +69,12 @@ def refit_all(
         seconds = min(seconds, time.perf_counter() - start)
     tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
     workers = n_jobs if seconds * len(jobs) > _WORTH_PROCESSES else 1
-    for done in parallel_map(run, tasks, n_jobs=workers, label=label, processes=True):
-        replies += done
-    return replies
+    finished: list[list[Reply]] = []
+    # A model that workers cannot receive or import gives the same answers here, only later.
+    with suppress(BrokenExecutor, PicklingError):
+        finished.extend(parallel_map(run, tasks, n_jobs=workers, label=label, processes=True))
+    finished.extend(parallel_map(run, tasks[len(finished) :], n_jobs=1))
+    return replies + [reply for done in finished for reply in done]
 
 
 def record(replies: list[Reply], answers: Answers) -> None:

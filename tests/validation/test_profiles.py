@@ -1,3 +1,4 @@
+import threading
 from typing import ClassVar
 
 import numpy as np
@@ -247,3 +248,18 @@ def test_worker_processes_give_the_same_numbers(gaussian_field, monkeypatch):
     monkeypatch.setattr(refitting, "_TASK_SECONDS", 0.01)
     spread = ga.error_profile(ExtraTreeRegressor(), X, y, buffers=[0, 100], n_jobs=2)
     pd.testing.assert_frame_equal(serial.predictions, spread.predictions)
+
+
+class Locked(DummyRegressor):
+    def __sklearn_clone__(self):
+        twin = Locked()
+        twin.lock = threading.Lock()
+        return twin
+
+
+@pytest.mark.parametrize("model", [Recorder(), Locked()], ids=["not importable", "not picklable"])
+def test_a_model_that_workers_cannot_take_still_runs(gaussian_field, monkeypatch, model):
+    monkeypatch.setattr(refitting, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(refitting, "_TASK_SECONDS", 0)
+    profile = ga.error_profile(model, *gaussian_field(12, 9), buffers=[0], n_jobs=2)
+    assert sorted(profile.predictions["sample"]) == list(range(12))
