@@ -16,7 +16,7 @@ from geostat_assess.parallel import parallel_map
 from geostat_assess.validation.folds import PARTS, split_into_parts
 
 _FEWEST_ABOVE, _FEWEST_CENSORED = 20, 0.05
-_ENOUGH_TESTS = 5_000
+_ENOUGH_TESTS = 2_000
 _EVIDENCE = 1.0  # standard errors by which the Brier score must fall
 
 

@@ -23,7 +23,7 @@ Reply = tuple[np.ndarray, Columns | str]
 
 MAX_FITS = 200_000
 _WORTH_PROCESSES = 4.0  # seconds, about twice what starting them costs
-_TASK_SECONDS = 0.5
+_TASK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def refit_all(
     jobs = [(removed, folds, samples[folds]) for removed, folds in sets]
     replies: list[Reply] = []
     seconds = np.inf
-    while jobs and len(replies) < 3:
+    for _ in range(min(len(jobs), 3)):
         start = time.perf_counter()
         (done,) = parallel_map(run, [[jobs.pop()]])
         replies += done
@@ -99,7 +99,18 @@ def _run(
             replies.append((folds, explain(error)))
         else:
             replies += answer_each(answer, folds, tests)
-    return replies
+    return _merged(replies)
+
+
+def _merged(replies: list[Reply]) -> list[Reply]:
+    """All answers as one reply, since thousands of tiny arrays are slow to send and to record."""
+    answered = [(folds, reply) for folds, reply in replies if not isinstance(reply, str)]
+    if len(answered) < 2:
+        return replies
+    folds, columns = zip(*answered, strict=True)
+    joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
+    failures = [reply for reply in replies if isinstance(reply[1], str)]
+    return [(np.concatenate(folds), joined), *failures]
 
 
 def answer_each(
