@@ -11,7 +11,7 @@ import numpy as np
 from geostat_assess.errors import InputError, TooLittleData
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.training import Training, known_exceedance
 from geostat_assess.parallel import parallel_map
 from geostat_assess.validation.folds import PARTS, split_into_parts
 
@@ -58,9 +58,10 @@ def held_out_parts(training: Training, seed: int) -> list[np.ndarray]:
 
 
 def exceeding(training: Training, thresholds: list[float]) -> np.ndarray:
-    """(rows, thresholds): 1 above, 0 not, and NaN for a non-detect whose limit is above."""
-    above = training.values[:, None] > np.array(thresholds)
-    return np.where(training.censored[:, None] & above, np.nan, above)
+    """The `known_exceedance` of the samples: (rows, thresholds)."""
+    return known_exceedance(
+        training.values[:, None], training.censored[:, None], np.array(thresholds)
+    )
 
 
 def predictable(drift: Any, training: Training, held: np.ndarray) -> np.ndarray:

@@ -135,6 +135,12 @@ class Training:
         return name_rows(self.index, self.locations.rows_at(locations))
 
 
+def known_exceedance(values: np.ndarray, censored: np.ndarray, threshold: Any) -> np.ndarray:
+    """1 above the threshold, 0 not, and NaN for a non-detect whose limit is above it."""
+    above = values > threshold
+    return np.where(censored & above, np.nan, above)
+
+
 def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
     """Check the argument `censored`."""
     if given is None:

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from geostat_assess.errors import InputError, listing, require_count
 from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.kriging.training import censored_rows, error_variances
+from geostat_assess.kriging.training import censored_rows, error_variances, known_exceedance
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,
@@ -86,9 +86,8 @@ class Task:
         return self.row_arguments.get("censored", np.zeros(len(self.values), dtype=bool))
 
     def exceeding(self) -> np.ndarray:
-        """1 above the threshold, 0 not, and NaN for a non-detect whose limit is above it."""
-        above = self.values > self.threshold
-        return np.where(self.censored & above, np.nan, above)
+        """The `known_exceedance` of each row."""
+        return known_exceedance(self.values, self.censored, self.threshold)
 
     def as_input(self, table: pd.DataFrame) -> Any:
         """Rows in the form in which the user gave them."""
