@@ -1,12 +1,12 @@
 from . import datasets as datasets
 from .errors import InputError as InputError
+from .exceedance.contrast import contrast_areas as contrast_areas
 from .exceedance.mapping import map_exceedance as map_exceedance
 from .exceedance.mapping import map_exceedances as map_exceedances
 from .exceedance.regions import Region as Region
 from .exceedance.result import Exceedance as Exceedance
 from .exceedance.self_check import SelfCheck as SelfCheck
 from .exceedance.self_check import check_probabilities as check_probabilities
-from .exceedance.self_check import contrast_areas as contrast_areas
 from .grid.geometry import make_grid as make_grid
 from .grid.prediction import predict_grid as predict_grid
 from .interpretation.ale import accumulated_local_effects as accumulated_local_effects

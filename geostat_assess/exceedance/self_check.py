@@ -1,4 +1,4 @@
-"""Cross-validate the probabilities of an exceedance map, and set simpler maps beside it."""
+"""Cross-validate the probabilities of an exceedance map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.exceedance.focus import (
@@ -17,11 +16,7 @@ from geostat_assess.exceedance.focus import (
     require_focus,
 )
 from geostat_assess.exceedance.mapping import checked_thresholds
-from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.geometry import cell_area_km2
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.models.inverse_distance import InverseDistance
-from geostat_assess.models.nearest import NearestNeighbor
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.calibration import plot_reliability
 from geostat_assess.plotting.display import notebook_html
@@ -168,35 +163,3 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
                 f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased too."
             )
     return notes
-
-
-def contrast_areas(
-    model: KrigingModel,
-    grid: xr.Dataset,
-    thresholds: Sequence[float],
-    prediction: xr.DataArray | None = None,
-) -> pd.DataFrame:
-    """The area above each threshold on a Voronoi, an inverse-distance and the kriged map.
-
-    These are common ways to designate land. Smooth maps understate the area beyond a threshold far
-    from the mean, and none has an interval. Non-detects count as their limits in the first two.
-    `prediction` is the model's own map, if that is at hand.
-    """
-    require_kriging(model)
-    cells, training = Cells.of(grid, model), model.training_
-    points = training.locations.points[training.locations.of_row]
-    maps = {
-        "voronoi": NearestNeighbor().fit(points, training.values).predict(cells.points),
-        "idw": InverseDistance().fit(points, training.values).predict(cells.points),
-        "kriging": model.predict(cells.table)
-        if prediction is None
-        else prediction.values[cells.assessed],
-    }
-    total = cell_area_km2(cells.frame, *cells.points.T)[0] * len(cells.table)
-    rows = [
-        (t, name, np.mean(values > t))
-        for t in checked_thresholds(thresholds)
-        for name, values in maps.items()
-    ]
-    table = pd.DataFrame(rows, columns=["threshold", "method", "share"])
-    return table.assign(area_km2=table["share"] * total)

@@ -9,9 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice
+from geostat_assess.exceedance.contrast import contrast_areas
 from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedances, require_options
 from geostat_assess.exceedance.parcels import require_share
-from geostat_assess.exceedance.self_check import check_probabilities, contrast_areas
+from geostat_assess.exceedance.self_check import check_probabilities
 from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.io.features import read_features
