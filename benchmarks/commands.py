@@ -1,15 +1,11 @@
 """Time whole commands with their default settings, reports included, once they are compiled."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
-
-import psutil
 
 import geostat_assess as ga
 from benchmarks import data
+from benchmarks.harness import command, cost
 
 
 def germany():
@@ -49,24 +45,10 @@ JOBS = {
 }
 
 
-def resident_megabytes(process):
-    """Of a process together with its workers."""
-    try:
-        return sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6
-    except psutil.Error:  # one of them has just ended
-        return 0
-
-
 def run(name, folder):
-    start, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "geostat_assess", *JOBS[name](), f"--out={folder}/{name}"]
-    process = psutil.Popen(command)
-    while process.poll() is None:
-        peak = max(peak, resident_megabytes(process))
-        time.sleep(0.2)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    print(f"\n== {name}: {time.perf_counter() - start:.0f} s, peak {peak:,.0f} MB\n", flush=True)
+    arguments = [*JOBS[name](), f"--out={folder}/{name}"]
+    seconds, cpu, peak = cost(lambda: command(*arguments), outside=True)
+    print(f"\n== {name}: {seconds:.0f} s, {cpu:.0f} s of CPU, peak {peak:,.0f} MB\n", flush=True)
 
 
 if __name__ == "__main__":

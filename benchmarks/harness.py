@@ -7,11 +7,16 @@ import os
 import platform
 import re
 import subprocess
+import sys
 import tempfile
+import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 
 class Run(NamedTuple):
@@ -31,10 +36,62 @@ def timed(function, repeats=1, scale=1.0):
     return Run(sorted(times)[repeats // 2] * scale, int(peak[1]) / 1024, answer)
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def cost(function, outside=False):
+    """Of a call with all its workers. If it works `outside`, this process's memory is left out."""
+    done = threading.Event()
+
+    def watch():
+        start, peak = time.thread_time(), 0
+        while True:
+            peak = max(peak, sum(_of_family("memory_info", ["rss"])[outside:]) / 1e6)
+            if done.wait(0.05):
+                return peak, time.thread_time() - start
+
+    def cpu():
+        return sum(_of_family("cpu_times", ["user", "system", "children_user", "children_system"]))
+
+    with ThreadPoolExecutor(1) as pool:
+        used, watcher, start = cpu(), pool.submit(watch), time.perf_counter()
+        try:
+            function()
+        finally:
+            seconds = time.perf_counter() - start
+            done.set()
+    peak, watching = watcher.result()
+    return Cost(seconds, max(0, cpu() - used - watching), peak)
+
+
+def _of_family(method, fields):
+    """A sum of psutil's figures for this process, and then for each descendant."""
+    sums, own = [], psutil.Process()
+    for process in [own, *own.children(recursive=True)]:
+        with suppress(psutil.Error):  # it has just ended
+            figures = getattr(process, method)()
+            sums.append(sum(getattr(figures, name) for name in fields))
+    return sums
+
+
+def command(*arguments, quiet=False):
+    """Run geostat-assess."""
+    line = [sys.executable, "-m", "geostat_assess", *map(str, arguments)]
+    if (done := subprocess.run(line, capture_output=quiet, text=True)).returncode:
+        raise RuntimeError(f"{' '.join(line)} failed. {done.stderr or ''}")
+
+
 def alone(function, *arguments):
     """Call a function in a new process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def machine():
+    return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n"
 
 
 def gstat(job, tables, factor=1.0, **settings):
@@ -69,7 +126,7 @@ def main(description, jobs):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; default: all")
     chosen = parser.parse_args().jobs or list(jobs)
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print(machine())
     print("| Job | Ours | Peer | Ratio | Peak MB, ours / peer | Largest difference |")
     print("|---|---|---|---|---|---|")
     for name in chosen:
