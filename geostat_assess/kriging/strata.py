@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,34 +15,8 @@ from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.training import Training
 from geostat_assess.samples.drift import Drift
+from geostat_assess.samples.joint_drift import JointDrift
 from geostat_assess.samples.table import as_table, require_columns
-
-
-@dataclass(frozen=True)
-class _Needs:
-    """The covariates and categories that the strata need, as `Drift` states them for one model."""
-
-    strata: Drift
-    drifts: list[Drift]
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for drift in self.drifts for name in drift.columns))
-
-    @property
-    def levels(self) -> dict[str, list[str]]:
-        return {
-            name: known for d in (*self.drifts, self.strata) for name, known in d.levels.items()
-        }
-
-    def unknown_levels(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
-        (by,) = self.strata.levels
-        codes = self.strata.codes(table[by])
-        unknown = {by: codes < 0}
-        for code, drift in enumerate(self.drifts):
-            for name, rows in drift.unknown_levels(table).items():
-                unknown[name] = unknown.get(name, False) | (rows & (codes == code))
-        return unknown
 
 
 class StratifiedKriging(RegressorMixin, BaseEstimator):
@@ -164,7 +137,7 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         self._strata = Drift.of_levels(training.table[self.by].iloc[training.rows])
         self.models_, self.own_notes_ = models, notes
         self.training_, self.locations_ = training, training.locations.points
-        self.drift_ = _Needs(self._strata, [model.drift_ for model in models.values()])
+        self.drift_ = JointDrift([model.drift_ for model in models.values()], self._strata)
         return self
 
     def _fit(self, training: Training) -> Self:
