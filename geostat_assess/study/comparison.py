@@ -28,10 +28,10 @@ from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.recording import STUDY_FILE, write_study
 from geostat_assess.study.records import write_summary
+from geostat_assess.validation.distances import prediction_distances, validation_distances
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
 from geostat_assess.validation.profiling import importance_profile
-from geostat_assess.validation.splitters import prediction_distances, validation_distances
 
 _DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "rf", "okrf")
 _NEED_COVARIATES = ("gwr", "ked")

@@ -6,8 +6,7 @@ from scipy.stats import wasserstein_distance
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import geostat_assess as ga
-from geostat_assess.models.inverse_distance import InverseDistance
-from geostat_assess.validation.splitters import (
+from geostat_assess import (
     BufferedLeaveOneOut,
     KMeansBlocks,
     MatchedFolds,
@@ -16,6 +15,7 @@ from geostat_assess.validation.splitters import (
     prediction_distances,
     validation_distances,
 )
+from geostat_assess.models.inverse_distance import InverseDistance
 
 RNG = np.random.default_rng(0)
 TARGETS = RNG.uniform(0, 1000, (500, 2))

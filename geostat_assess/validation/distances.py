@@ -1,0 +1,85 @@
+"""The distances that a map must bridge, and those that a validation scheme tests."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial import KDTree
+
+from geostat_assess.errors import InputError
+from geostat_assess.grid.cells import Cells
+from geostat_assess.validation.knndm import held_out_distances
+from geostat_assess.validation.splitters import BufferedLeaveOneOut, KMeansBlocks, RandomFolds
+from geostat_assess.validation.units import Units, checked_points
+
+
+def prediction_distances(X: Any, targets: Any) -> np.ndarray:
+    """The distance from each assessed cell of a grid, or each point, to the nearest sample.
+
+    Examples
+    --------
+    >>> prediction_distances([[0, 0], [10, 0]], [[3, 4], [10, 1]])
+    array([5., 1.])
+    """
+    points = Cells.of(targets).points if isinstance(targets, xr.Dataset) else targets
+    return KDTree(checked_points(X, "X")).query(checked_points(points, "targets"))[0]
+
+
+def validation_distances(X: Any, cv: Any = None, groups: Any = None) -> pd.DataFrame:
+    """The distance from each test sample to its nearest training sample.
+
+    Parameters
+    ----------
+    X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+    cv : splitter or dict of splitters by name, optional
+        Default: "leave-one-out", "random 10-fold" and "10 k-means blocks", with fewer folds if
+        there are fewer than 10 locations or groups.
+    groups : array of shape (n,), optional
+
+    Returns
+    -------
+    DataFrame
+        ``scheme`` and ``distance``, each scheme in the order of the rows of `X`.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> distances = validation_distances(ga.datasets.load_meuse().X)
+    >>> round(float(distances.query("scheme == 'leave-one-out'").distance.mean()), 1)
+    111.7
+    """
+    units = Units.of(X, groups)
+    if cv is None:
+        count = max(2, min(10, len(units.centres)))
+        cv = {
+            "leave-one-out": BufferedLeaveOneOut(0),
+            f"random {count}-fold": RandomFolds(count),
+            f"{count} k-means blocks": KMeansBlocks(count),
+        }
+    schemes = cv if isinstance(cv, Mapping) else {repr(cv): cv}
+    frames = [
+        pd.DataFrame({"scheme": name, "distance": _distances(splitter, X, groups, units)})
+        for name, splitter in schemes.items()
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _distances(splitter: Any, X: Any, groups: Any, units: Units) -> np.ndarray:
+    if not hasattr(splitter, "get_n_splits"):
+        raise InputError(f"cv must be a splitter such as KMeansBlocks(10), not {splitter!r}.")
+    points = units.points
+    if isinstance(splitter, BufferedLeaveOneOut) and not splitter.buffer and len(units.centres) > 1:
+        return _distances_to_other_units(units)
+    rows, distances = [], []
+    for train, test in splitter.split(X, None, groups):
+        rows.append(test)
+        distances.append(KDTree(points[train]).query(points[test])[0])
+    return np.concatenate(distances)[np.argsort(np.concatenate(rows), kind="stable")]
+
+
+def _distances_to_other_units(units: Units) -> np.ndarray:
+    """Two units differ in some bit of their numbers, so one split per bit parts every pair."""
+    bits = range(int(units.of_row.max()).bit_length())
+    return np.min([held_out_distances(units.points, units.of_row >> bit & 1) for bit in bits], 0)
