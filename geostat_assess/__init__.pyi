@@ -43,6 +43,7 @@ from .models.blend import DistanceBlend as DistanceBlend
 from .models.catalog import named_model as named_model
 from .models.classifiers import named_classifier as named_classifier
 from .models.effects import Effects as Effects
+from .models.encoded import EncodedRegressor as EncodedRegressor
 from .models.gwr import GeographicallyWeightedRegression as GeographicallyWeightedRegression
 from .models.indicator import IndicatorKriging as IndicatorKriging
 from .models.inverse_distance import InverseDistance as InverseDistance
