@@ -1,9 +1,19 @@
-"""How hot loops are compiled."""
+"""How hot loops are compiled, and kept on disk for later runs."""
 
-from collections.abc import Callable
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,6 +28,67 @@ def compiled_exactly(function: Function) -> Function:
     return _compile(function, False)
 
 
+@contextmanager
+def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, if a loop of this package has to be compiled inside the block."""
+    with event.install_listener("numba:compile", _FirstCompilation(announce)):
+        yield
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = cache(announce)
+
+    def on_start(self, event: event.Event) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith("geostat_assess."):
+            self._announce()
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
 def _compile(function: Function, fastmath: set[str] | bool) -> Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
-    return cast(Function, jit(function))
+    loop = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    if is_jitted(loop) and not (_has_cache_folder(function) and _enable_cache(loop)):
+        _warn_of_no_cache()
+    return cast(Function, loop)
+
+
+def _has_cache_folder(function: Callable[..., Any]) -> bool:
+    """For a user without a home, Numba would load code from a "~" in the working directory."""
+    beside = os.access(Path(function.__code__.co_filename).parent, os.W_OK)
+    return beside or "NUMBA_CACHE_DIR" in os.environ or os.path.expanduser("~") != "~"
+
+
+def _enable_cache(loop: Any) -> bool:
+    """Numba checks only a loop's own file for changes, so the cache's name covers the others."""
+    function, name = loop.py_func, loop.py_func.__qualname__
+    function.__qualname__ = f"{name}-{_fingerprint(function.__module__)}"
+    try:
+        loop.enable_caching()
+    except RuntimeError:  # no folder can be written
+        return False
+    finally:
+        function.__qualname__ = name
+    return True
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """Changes with this file, the module, and the loops and numbers that the module imports."""
+    names = vars(sys.modules[module])
+    callees = {value.py_func.__module__ for value in names.values() if is_jitted(value)}
+    parts = [
+        [Path(file).read_bytes() for file in (__file__, names["__file__"])],
+        [_fingerprint(other) for other in sorted(callees - {module})],
+        [value for value in names.values() if isinstance(value, Number)],
+    ]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    logging.getLogger(__name__).warning(
+        "Neither the installation nor the home folder can keep the compiled code, so every run "
+        "compiles it anew. Set NUMBA_CACHE_DIR to a folder of your own."
+    )
