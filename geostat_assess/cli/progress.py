@@ -4,13 +4,15 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
 
+from geostat_assess.cli.loading import load_libraries
 from geostat_assess.errors import InputError
+
+_COMPILING = "Compiling the fast code for this machine, which makes a first run slower."
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -23,7 +25,7 @@ def running() -> Iterator[None]:
     """Show progress, and end with status 2 for bad input and 1 if the machine fails the job."""
     console = plain_console(stderr=True)
     try:
-        with _orderly_termination(), _progress_bars(console):
+        with _orderly_termination(), _progress_bars(console), _compiling_notice(console):
             yield
     except (InputError, OSError, MemoryError) as error:
         console.print(f"Error: {error}")
@@ -43,13 +45,22 @@ def _orderly_termination() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+def _compiling_notice(console: Console) -> AbstractContextManager[None]:
+    from geostat_assess.solvers.compiled import on_compiling
+
+    return on_compiling(lambda: console.print(_COMPILING))
+
+
 @contextmanager
 def _progress_bars(console: Console) -> Iterator[None]:
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
+
     columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
-        bars.add_task("Working (the first run also compiles the fast code)", total=None)
+        bars.add_task("Working", total=None)
+        load_libraries()
         from geostat_assess.parallel import report_progress
 
         tasks: dict[str, TaskID] = {}

@@ -24,7 +24,8 @@ def is_coordinate(name: str) -> bool:
     >>> [is_coordinate(name) for name in ["LONG_DEG", "Easting (m)", "X_COORD", "lead"]]
     [True, True, True, False]
     """
-    return any(_stem(name) in east | north for east, north in DEGREES + PLANAR)
+    stem = _stem(name)
+    return any(stem in east | north for east, north in DEGREES + PLANAR)
 
 
 def names_degrees(x: str, y: str) -> bool:

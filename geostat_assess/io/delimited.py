@@ -7,7 +7,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -78,6 +77,10 @@ def _dialect(file: Path, head: list[str], is_expected: NameTest) -> dict[str, An
     }
     sample = "".join(head)
     marks = [mark for mark in known if known[mark] == max(known.values()) and mark in sample]
+    if len(marks) == 1 and not set(sample) & set("'~`"):
+        return {"delimiter": marks[0], "quotechar": '"'}  # nothing is left to choose
+    import clevercsv  # takes longer than reading a small table
+
     found = clevercsv.Detector().detect(sample, delimiters=marks) if marks else None
     if len(marks) != 1 and not (found and found.delimiter):
         raise InputError(
