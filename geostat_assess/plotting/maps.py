@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.image import AxesImage
 
 _OUTSIDE, _OUTLINE = "#DDDDDD", "#00A2E8"
+_NEAREST: dict[str, Any] = {"interpolation": "nearest", "interpolation_stage": "data"}
 _COLUMNS, _MOST_EDGES = 4, 15_000
 
 
@@ -44,9 +45,10 @@ def plot_probability(
     ax = axes_or_new(ax)
     image = _show(probability, ax, cmap="magma_r", vmin=0, vmax=1)
     _colour_bar([image], f"Probability above {threshold}")
-    if _can_outline(region):
+    inside = thinned(region) == 1
+    if _can_outline(inside.values):
         width = 0.9 if max(region.shape) < 300 else 0.35
-        draw_borders(region == 1, ax, color=_OUTLINE, linewidth=width, label="region")
+        draw_borders(inside, ax, color=_OUTLINE, linewidth=width, label="region")
         below: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
         legend = ax.legend(frameon=False, fontsize="small", handlelength=1, **below)
         legend.get_lines()[0].set_linewidth(1.5)
@@ -55,7 +57,7 @@ def plot_probability(
 
 def plot_region(region: xr.DataArray, rule: str, ax: "Axes | None" = None) -> "Axes":
     """Map a region of 0, 1 and nodata."""
-    ax = axes_or_new(ax)
+    ax, region = axes_or_new(ax), thinned(region)
     image = _show(region.where(region < 2), ax, **_classes([_OUTSIDE, COLOURS[1]]))
     _name_classes(_colour_bar([image], f"Region ({rule})"), ["outside", "inside"])
     return ax
@@ -103,14 +105,16 @@ def _panels(
     return images
 
 
-def _can_outline(region: xr.DataArray) -> bool:
+def _can_outline(inside: np.ndarray) -> bool:
     """The outline of a speckled region would hide the map beneath it."""
-    inside = thinned(region).values == 1
     return bool(inside.any() and np.diff(inside).sum() <= _MOST_EDGES)
 
 
 def _sample(raster: xr.DataArray) -> np.ndarray:
-    values = raster.values[np.isfinite(raster.values)]
+    """Values for a colour scale: those shown, unless thinning misses a narrow area."""
+    shown = thinned(raster).values
+    values = shown if np.isfinite(shown).any() else raster.values
+    values = values[np.isfinite(values)]
     return values[:: len(values) // 200_000 + 1]
 
 
@@ -131,7 +135,7 @@ def _show(raster: xr.DataArray, ax: "Axes", scaled: bool = True, **style: Any) -
     if isinstance(norm := style.get("norm"), LogNorm):
         # A log scale would leave out zeros as if they were not assessed.
         values = np.maximum(values, float(norm.vmin or 0) / 2)
-    image = ax.imshow(values, extent=edges, origin="upper", interpolation="nearest", **style)
+    image = ax.imshow(values, extent=edges, origin="upper", **_NEAREST, **style)
     ax.set(xlim=sorted(edges[:2]), ylim=sorted(edges[2:]), xticks=[], yticks=[], frame_on=False)
     if scaled:
         scale_bar(raster, ax)

@@ -14,15 +14,30 @@ _MAX_PIXELS = 1_000
 
 
 def thinned(raster: xr.DataArray) -> xr.DataArray:
-    """No more cells than a figure has pixels for."""
+    """No more cells than a figure has pixels for, over the same extent.
+
+    Call it before any arithmetic, which would copy a raster at its full size.
+    """
+    if max(raster.shape) <= _MAX_PIXELS:
+        return raster
+    left, right, bottom, top = extent(raster)
     rows, columns = (-(-side // _MAX_PIXELS) for side in raster.shape)
-    return raster[::rows, ::columns]
+    kept = raster[::rows, ::columns]
+    y, x = ((np.arange(side) + 0.5) / side for side in kept.shape)
+    return kept.assign_coords(x=left + x * (right - left), y=top + y * (bottom - top))
 
 
 def extent(raster: xr.DataArray) -> tuple[float, float, float, float]:
     """The outer edges of the first and last column, then of the last and first row."""
     width, _, left, _, height, top = tuple(grid_transform(raster))[:6]
     return left, left + width * raster.shape[1], top + height * raster.shape[0], top
+
+
+def border_length(codes: xr.DataArray) -> float:
+    """Length of the edges between cells whose codes differ, in lengths of the map."""
+    values = thinned(codes).values
+    upright, level = values[:, 1:] != values[:, :-1], values[1:] != values[:-1]
+    return float(upright.sum() / values.shape[0] + level.sum() / values.shape[1])
 
 
 def draw_borders(codes: xr.DataArray, ax: "Axes", outside: int = 0, **style: Any) -> None:

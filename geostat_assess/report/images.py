@@ -2,6 +2,7 @@
 
 import base64
 import io
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ def report_style() -> AbstractContextManager[Any]:
     own = {
         "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
         "axes.titlesize": "medium",
+        "axes.titley": 1.0,  # spares the search for a free place
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.formatter.useoffset": False,
@@ -39,11 +41,19 @@ def report_style() -> AbstractContextManager[Any]:
     return style.context(["default", own])
 
 
-def rendered(figure: Figure) -> Image:
-    """Draw once. Detailed maps are embedded as WebP, which is several times smaller."""
+def rendered(figure: Figure) -> Future[Image]:
+    """Draw now, and compress on another thread while the next figure is drawn."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = Pillow.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+    compressor = ThreadPoolExecutor(1)
+    image = compressor.submit(_compressed, pixels)
+    compressor.shutdown(wait=False)
+    return image
+
+
+def _compressed(pixels: Pillow.Image) -> Image:
+    """Detailed maps are embedded as WebP, which is several times smaller."""
     pixels = pixels.convert("RGB")
     png = _encoded(pixels, "png", dpi=(DPI, DPI))
     kind = "png" if len(png) <= _LARGEST_EMBEDDED_PNG else "webp"

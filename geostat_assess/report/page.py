@@ -1,6 +1,7 @@
 """A report as a sequence of blocks. All text is escaped, so users' names show as typed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib.resources import files
 from numbers import Integral, Real
@@ -48,7 +49,7 @@ class Page:
 
     def __init__(self, title: str, subtitle: str = "") -> None:
         self.title, self.subtitle = title, subtitle
-        self.images: dict[str, Image] = {}
+        self.images: dict[str, Future[Image]] = {}
         self._blocks: list[dict[str, Any]] = []
 
     def answer(self, headline: str, *details: str) -> None:
@@ -122,7 +123,7 @@ class Page:
 
     def write(self, folder: Path) -> list[str]:
         """Write the page and its figures, and return their names."""
-        contents = {figure_file(name): image.png for name, image in self.images.items()}
+        contents = {figure_file(name): image.result().png for name, image in self.images.items()}
         contents[REPORT] = self.html().encode()
         for name, content in contents.items():
             (folder / name).parent.mkdir(exist_ok=True)

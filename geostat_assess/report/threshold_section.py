@@ -1,5 +1,7 @@
 """The part of a report that belongs to one threshold."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from geostat_assess.exceedance.result import Exceedance
@@ -32,7 +34,8 @@ def add_threshold(page: Page, results: MapResults, result: Exceedance, unit: str
     )
     with page.figure(f"trade_off_{result.threshold:g}", caption) as figure:
         result.plot_trade_off(figure.subplots())
-    _add_regions(page, _of(results.regions(), result), result.level)
+    alone = replace(results, exceedances={result.threshold: result})
+    _add_regions(page, alone.regions(), result.level)
     if results.parcels is not None:
         _add_parcels(page, _of(results.parcels, result))
     _add_contrast(page, _of(results.contrast, result), result)

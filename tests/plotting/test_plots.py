@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from matplotlib.colors import LogNorm
@@ -6,8 +8,14 @@ from numpy.testing import assert_allclose
 
 import geostat_assess as ga
 from geostat_assess.plotting.axes import literal
-from geostat_assess.plotting.maps import plot_probability, plot_side_by_side, plot_values
+from geostat_assess.plotting.maps import (
+    plot_probability,
+    plot_region,
+    plot_side_by_side,
+    plot_values,
+)
 from geostat_assess.plotting.overlays import draw_borders
+from geostat_assess.report.canvas import draw_zones
 
 VARIOGRAM = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900, azimuth=90, ratio=0.5)])
 
@@ -110,6 +118,39 @@ def test_ten_million_cells_are_thinned_to_the_pixels_of_a_figure():
     ax = plot_values(raster(np.ones((3200, 3200), "float32")), "v", Figure().subplots())
     assert ax.images[0].get_array().size <= 1e6
     assert_allclose(ax.images[0].get_extent(), [0, 32_000, 0, 32_000])
+
+
+def test_no_map_copies_a_large_raster():
+    shape = (7000, 6000)
+    chances, region = (raster(np.broadcast_to(one, shape)) for one in (np.float32(1), np.uint8(1)))
+    grid = chances.to_dataset().assign(zone=region, mask=region)
+    for draw in (
+        lambda ax: plot_values(chances, "v", ax),
+        lambda ax: plot_probability(chances, region, "5", ax),
+        lambda ax: plot_region(region, "inner", ax),
+        lambda ax: draw_zones(grid, ax),
+    ):
+        ax = Figure().subplots()
+        tracemalloc.start()
+        draw(ax)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < region.size
+
+
+def test_a_strip_that_thinning_misses_still_gets_its_scale():
+    values = np.full((2000, 3), np.nan)
+    values[1] = 7, 8, 9
+    (image,) = plot_values(raster(values), "v", Figure().subplots()).images
+    assert image.get_clim() == pytest.approx((7, 9), abs=0.1)
+
+
+@pytest.mark.parametrize(("zone_side", "edges"), [(100, 6 * 200), (2, 4 * 200)])
+def test_crowded_zones_give_way_to_the_edge_of_the_area(zone_side, edges):
+    rows, columns = np.indices((200, 200)) // zone_side
+    zones, ax = raster(rows * 200 + columns), Figure().subplots()
+    draw_zones(zones.to_dataset(name="zone").assign(mask=zones >= 0), ax)
+    assert np.isnan(ax.lines[0].get_xdata()).sum() == edges
 
 
 @pytest.mark.parametrize(("side", "outlines"), [(20, 1), (400, 0)])
