@@ -1,5 +1,7 @@
 """Notes on what a fit decided, and on what deserves a look."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -36,6 +38,11 @@ def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]
 def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
     assert parameters.fit is not None
     notes, observations = [], field.system.observations
+    if part := parameters.fit.fitter.chosen_on:
+        notes.append(
+            f"The variogram's family, anisotropy and number of structures were chosen on {part:,} "
+            "of the locations. Its parameters were fitted to all."
+        )
     if parameters.fit.fitter.gain_over_noise(observations, field.variogram) < CLEAR_STRUCTURE:
         notes.append(
             "The samples show no spatial structure beyond what chance gives, so the map is little "
@@ -88,28 +95,25 @@ def _window_notes(recipe: Recipe, training: Training) -> list[str]:
     return notes
 
 
-def target_notes(recipe: Recipe, training: Training, table: pd.DataFrame) -> list[str]:
+def target_cautions(recipe: Recipe, training: Training, table: pd.DataFrame) -> Counter[str]:
     """Count the cells whose covariates lie far beyond the samples', or whose window is empty."""
-    notes = []
+    counts: Counter[str] = Counter()
     for name in training.drift.columns:
         if name not in training.drift.levels:
             sampled, values = (
                 numbers(t[name], f"Column {name!r}") for t in (training.table, table)
             )
             low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
-            if far := np.sum((values < low - margin) | (values > high + margin)):
-                notes.append(
-                    f"In {far:,} of the cells, {name!r} lies far beyond its range at the samples "
-                    f"({low:.4g} to {high:.4g}; on the grid {values.min():.4g} to "
-                    f"{values.max():.4g}). The drift is extrapolated there."
-                )
+            what = (
+                f"have {name!r} far beyond its range at the samples ({low:.4g} to {high:.4g}). "
+                "The drift is extrapolated there."
+            )
+            counts[what] = int(np.sum((values < low - margin) | (values > high + margin)))
     if recipe.radius is not None:
         nearest = KDTree(training.locations.points).query(coordinates(table))[0]
-        if empty := np.sum(nearest > recipe.radius):
-            notes.append(
-                f"{empty:,} cells have no sample within the radius and get only the trend."
-            )
-    return notes
+        what = "have no sample within the radius and get only the trend."
+        counts[what] = int(np.sum(nearest > recipe.radius))
+    return counts
 
 
 def plausible_scores(system: KrigingSystem) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Fit the transform, the variogram and the pseudo-observations together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.normal_score import normal_scores
+from geostat_assess.kriging.pilot import pilot_rows
 from geostat_assess.kriging.selection import VariogramFitter, require_fittable
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transform_families import BoxCoxFamily, SplineFamily, TransformFamily
@@ -106,18 +107,39 @@ class JointFit:
         else:
             fit.transform = choice if isinstance(choice, Transform) else FIXED_TRANSFORMS[choice]
         evidence = Evidence.of(training, fit.transform)
-        if fit.family or (evidence.soft.any() and not given):
-            with single_threaded_blas():
-                fit._alternate(evidence)
-        elif not given:
-            fit.variogram = fitter.fit(evidence.plain)
+        with single_threaded_blas():
+            pilot = None if given else fit._pilot(choice)
+            if fit.family or (evidence.soft.any() and not given):
+                fit._alternate(evidence, pilot)
+            elif not given:
+                fit.variogram = fitter.fit(evidence.plain)
         return fit
 
-    def _alternate(self, evidence: Evidence) -> None:
+    def _pilot(self, choice: str | Transform) -> "JointFit | None":
+        """Fit a part of a large survey, and let the fitter go on from the form found there."""
+        rows = pilot_rows(self.training) if self.fitter.method == "reml" else None
+        if rows is None:
+            return None
+        part = self.training.subset(rows)
+        try:
+            pilot = self.run(part, choice, None, replace(self.fitter, training=part))
+        except TooLittleData:
+            return None
+        if not pilot.variogram.structures:  # all samples may yet show a weak one
+            return None
+        self.fitter.follow(pilot.fitter, pilot.variogram)
+        return pilot
+
+    def _alternate(self, evidence: Evidence, pilot: "JointFit | None") -> None:
         """Start from independent samples, and choose the variogram's form once all else is near."""
         self.variogram = Variogram(evidence.plain.values.var() or 1.0)
         self._update_transform(with_scale=True)
-        for sketch, rounds in ((True, _SKETCHES), (False, _ROUNDS)):
+        if pilot:
+            own, its = (fit.transform.forward(pilot.training.values).var() for fit in (self, pilot))
+            self.variogram = pilot.variogram.rescaled(variance=own / its)
+            self.fitter.follow(pilot.fitter, self.variogram)
+            self._update_transform(with_scale=True)
+        for sketch, rounds in ((True, 0 if pilot else _SKETCHES), (False, _ROUNDS)):
             for _ in range(rounds):
                 before = self._state()
                 observations = Evidence.of(self.training, self.transform).with_sites(self.sites)
@@ -144,13 +166,22 @@ class JointFit:
         trend = family.trend(covariance, observations)
         profile = with_scale and family.stretch is None and not evidence.censored.any()
 
-        def objective(parameters: np.ndarray) -> float:
-            deviance = trend.deviance(family.scores(parameters) + offset, profile)[0]
-            return (deviance + family.penalty(parameters)) / len(offset)
+        def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            residuals = trend.residuals(family.scores(parameters) + offset)
+            deviance, factor = trend.deviance_of(residuals, profile)
+            gradient = family.gradient(
+                parameters, 2 / factor * trend.whitener.transposed(residuals)
+            )
+            return (deviance + family.penalty(parameters)) / len(offset), gradient / len(offset)
 
-        options = {"eps": 1e-6, "ftol": 1e-11, "gtol": 1e-5, "maxiter": 200}
+        options = {"ftol": 1e-11, "gtol": 1e-5, "maxiter": 200}
         found = optimize.minimize(
-            objective, self.parameters, method="L-BFGS-B", bounds=family.bounds, options=options
+            objective,
+            self.parameters,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=family.bounds,
+            options=options,
         )
         self.parameters, self.transform = found.x, family.transform(found.x)
 

@@ -1,6 +1,5 @@
 """Parameter sets that the samples cannot tell from the fitted one (Laplace's approximation)."""
 
-import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -12,11 +11,11 @@ from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.reml import Search
 from geostat_assess.kriging.transforms import Transform
 from geostat_assess.solvers.system import Observations
-from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.variogram.model import Variogram
 
 MEMBERS = 16
 _STEP = 0.04
+_SOFTENING = 1e-4  # amplitudes vary on their log scale, down to about this share of the variance
 _WIDEST = 1.0  # sd, on the log scales of the search, in directions where the likelihood is flat
 
 
@@ -30,9 +29,11 @@ def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform
     search, precisions = None, [np.empty((0, 0))] * 2
     if not fit.given:
         template = fit.fitter.template_for(fit.variogram)
-        search = Search(observations, fit.fitter.factorize, template, profile=False)
+        search = Search(
+            observations, fit.fitter.factorize, template, False, _SOFTENING, fit.fitter.n_jobs
+        )
         centre = search.locate(fit.variogram)
-        precisions[0] = _curvature(lambda vector: search.evaluate(vector).deviance, centre)
+        precisions[0] = _curvature(search.deviances, centre)
     if fit.family:
         precisions[1] = _transform_precision(fit, evidence, observations)
     steps, shifts = np.hsplit(_draws(linalg.block_diag(*precisions)), [len(precisions[0])])
@@ -61,26 +62,25 @@ def _transform_precision(
     def deviance(vector: np.ndarray) -> float:
         return trend.deviance(family.scores(vector) + offset, False)[0] + family.penalty(vector)
 
-    precision = _curvature(deviance, fit.parameters)
+    precision = _curvature(lambda vectors: list(map(deviance, vectors)), fit.parameters)
     if family.stretch is None or fit.given:
         return precision
     # The scale of the scores is the sill's to vary, and then the two parts are nearly independent.
     return precision + 1e8 * np.outer(family.stretch, family.stretch)
 
 
-def _curvature(deviance: Callable[[np.ndarray], float], centre: np.ndarray) -> np.ndarray:
-    """Half the Hessian, by central differences."""
-    steps, middle = _STEP * np.eye(len(centre)), deviance(centre)
-
-    def bend(step: np.ndarray) -> float:
-        try:
-            return (deviance(centre + step) + deviance(centre - step) - 2 * middle) / (2 * _STEP**2)
-        except SingularCovariance:
-            return 1e6
-
-    matrix = np.diag([bend(step) for step in steps]).reshape(steps.shape)
-    for i, j in itertools.combinations(range(len(centre)), 2):
-        matrix[i, j] = matrix[j, i] = (bend(steps[i] + steps[j]) - matrix[i, i] - matrix[j, j]) / 2
+def _curvature(
+    deviances: Callable[[list[np.ndarray]], list[float]], centre: np.ndarray
+) -> np.ndarray:
+    """Half the Hessian, by central differences. A step without a finite deviance is a wall."""
+    axes = _STEP * np.eye(len(centre))
+    first, second = np.triu_indices(len(centre), 1)
+    steps = np.r_[axes, axes[first] + axes[second]]
+    middle, *found = deviances([centre, *(centre + steps), *(centre - steps)])
+    bends = (np.reshape(found, (2, -1)).sum(axis=0) - 2 * middle) / (2 * _STEP**2)
+    own, joint = np.split(np.where(np.isfinite(bends), bends, 1e6), [len(centre)])
+    matrix = np.diag(own)
+    matrix[first, second] = matrix[second, first] = (joint - own[first] - own[second]) / 2
     return matrix
 
 

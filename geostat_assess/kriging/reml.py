@@ -1,11 +1,12 @@
 """Maximise the restricted likelihood over the free parameters of a variogram."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
+from geostat_assess.parallel import parallel_map
+from geostat_assess.solvers.descent import descend
 from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer, SingularCovariance
@@ -14,12 +15,15 @@ from geostat_assess.variogram.families import FAMILIES
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Template
 
-# Amplitudes are searched as log(amplitude + _SOFTENING), which keeps a slope as they near zero.
-_SOFTENING = 1e-4
+# Amplitudes are searched as log(amplitude + softening), so that a step can take them to zero.
+_SOFTENING = 0.05
 # A fitted nugget keeps this share of the sill, so that smooth families stay solvable.
 _LEAST, _MOST = 1e-6, 1e4
-_UNSOLVABLE = 1e10
+_PROBE = 1e-6
+# In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
+_TOLERANCE, _LOOSEST = 1e-8, 0.1
 _THOROUGH_SAMPLES = 250
+_THREADED_FROM = 2_000  # samples; with fewer, the time goes into Python itself
 
 
 class Fit(NamedTuple):
@@ -29,25 +33,37 @@ class Fit(NamedTuple):
     deviance: float
 
 
+class Trial(NamedTuple):
+    """A point of the search, with each sample's part in the likelihood given the earlier ones."""
+
+    vector: np.ndarray
+    deviance: float
+    factor: float  # by which the covariance was multiplied
+    residuals: np.ndarray  # standardised
+    log_variances: np.ndarray
+    leverages: np.ndarray
+
+
 def maximize_likelihood(
     observations: Observations,
     factorize: Factorizer,
     template: Template,
     starts: Sequence[Variogram] = (),
+    n_jobs: int | None = 1,
 ) -> Fit:
     """Climb from the best of `starts`, or of a coarse search if there are none.
 
     The likelihood of a bounded or nested model has several peaks, so for few samples, where they
     matter and trials are cheap, the search is finer and several of its best points are climbed.
     """
-    search = Search(observations, factorize, template)
+    search = Search(observations, factorize, template, n_jobs=n_jobs)
     peaked = len(template.forms) > 1 or any(FAMILIES[f.family].bounded for f in template.forms)
     thorough = peaked and not starts and len(observations.values) <= _THOROUGH_SAMPLES
     guesses = [search.locate(start) for start in starts] or search.guesses(12 if thorough else 5)
-    guesses = sorted(guesses, key=search.objective)[: 3 if thorough else 1]
-    return min(
-        (search.evaluate(search.climb(guess)) for guess in guesses), key=lambda fit: fit.deviance
-    )
+    trials = [trial for trial in search.attempts(guesses) if trial] or [search.evaluate(guesses[0])]
+    trials = sorted(trials, key=lambda trial: trial.deviance)[: 3 if thorough else 1]
+    best = min(map(search.climb, trials), key=lambda trial: trial.deviance)
+    return Fit(search.variogram(best.vector, best.factor), best.deviance)
 
 
 class Search:
@@ -64,7 +80,10 @@ class Search:
         factorize: Factorizer,
         template: Template,
         profile: bool = True,
+        softening: float = _SOFTENING,
+        n_jobs: int | None = 1,
     ) -> None:
+        self.softening, self.n_jobs = softening, n_jobs
         self.factorize, self.template, self.drift = factorize, template, observations.drift
         residuals = drift_residuals(observations.drift, observations.values)
         self.unit = float(residuals.var())
@@ -76,40 +95,64 @@ class Search:
         )
         if self.profile:
             self.held[self.free[-1]], self.free = 1, self.free[:-1]
-        limits = np.log(np.array([[_LEAST, _MOST]] * len(self.free)).reshape(-1, 2) + _SOFTENING)
+        limits = np.log(np.array([[_LEAST, _MOST]] * len(self.free)).reshape(-1, 2) + softening)
         self.bounds = np.r_[template.bounds(), limits]
 
     def variogram(self, vector: np.ndarray, factor: float = 1.0) -> Variogram:
         """The model at a point of the search, in the units of the observations."""
         split, given = len(vector) - len(self.free), self.template.amplitudes
         amplitudes = self.held.copy()
-        amplitudes[self.free] = np.maximum(np.exp(vector[split:]) - _SOFTENING, _LEAST)
+        amplitudes[self.free] = np.maximum(np.exp(vector[split:]) - self.softening, _LEAST)
         amplitudes = np.where(np.isnan(given), amplitudes * factor * self.unit, given)
         return self.template.variogram(vector[:split], amplitudes)
 
-    def evaluate(self, vector: np.ndarray) -> Fit:
+    def evaluate(self, vector: np.ndarray) -> Trial:
         covariance = self.variogram(vector).compiled()
         unitless = covariance._replace(
             nugget=covariance.nugget / self.unit, sills=covariance.sills / self.unit
         )
         trend = Trend.fit(self.factorize(unitless, self.noise), self.drift)
-        deviance, factor = trend.deviance(self.values, self.profile)
-        return Fit(self.variogram(vector, factor), deviance)
+        residuals = trend.residuals(self.values)
+        deviance, factor = trend.deviance_of(residuals, self.profile)
+        logs = np.log(trend.whitener.variances * factor)
+        leverages = np.einsum("ij,ij->i", trend.basis, trend.basis)
+        return Trial(vector, deviance, factor, residuals / factor**0.5, logs, leverages)
 
-    def climb(self, vector: np.ndarray) -> np.ndarray:
-        if not len(vector):
-            return vector
-        options = {"eps": 1e-5, "ftol": 1e-8, "gtol": 1e-4, "maxiter": 100}
-        return optimize.minimize(
-            self.objective, vector, method="L-BFGS-B", bounds=self.bounds, options=options
-        ).x
-
-    def objective(self, vector: np.ndarray) -> float:
-        """Scaled so that the optimiser's first step, which is the gradient, stays short."""
+    def attempt(self, vector: np.ndarray) -> Trial | None:
+        """As `evaluate`, or None where the covariance is singular."""
         try:
-            return self.evaluate(vector).deviance / len(self.values) ** 0.75
+            return self.evaluate(vector)
         except SingularCovariance:
-            return _UNSOLVABLE
+            return None
+
+    def attempts(self, vectors: Sequence[np.ndarray]) -> Iterator[Trial | None]:
+        """`attempt` at each point, on threads if there are enough samples for that to pay."""
+        if len(self.values) < _THREADED_FROM:
+            return map(self.attempt, vectors)
+        return parallel_map(self.attempt, vectors, n_jobs=self.n_jobs)
+
+    def deviances(self, vectors: Sequence[np.ndarray]) -> list[float]:
+        """The deviance at each point, infinite where the covariance is singular."""
+        return [trial.deviance if trial else np.inf for trial in self.attempts(vectors)]
+
+    def climb(self, start: Trial) -> Trial:
+        tolerance = min(_TOLERANCE * len(self.values) ** 1.5, _LOOSEST)
+        return descend(start, self.attempt, self.derivatives, self.bounds, tolerance)
+
+    def derivatives(self, here: Trial) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient of the deviance, and its expected Hessian (Fisher scoring).
+
+        Given the earlier samples, each has a mean μ and a variance v, and adds ``2 dμ dμᵀ / v +
+        dlog(v) dlog(v)ᵀ`` to that Hessian. So the probes of the gradient give the Hessian too.
+        """
+        steps = np.where(here.vector + _PROBE > self.bounds[:, 1], -_PROBE, _PROBE)
+        probes = [probe or here for probe in self.attempts(list(here.vector + np.diag(steps)))]
+        gradient = np.array([probe.deviance - here.deviance for probe in probes]) / steps
+        spreads = np.array([probe.log_variances for probe in probes]) - here.log_variances
+        means = np.array([probe.residuals for probe in probes]) - here.residuals
+        means += spreads * here.residuals / 2
+        spreads *= 1 - here.leverages  # a sample that fixes the drift says nothing of its variance
+        return gradient, (2 * means @ means.T + spreads @ spreads.T) / np.outer(steps, steps)
 
     def locate(self, variogram: Variogram) -> np.ndarray:
         amplitudes = np.array([variogram.nugget, *(s.partial_sill for s in variogram.structures)])
@@ -127,4 +170,4 @@ class Search:
         return list({tuple(vector): vector for vector in vectors}.values())
 
     def _vector(self, geometry: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
-        return np.r_[geometry, np.log(amplitudes[self.free].clip(_LEAST, _MOST) + _SOFTENING)]
+        return np.r_[geometry, np.log(amplitudes[self.free].clip(_LEAST, _MOST) + self.softening)]

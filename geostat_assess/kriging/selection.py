@@ -1,7 +1,7 @@
 """The automatic variogram fit: which family, whether anisotropic, and how many structures."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy as np
 from geostat_assess.errors import InputError, TooLittleData, require_choice, require_count
 from geostat_assess.kriging.reml import Fit, maximize_likelihood
 from geostat_assess.kriging.training import Training
-from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
 from geostat_assess.variogram.empirical import diagonal, drift_residuals, residual_lags
@@ -46,8 +45,9 @@ class VariogramFitter:
     method: str = "reml"
     neighbors: int | str | None = "auto"
     n_jobs: int | None = None
-    _template: Template | None = None
-    _latest: Variogram | None = None
+    chosen_on: int | None = field(default=None, init=False)  # locations of a pilot, if it chose
+    _template: Template | None = field(default=None, init=False)
+    _latest: Variogram | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         require_choice("fit_method", self.method, METHODS)
@@ -95,6 +95,13 @@ class VariogramFitter:
         self._latest = fit.variogram
         return fit.variogram
 
+    def follow(self, pilot: "VariogramFitter", start: Variogram) -> None:
+        """Keep the form that a fitter of fewer samples chose, and go on from `start`."""
+        template, extent = pilot.template_for(start), diagonal(self.points)
+        forms = tuple(replace(form, extent=extent) for form in template.forms)
+        self._template, self._latest = replace(template, forms=forms), start
+        self.chosen_on = len(pilot.points) if self.family == "auto" else None
+
     def template_for(self, variogram: Variogram) -> Template:
         """The form of a variogram that `fit` returned."""
         families = [part.family for part in variogram.structures]
@@ -132,7 +139,9 @@ class VariogramFitter:
         if automatic and given.get("nugget") == 0:
             candidates = candidates[:2]  # smooth families need a nugget to stay solvable
         templates = [self._template_of(name, {**own, **given}, False) for name, own in candidates]
-        fits = self._maximize(observations, [(template, []) for template in templates])
+        # A sketch has the form of the first candidate.
+        starts = [[self._latest] if self._latest and automatic else [], *[[]] * len(templates[1:])]
+        fits = self._maximize(observations, list(zip(templates, starts, strict=True)))
         best = int(np.argmin([f.deviance + _PREFERENCE * (i > 0) for i, f in enumerate(fits)]))
         template, fit = templates[best], fits[best]
         if self._oriented or (self.anisotropy == "auto" and automatic):
@@ -201,13 +210,9 @@ class VariogramFitter:
     def _maximize(
         self, observations: Observations, jobs: list[tuple[Template, list[Variogram]]]
     ) -> list[Fit]:
-        factorize = self.factorize
-
-        def maximize(job: tuple[Template, list[Variogram]]) -> Fit:
-            return maximize_likelihood(observations, factorize, *job)
-
-        label = "Fitting the variogram" if len(jobs) > 2 else None
-        return list(parallel_map(maximize, jobs, n_jobs=self.n_jobs, label=label))
+        return [
+            maximize_likelihood(observations, self.factorize, *job, self.n_jobs) for job in jobs
+        ]
 
 
 def _stretched(variogram: Variogram, azimuth: float) -> Variogram:

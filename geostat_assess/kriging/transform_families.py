@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.declustering import declustering_weights
@@ -23,6 +22,7 @@ _POWER = 0.5, 1.0  # mean and sd of that power law's exponent
 _TAIL_SLACK = 0.05
 _SEGMENT, _SEGMENTS = 0.15, (2, 12)
 _FEWEST_DETECTED = 3
+_PROBE = 1e-5
 
 
 class TransformFamily(ABC):
@@ -54,6 +54,10 @@ class TransformFamily(ABC):
     def penalty(self, parameters: np.ndarray) -> float:
         """What the Jacobian and the prior add to the deviance."""
 
+    @abstractmethod
+    def gradient(self, parameters: np.ndarray, pull: np.ndarray) -> np.ndarray:
+        """The gradient of ``pull @ scores + penalty``."""
+
     def trend(self, covariance: Covariance, observations: Observations) -> Trend:
         """The drift and covariance under which scores are judged."""
         factorize = self._factorizers.of(observations.points)
@@ -80,6 +84,10 @@ class BoxCoxFamily(TransformFamily):
 
     def penalty(self, parameters: np.ndarray) -> float:
         return 0.0
+
+    def gradient(self, parameters: np.ndarray, pull: np.ndarray) -> np.ndarray:
+        change = self.scores(parameters + _PROBE) - self.scores(parameters - _PROBE)
+        return np.array([pull @ change / (2 * _PROBE)])
 
 
 class SplineFamily(TransformFamily):
@@ -129,8 +137,7 @@ class SplineFamily(TransformFamily):
 
     def penalty(self, parameters: np.ndarray) -> float:
         assert self.stretch is not None
-        steps = np.diff(parameters) - (_POWER[0] - 1) * self._steps
-        beyond = min(np.diff(parameters)[-1] / self._steps[-1] + 1, 0) / _TAIL_SLACK
+        steps, beyond = self._departures(parameters)
         return float(
             beyond**2 + steps @ self._prior @ steps - 2 * self._freedom * self.stretch @ parameters
         )
@@ -138,8 +145,29 @@ class SplineFamily(TransformFamily):
     def trend(self, covariance: Covariance, observations: Observations) -> Trend:
         whitener = self._factorizers.of(observations.points, 0)(covariance, observations.noise)
         assert isinstance(whitener, SparseWhitener)
-        weighted = sparse.diags_array(np.sqrt(self._weights)) @ whitener.factor
-        return Trend.fit(replace(whitener, factor=weighted), observations.drift)
+        weighted = np.sqrt(self._weights)[:, None] * whitener.entries
+        return Trend.fit(replace(whitener, entries=weighted), observations.drift)
+
+    def gradient(self, parameters: np.ndarray, pull: np.ndarray) -> np.ndarray:
+        assert self.stretch is not None
+        by_row, count = pull[self._locations.of_row] * self.shares, len(self._widths)
+        within = np.bincount(self._segment, by_row, count)
+        # A segment's rise lifts all higher samples, and its own by their part of it.
+        by_rise = within.sum() - within.cumsum()
+        by_rise += np.bincount(self._segment, by_row * self._part, count)
+        steps, beyond = self._departures(parameters)
+        by_step = 2 * self._prior @ steps
+        by_step[-1] += 2 * beyond / (_TAIL_SLACK * self._steps[-1])
+        gradient = (by_rise * self._rises(parameters)) @ self._hats
+        gradient[1:] += by_step
+        gradient[:-1] -= by_step
+        return gradient - 2 * self._freedom * self.stretch
+
+    def _departures(self, parameters: np.ndarray) -> tuple[np.ndarray, float]:
+        """How far each step is from the prior's power law, and the last beyond the logarithm."""
+        steps = parameters[1:] - parameters[:-1]
+        beyond = min(steps[-1] / self._steps[-1] + 1, 0) / _TAIL_SLACK
+        return steps - (_POWER[0] - 1) * self._steps, beyond
 
     def _rises(self, parameters: np.ndarray) -> np.ndarray:
         return np.exp(self._hats @ parameters) * self._widths

@@ -3,7 +3,7 @@
 import numpy as np
 
 from geostat_assess.solvers.compiled import compiled
-from geostat_assess.solvers.covariance import Covariance, fill_covariances
+from geostat_assess.solvers.covariance import Covariance, look_up
 from geostat_assess.solvers.elimination import back_substitute_each, eliminate_each
 
 _LANES = 32
@@ -20,19 +20,24 @@ def conditionals(
     """
     count, size = groups.shape
     weights, variances = np.empty((count, size - 1)), np.empty(count)
-    matrices, stack = np.empty((_LANES, size, size)), np.empty((size, size, _LANES))
-    floors = np.full((size, _LANES), floor)
+    stack, floors = np.empty((size, size, _LANES)), np.full((size, _LANES), floor)
+    members = np.empty((3, size, _LANES))  # x, y and noise
     for start in range(0, count, _LANES):
+        lanes = min(_LANES, count - start)
         for lane in range(_LANES):
-            group = groups[min(start + lane, count - 1)]
-            _group_matrix(covariance, points, noise, group, matrices[lane])
-        for i in range(size):
-            for j in range(i, size):
-                for lane in range(_LANES):
-                    stack[i, j, lane] = matrices[lane, i, j]
+            for i in range(size):
+                point = groups[start + min(lane, lanes - 1), i]
+                members[0, i, lane], members[1, i, lane] = points[0, point], points[1, point]
+                members[2, i, lane] = noise[point]
+        _fill_each(covariance, members, stack)
+        for lane in range(lanes):
+            for i in range(size):
+                if groups[start + lane, i] < 0:
+                    for j in range(size):
+                        stack[i, j, lane] = stack[j, i, lane] = 0.0
         eliminate_each(stack, 0, size - 1, floors)
         solved = back_substitute_each(stack, size - 1)
-        for lane in range(min(_LANES, count - start)):
+        for lane in range(lanes):
             variances[start + lane] = stack[-1, -1, lane]
             for i in range(size - 1):
                 weights[start + lane, i] = solved[i, lane]
@@ -40,19 +45,27 @@ def conditionals(
 
 
 @compiled
-def _group_matrix(
-    covariance: Covariance,
-    points: np.ndarray,
-    noise: np.ndarray,
-    group: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    members = np.empty((2, len(group)))
-    for i, point in enumerate(group):
-        members[0, i], members[1, i] = points[0, point], points[1, point]
-    fill_covariances(covariance, members, members, out, True)
-    for i, point in enumerate(group):
-        out[i, i] += noise[point]
-        if point < 0:
-            out[i, :] = 0
-            out[:, i] = 0
+def _fill_each(covariance: Covariance, members: np.ndarray, stack: np.ndarray) -> None:
+    """Write the upper triangles of the groups' covariance matrices, side by side."""
+    nugget, sills, axes, tables = covariance
+    size, _, count = stack.shape
+    x, y, squared = members[0], members[1], np.empty((size, count))
+    for i in range(size):
+        first, stop = np.uint64(i + 1), np.uint64(size)
+        for t in range(count):
+            stack[i, i, t] = nugget + members[2, i, t]
+        for j in range(first, stop):
+            for t in range(count):
+                stack[i, j, t] = nugget if (x[j, t] == x[i, t]) & (y[j, t] == y[i, t]) else 0.0
+        for s in range(len(sills)):
+            sill, table = sills[s], tables[s]
+            a, b, c, d = axes[s, 0, 0], axes[s, 0, 1], axes[s, 1, 0], axes[s, 1, 1]
+            for t in range(count):
+                stack[i, i, t] += sill
+            for j in range(first, stop):
+                for t in range(count):
+                    dx, dy = x[j, t] - x[i, t], y[j, t] - y[i, t]
+                    squared[j, t] = (a * dx + b * dy) ** 2 + (c * dx + d * dy) ** 2
+            for j in range(first, stop):
+                for t in range(count):
+                    stack[i, j, t] += sill * look_up(table, squared[j, t])

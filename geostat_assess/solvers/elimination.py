@@ -64,17 +64,32 @@ def eliminate_each(stack: np.ndarray, start: int, stop: int, floor: np.ndarray) 
     Each pivot is replaced by its inverse, or by 0 where its size is at most its `floor`.
     """
     size, _, count = stack.shape
-    factor = np.empty(count)
-    for j in range(start, stop):
-        for t in range(count):
-            pivot = stack[j, j, t]
-            stack[j, j, t] = 1 / pivot if abs(pivot) > floor[j, t] else 0.0
-        for i in range(j + 1, size):
-            for t in range(count):
-                factor[t] = stack[j, i, t] * stack[j, j, t]
-            for k in range(i, size):
+    factor = np.empty((4, count))
+    for row in range(start, size):
+        # Unsigned indices spare the inner loops the test for negative ones.
+        i, end, above = np.uint64(row), np.uint64(size), min(row, stop)
+        rest = above - (above - start) % 4
+        for j in range(start, rest, 4):
+            a, b, c, d = np.uint64(j), np.uint64(j + 1), np.uint64(j + 2), np.uint64(j + 3)
+            for q in range(4):
                 for t in range(count):
-                    stack[i, k, t] -= factor[t] * stack[j, k, t]
+                    factor[q, t] = stack[j + q, i, t] * stack[j + q, j + q, t]
+            for k in range(i, end):
+                for t in range(count):
+                    left = stack[i, k, t] - factor[0, t] * stack[a, k, t]
+                    left = left - factor[1, t] * stack[b, k, t] - factor[2, t] * stack[c, k, t]
+                    stack[i, k, t] = left - factor[3, t] * stack[d, k, t]
+        for j in range(rest, above):
+            a = np.uint64(j)
+            for t in range(count):
+                factor[0, t] = stack[a, i, t] * stack[a, a, t]
+            for k in range(i, end):
+                for t in range(count):
+                    stack[i, k, t] -= factor[0, t] * stack[a, k, t]
+        if row < stop:
+            for t in range(count):
+                pivot = stack[i, i, t]
+                stack[i, i, t] = 1 / pivot if abs(pivot) > floor[i, t] else 0.0
 
 
 @compiled

@@ -7,6 +7,8 @@ from scipy.linalg import lapack
 
 from geostat_assess.solvers.whitening import Whitener
 
+_WELL_CONDITIONED = 30.0
+
 
 @dataclass(frozen=True)
 class Trend:
@@ -18,11 +20,7 @@ class Trend:
 
     @classmethod
     def fit(cls, whitener: Whitener, drift: np.ndarray) -> "Trend":
-        # LAPACK is called directly because validation does this for thousands of small systems.
-        packed, reflectors, *_ = lapack.dgeqrf(whitener.whiten(drift))
-        identity = np.eye(drift.shape[1])
-        root = lapack.dtrtrs(packed[: len(identity)], identity)[0]
-        return cls(whitener, lapack.dorgqr(packed, reflectors)[0], root)
+        return cls(whitener, *_orthonormalized(whitener.whiten(drift)))
 
     def coefficients(self, values: np.ndarray) -> np.ndarray:
         """The estimates from (n,) or (n, m) values."""
@@ -42,8 +40,25 @@ class Trend:
 
         With `profile`, the covariance is first multiplied by the factor that fits best.
         """
-        squares = float(np.sum(self.residuals(values) ** 2))
+        return self.deviance_of(self.residuals(values), profile)
+
+    def deviance_of(self, residuals: np.ndarray, profile: bool) -> tuple[float, float]:
+        """`deviance`, from the whitened residuals."""
+        squares = float(residuals @ residuals)
         freedom = self.basis.shape[0] - self.basis.shape[1]
         factor = max(squares / freedom, 1e-300) if profile else 1.0
         volume = np.log(self.whitener.variances).sum() - np.log(self.root.diagonal() ** 2).sum()
         return float(volume + freedom * np.log(factor) + squares / factor), factor
+
+
+def _orthonormalized(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Q and R⁻¹, by Cholesky's method, or by slower reflections if the columns nearly coincide."""
+    # LAPACK is called directly because validation does this for thousands of small systems.
+    products = columns.T @ columns
+    upper, failed = lapack.dpotrf(products)
+    root = lapack.dtrtri(upper)[0]
+    if not failed and ((root * root).T * products.diagonal()).max() < _WELL_CONDITIONED**2:
+        return columns @ root, root
+    packed, reflectors, *_ = lapack.dgeqrf(columns)
+    root = lapack.dtrtri(np.triu(packed[: len(root)]))[0]
+    return lapack.dorgqr(packed, reflectors)[0], root

@@ -1,7 +1,7 @@
 """Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
@@ -70,17 +70,24 @@ class DenseWhitener:
 class SparseWhitener:
     """Each row of W takes a sample minus its prediction from a few earlier ones."""
 
-    factor: sparse.csr_array
+    entries: np.ndarray  # (n, k)
+    columns: np.ndarray  # (n, k), shared by all whiteners of the same points
     variances: np.ndarray
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
-        return self.factor @ columns
+        return self._matrix() @ columns
 
     def transposed(self, columns: np.ndarray) -> np.ndarray:
-        return self.factor.T @ columns
+        return self._matrix().T @ columns
 
     def precisions(self) -> np.ndarray:
-        return np.bincount(self.factor.indices, self.factor.data**2, len(self.variances))
+        return self._matrix(self.entries**2).T @ np.ones(len(self.variances))
+
+    def _matrix(self, entries: np.ndarray | None = None) -> sparse.csr_array:
+        count, width = self.columns.shape
+        starts = np.arange(0, count * width + 1, width, dtype=self.columns.dtype)
+        flat = (self.entries if entries is None else entries).ravel()
+        return sparse.csr_array((flat, self.columns.ravel(), starts), (count, count))
 
 
 def dense_whitener(covariance: Covariance, points: np.ndarray, noise: np.ndarray) -> DenseWhitener:
@@ -104,28 +111,39 @@ class Factorizer:
 
     def __init__(self, points: np.ndarray, neighbors: int | None) -> None:
         self.points = points
-        self._groups = None
-        if neighbors is not None:
-            order = scattered_order(len(points))
-            earlier = earlier_neighbors(points[order], min(neighbors, len(points)))
-            self._groups = np.empty((len(points), earlier.shape[1] + 1), dtype=np.int64)
-            self._groups[order] = np.c_[np.where(earlier < 0, -1, order[earlier]), order]
+        self._lists = None if neighbors is None else _NeighborLists.of(points, neighbors)
 
     def __call__(self, covariance: Covariance, noise: np.ndarray) -> Whitener:
-        count = len(self.points)
         if not len(covariance.sills):
             variances = covariance.nugget + noise
             _require_regular(variances, covariance)
-            return SparseWhitener(sparse.diags_array(variances**-0.5, format="csr"), variances)
-        if self._groups is None:
+            own = np.arange(len(noise))[:, None]
+            return SparseWhitener(variances[:, None] ** -0.5, own, variances)
+        if self._lists is None:
             return dense_whitener(covariance, self.points, noise)
-        groups = self._groups
-        weights, variances = conditionals(covariance, by_axis(self.points), noise, groups, 0.0)
+        points, groups, columns = self._lists
+        weights, variances = conditionals(covariance, points, noise, groups, 0.0)
         _require_regular(variances, covariance)
-        rows = np.c_[-weights, np.ones(count)] / np.sqrt(variances)[:, None]
-        starts = np.arange(0, rows.size + 1, rows.shape[1])
-        factor = sparse.csr_array((rows.ravel(), groups.clip(0).ravel(), starts), (count, count))
-        return SparseWhitener(factor, variances)
+        entries, scales = np.empty(groups.shape), variances[:, None] ** -0.5
+        np.multiply(weights, -scales, out=entries[:, :-1])
+        entries[:, -1:] = scales
+        return SparseWhitener(entries, columns, variances)
+
+
+class _NeighborLists(NamedTuple):
+    """Each sample's earlier neighbours and then itself, as the solver and the factor read them."""
+
+    points: np.ndarray  # (2, n)
+    groups: np.ndarray  # -1 for none
+    columns: np.ndarray  # 0 for none
+
+    @classmethod
+    def of(cls, points: np.ndarray, neighbors: int) -> "_NeighborLists":
+        order = scattered_order(len(points))
+        earlier = earlier_neighbors(points[order], min(neighbors, len(points)))
+        groups = np.empty((len(points), earlier.shape[1] + 1), dtype=np.int64)
+        groups[order] = np.c_[np.where(earlier < 0, -1, order[earlier]), order]
+        return cls(by_axis(points), groups, groups.clip(0).astype(np.int32))
 
 
 class Factorizers:
