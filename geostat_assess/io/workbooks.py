@@ -8,6 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from geostat_assess.errors import InputError, listing
+from geostat_assess.io.displayed_limits import with_displayed_limits
 from geostat_assess.io.names import find_name, fold
 from geostat_assess.io.tables import (
     HEAD_LINES,
@@ -36,7 +37,8 @@ def read_workbook(file: Path, sheet: str | None, value: str, is_expected: NameTe
         notes.insert(0, f"Sheet {name!r} was read, the only one with a column {value!r}.")
     cells = [pa.array(column, pa.large_string()) for column in zip(*body.values(), strict=True)]
     stored = np.array([[type(cell) in (int, float) for cell in rows[line - 1]] for line in body])
-    return Table(file, column_names(header), cells, line_index([*body]), notes, stored=[*stored.T])
+    table = Table(file, column_names(header), cells, line_index([*body]), notes, stored=[*stored.T])
+    return with_displayed_limits(table, name, value)
 
 
 def _read_sheets(file: Path, sheet: str | None) -> dict[str, Rows]:

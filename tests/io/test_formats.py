@@ -3,9 +3,11 @@ import datetime
 
 import geopandas as gpd
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import shapely
+from odf import opendocument, text
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.samples import read_samples
@@ -91,6 +93,38 @@ def test_a_laboratory_workbook(tmp_path, kind):
     assert samples.censored.tolist() == [False, True, False]
     assert (samples.unit, samples.left_out) == ("mg/kg", {"no value": [7]})
     assert read_samples(path, "zinc", merge="latest", date="day").y.item() == 1.234
+
+
+def book_with_format(path, number_format):
+    """Zinc on line 5 is in the format, and so is a depth on line 6."""
+    rows = [[], ["", "x", "y", "zinc", "depth"], ["", 0, 9, 2.5, 1], []]
+    rows += [["", 9, 9, 1.234, 2], ["", 9, 0, 7, 3]]
+    book = openpyxl.load_workbook(write_book(path, {"About": [["Methods"]], "Soil": rows}))
+    book["Soil"]["D5"].number_format = book["Soil"]["E6"].number_format = number_format
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("shown", ['"<"0.000', r"\<\ 0.0##", '"≤ "General', "[Red][<2]0.0;0.0"])
+def test_a_number_that_is_shown_as_a_non_detect_is_one(tmp_path, shown):
+    samples = read_samples(book_with_format(tmp_path / "lab.xlsx", shown), "zinc", crs="local")
+    assert samples.y.to_dict() == {3: 2.5, 5: 1.234, 6: 7}
+    assert samples.censored.tolist() == [False, "Red" not in shown, False]
+
+
+@pytest.mark.parametrize("shown", ['[<2]"<2";0.0', '0.0;"<"0.0', '"<0.5"'])
+def test_a_format_that_may_hide_another_limit_is_refused(tmp_path, shown):
+    with pytest.raises(InputError, match=r"'zinc', line 5: the number format .* as CSV"):
+        read_samples(book_with_format(tmp_path / "lab.xlsx", shown), "zinc", crs="local")
+
+
+def test_an_open_document_number_shown_as_a_non_detect_is_refused(tmp_path):
+    path = write_book(tmp_path / "lab.ods", {"Soil": [["x", "y", "zinc"], [1, 2, 0.5]]})
+    book = opendocument.load(path)
+    book.getElementsByType(text.P)[-1].firstChild.data = "<0.5"
+    book.save(path)
+    with pytest.raises(InputError, match="a format shows with a '<'"):
+        read_samples(path, "zinc", crs="local")
 
 
 def test_a_stored_number_says_nothing_of_the_texts_beside_it(tmp_path):
