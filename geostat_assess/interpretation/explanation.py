@@ -22,8 +22,8 @@ from geostat_assess.validation.task import Task
 
 LEADING = 6
 BLEND_NOTE = (
-    "Effects and Shapley values are taken at the samples, where a blend is its near model alone. "
-    "A flat curve therefore says nothing of the map between them. Explain the far model for that."
+    "At the samples a blend is its near model alone. For effects and Shapley values, the far model "
+    "therefore has the mean weight that it gets at a left-out sample."
 )
 
 
@@ -75,21 +75,22 @@ def explain_model(
     """
     space, task = as_space(space).fitted_to(X), Task.of({"": model}, X, y, censored=censored)
     fitted = fit_rows(seeded(model, seed), task, np.arange(len(X)))
+    asked = fitted.with_mean_weight() if isinstance(fitted, DistanceBlend) else fitted
     shared = {"space": space, "n_jobs": n_jobs}
     importance = permutation_importance(
         model, X, y, groups=groups, censored=censored, repeats=repeats, seed=seed, **shared
     )
-    effects = accumulated_local_effects(fitted, X, **shared)
+    effects = accumulated_local_effects(asked, X, **shared)
     leading = _leading(importance, effects.data)
     terms = fitted.terms() if hasattr(fitted, "terms") else None
     no_interaction = terms and not space.inputs_ and task.classes is None
     pair = None if no_interaction or len(leading) < 2 else (leading[0], leading[1])
     notes, shapley = [*getattr(fitted, "notes_", []), *importance.notes], None
     if isinstance(fitted, DistanceBlend):
-        notes.append(BLEND_NOTE)
+        notes += [BLEND_NOTE, f"The far model's mean weight is {asked.weight_:.0%}."]
     try:
         if shapley_rows:
-            shapley = shapley_values(fitted, X, shapley_rows, space=space, seed=seed)
+            shapley = shapley_values(asked, X, shapley_rows, space=space, seed=seed)
     except MissingExtraError as error:
         notes.append(str(error))
     return Explanation(
@@ -98,8 +99,8 @@ def explain_model(
         importance,
         leading,
         effects,
-        partial_dependence(fitted, X, leading, space=space),
-        accumulated_interaction(fitted, X, pair, **shared) if pair else None,
+        partial_dependence(asked, X, leading, space=space),
+        accumulated_interaction(asked, X, pair, **shared) if pair else None,
         shapley,
         terms,
         notes,

@@ -1,5 +1,6 @@
 """From a table's text cells to the typed columns of its usable rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -55,25 +56,28 @@ class Records:
         """Name a column in a message."""
         return self.table.place(self.columns[key].name)
 
-    def parse(self, categorical: list[str]) -> None:
+    def parse(self, categorical: Sequence[Key]) -> None:
         """Turn the text into numbers, and leave out rows with an empty cell or a code for one."""
         self._drop_summaries()
-        cells = self.columns[VALUE]
-        self.columns[VALUE], marked = numbers.split_limits(cells)
-        self._find_non_detects(marked)
+        cells, measured = self.columns[VALUE], VALUE not in categorical
+        if measured:
+            self.columns[VALUE], marked = numbers.split_limits(cells)
+            self._find_non_detects(marked)
         measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
         self._drop(numbers.is_missing(cells) & ~self.censored, "no value")
         for key in measures[1:] + [DATE] * (DATE in self.columns):
             self._drop(numbers.is_missing(self.columns[key]), f"no {_role(key)}")
         self._read_numbers([key for key in measures if key not in categorical])
-        self._settle_limits(marked.loc[self.censored.index], cells)
+        if measured:
+            self._settle_limits(marked.loc[self.censored.index], cells)
         for key in measures:
             self._drop_placeholders(key, key in categorical)
         x, y = self.columns[X], self.columns[Y]
         origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
         self._drop(origin, "(0, 0) in place of coordinates")
-        self._note_doubtful_values()
-        self._note_mixed_units()
+        if measured:
+            self._note_doubtful_values()
+            self._note_mixed_units()
         labelled = self.columns.keys() & {WELL, *categorical}
         self.columns |= {key: as_labels(self.columns[key]) for key in labelled}
 

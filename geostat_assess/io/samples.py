@@ -9,7 +9,7 @@ import pandas as pd
 import pyproj
 
 from geostat_assess.errors import InputError, require_choice
-from geostat_assess.grid.cells import RESERVED
+from geostat_assess.grid.tables import RESERVED
 from geostat_assess.io.columns import find_coordinates, is_coordinate
 from geostat_assess.io.coordinates import check_coordinates, stated_crs, working_crs
 from geostat_assess.io.crs import CRS_OPTION, crs_name, same_crs
@@ -50,6 +50,7 @@ def read_samples(
     date: str | None = None,
     date_order: str | None = None,
     extra: Iterable[str] = (),
+    classes: bool = False,
 ) -> Samples:
     """Read samples as laboratories, spreadsheets and GIS programs save them.
 
@@ -90,6 +91,8 @@ def read_samples(
         The order in dates that can be read both ways, such as 01/02/2024.
     extra : list of str
         Further columns for ``Samples.extra``, such as a group label or a design weight.
+    classes : bool
+        `value` holds classes, which are read as text.
 
     Returns
     -------
@@ -104,8 +107,16 @@ def read_samples(
     ['2 rows have no value and were left out: lines 43, 44.']
     """
     _check_options(decimal, merge, date, date_order, crs)
-    classes, extra = as_names(categorical), as_names(extra)
-    names = list(dict.fromkeys(as_names(covariates) + classes))
+    limits = np.ravel(
+        detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
+    ).tolist()
+    if classes and (merge != "mean" or flag not in (None, "none") or limit or limits):
+        raise InputError(
+            f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
+            "non-detects."
+        )
+    categorical, extra = as_names(categorical), as_names(extra)
+    names = list(dict.fromkeys(as_names(covariates) + categorical))
     require_covariate_names(names)
     roles = {
         VALUE: value,
@@ -122,10 +133,14 @@ def read_samples(
     )
     crs = _file_crs(table, crs) if x is None else crs
     records = Records(table, _positions(table, wanted, x, y, stated_crs(crs)), decimal)
-    records.parse(classes)
+    records.parse([*categorical, VALUE] if classes else categorical)
     records.notes += check_coordinates(records.columns[X], records.columns[Y], crs, table.path)
-    _add_non_detects(records, detection_limits, check_flags=flag is None)
-    samples = _project(_assemble(records, classes, extra, stated_crs(crs)), to_crs)
+    if classes:
+        records.notes += lookalike_notes(records.columns[VALUE].unique(), f"Column {value!r}")
+        records.columns[VALUE] = as_categories(records.columns[VALUE]).astype(str)
+    else:
+        _add_non_detects(records, limits, check_flags=flag is None)
+    samples = _project(_assemble(records, categorical, extra, stated_crs(crs)), to_crs)
     dates = read_dates(records.columns[DATE], records.where(DATE), date_order) if date else None
     return merge_rows(samples, merge, records.columns.get(WELL), dates)
 
@@ -195,9 +210,8 @@ def _positions(
     return positions
 
 
-def _add_non_detects(records: Records, limits: Iterable[float], *, check_flags: bool) -> None:
+def _add_non_detects(records: Records, limits: list[float], *, check_flags: bool) -> None:
     """Mark values at declared limits, and look for flags that would mark more."""
-    limits = np.ravel(limits if isinstance(limits, int | float) else [*limits]).tolist()
     declared, notes = at_limits(records.columns[VALUE], limits, records.where(VALUE))
     records.censored |= declared
     records.notes += notes

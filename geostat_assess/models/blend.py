@@ -1,5 +1,6 @@
 """One model near the samples and another far from them (Brenning 2023)."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +33,8 @@ class DistanceBlend(Composite):
     near_, far_
         The fitted clones.
     distance_ : float
+    weight_ : float or None
+        The weight of `far`, if `with_mean_weight` has made it the same everywhere.
 
     Examples
     --------
@@ -56,13 +59,25 @@ class DistanceBlend(Composite):
         self.far_ = clone(self.far).fit(features, values)
         self.drift_ = self._joint_drift(self.near_, self.far_)
         self.tree_ = KDTree(locations.points)
+        self.weight_: float | None = None
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The blend of both predictions."""
         table = self.named(X)
         near, far = self._predict_part(self.near_, table), self._predict_part(self.far_, table)
+        if self.weight_ is not None:
+            return self.blend(near, far, self.weight_, 1)
         return self.blend(near, far, self.tree_.query(coordinates(table))[0], self.distance_)
+
+    def with_mean_weight(self) -> Self:
+        """A copy in which `far` has everywhere its mean weight at a left-out sample.
+
+        At the samples themselves its weight is 0, which hides it from tools that work there.
+        """
+        even, distances = copy.copy(self), self.tree_.query(self.locations_, 2)[0][:, 1]
+        even.weight_ = float(np.mean(self.blend(0, 1, distances, self.distance_)))
+        return even
 
     def resolved_distance(self, points: Any) -> float:
         """`distance` as a number, for samples at (n, 2) points or in a table. Needs no fit."""

@@ -15,7 +15,7 @@ from geostat_assess.models.catalog import named_model
 from geostat_assess.models.classifiers import CLASSIFIER_NAMES, named_classifier
 from geostat_assess.report.explanation_report import explanation_report
 from geostat_assess.report.page import REPORT
-from geostat_assess.study.explanation_columns import Columns, choose_columns, require_classes
+from geostat_assess.study.explanation_columns import choose_columns, require_classes
 from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.recording import STUDY_FILE, write_study
@@ -97,38 +97,13 @@ class ExplanationStudy(Inputs):
         """The samples, and whether their values are classes."""
         chosen = choose_columns(self, self.columns, self.exclude, [self.hold_out])
         reader = replace(self, categorical=[*self.categorical, *chosen.categorical])
-        if classes := self.classes or chosen.value_is_text:
-            samples = reader._read_classes(chosen)
-        else:
-            samples = reader.read_samples(self.samples, chosen.features, self.hold_out)
+        classes = bool(self.classes or chosen.value_is_text)
+        samples = reader.read_samples(self.samples, chosen.features, self.hold_out, classes)
+        if classes:
+            require_classes(samples.y, samples.source)
         if self.covariates:
             samples = self.read_grid(samples)[0]
         return replace(samples, notes=chosen.notes + samples.notes), classes
-
-    def _read_classes(self, chosen: Columns) -> Samples:
-        """The reader wants numbers as its value, so a feature and the class trade places."""
-        stand_in = next((name for name in chosen.features if name not in self.categorical), None)
-        if stand_in is None or self.merge != "mean" or self.limit or self.detection_limits:
-            raise InputError(
-                f"{self.samples}: {chosen.value!r} holds classes, which need a feature of numbers "
-                "in the table. Add one, and leave out --merge and the options for non-detects."
-            )
-        reader = replace(
-            self, value=stand_in, flag="none", categorical=[*self.categorical, chosen.value]
-        )
-        others = [chosen.value if name == stand_in else name for name in chosen.features]
-        read = reader.read_samples(self.samples, others, self.hold_out)
-        require_classes(read.X[chosen.value], read.source)
-        names = {"value": repr(stand_in), repr(chosen.value): "value"}
-        return replace(
-            read,
-            X=read.X.assign(**{stand_in: read.y})[["x", "y", *chosen.features]],
-            y=read.X[chosen.value].astype(str),
-            censored=read.censored & False,
-            unit=None,
-            left_out={_renamed(why, names): lines for why, lines in read.left_out.items()},
-            notes=[_renamed(note, names) for note in read.notes if "measurements" not in note],
-        )
 
     def _model(self, samples: Samples, classes: bool, options: KrigingOptions) -> Any:
         if classes:
@@ -157,15 +132,6 @@ class ExplanationStudy(Inputs):
             "seed": int(self.seed),
             "notes": list(dict.fromkeys(samples.notes + found.notes)),
         }
-
-
-def _renamed(text: str, names: dict[str, str]) -> str:
-    """A reason for leaving rows out, with the columns in their true roles."""
-    for old, new in names.items():
-        for lead in ("no ", "-9999 as "):
-            if lead + old in text:
-                return text.replace(lead + old, lead + new)
-    return text
 
 
 def _tables(found: Explanation, samples: Samples) -> dict[str, pd.DataFrame]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.grid.cells import RESERVED
+from geostat_assess.grid.tables import RESERVED
 from geostat_assess.interpretation.features import matching
 from geostat_assess.io import numbers
 from geostat_assess.io.columns import is_coordinate
@@ -26,7 +26,6 @@ _IDENTIFIER = re.compile(r"(.*[\W_])?(id|fid|objectid|index|nr|no\.)|column 1")
 class Columns:
     """The features to read, those among them that hold categories, and why not others."""
 
-    value: str
     value_is_text: bool
     features: list[str]
     categorical: list[str]
@@ -59,7 +58,7 @@ def choose_columns(
     categorical = [name for name in features if _text_share(cells[name]) > 0.5]
     target = table.column(table.find(value))
     is_text = _text_share(numbers.split_limits(target)[0]) > 0.5
-    return Columns(str(target.name), is_text, features, categorical, notes)
+    return Columns(is_text, features, categorical, notes)
 
 
 def require_classes(labels: pd.Series, source: str) -> None:

@@ -87,7 +87,11 @@ class Inputs:
         return f"{samples.y.name} ({unit})" if unit else str(samples.y.name)
 
     def read_samples(
-        self, path: PathLike | None = None, columns: Sequence[str] = (), extra: str | None = None
+        self,
+        path: PathLike | None = None,
+        columns: Sequence[str] = (),
+        extra: str | None = None,
+        classes: bool = False,
     ) -> Samples:
         """A table of samples with some covariate `columns`, without the rasters' values."""
         known = [*self.covariates, *columns]
@@ -107,14 +111,14 @@ class Inputs:
                     "the name."
                 )
         options = {name: getattr(self, name) for name in _READING}
-        classes = [name for name in self.categorical if name in columns]
         extras = [extra] if extra else []
         return read_samples(
             path or self.samples,
             self.value,
             covariates=columns,
-            categorical=classes,
+            categorical=[name for name in self.categorical if name in columns],
             extra=extras,
+            classes=classes,
             **options,
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import pdist, squareform
 from typer.testing import CliRunner
 
 import geostat_assess as ga
@@ -71,6 +72,7 @@ def test_classes_are_read_and_a_missing_extra_is_noted(explain, value, monkeypat
         ("--value level --model lm --group bands", "needs a name and a value"),
         ("--value level --model lda", "Add --classes"),
         ("--value kind --model ked", "does not predict classes"),
+        ("--value kind --model rf --merge median", "holds classes. Leave out merge"),
         ("--value remark --model rf", "200 classes"),
         ("--value levl --model rf", "Did you mean 'level'"),
     ],
@@ -88,9 +90,19 @@ def test_every_result_shows_as_a_table_in_a_notebook(X, y):
         assert all(text in result._repr_html_() for text in ("<table", "&lt;b&gt;"))
 
 
-def test_the_flat_effects_of_a_blend_are_explained(explain, tmp_path):
+def test_a_blend_shows_its_far_model_at_its_mean_weight(explain, X, y, tmp_path):
+    table, options = X[["x", "y", "b1"]], {"repeats": 1, "shapley_rows": 0}
+    line = ga.named_model("lm", table)
+    blend = ga.explain_model(ga.DistanceBlend(ga.NearestNeighbor(), line, 90), table, y, **options)
+    spacing = np.sort(squareform(pdist(table[["x", "y"]])))[:, 1]
+    alone = ga.accumulated_local_effects(line.fit(table, y), table).curve("b1")
+    assert_allclose(blend.effects.curve("b1"), np.minimum(1, spacing / 90).mean() * alone)
     explain("--value level --model nn+lm --column b1 --shapley-rows 0 --repeats 1")
-    effects = pd.read_csv(tmp_path / "out/effects.csv").query("feature == 'b1'")
-    assert np.ptp(effects["effect"][effects["kind"] == "Accumulated local effect"]) == 0
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "near model alone" in page.partition("features act</h2>")[2].partition("<figure")[0]
+    assert "mean weight" in page.partition("features act</h2>")[2].partition("<figure")[0]
+
+
+def test_classes_need_no_feature_of_numbers(explain):
+    result, summary = explain("--value kind --model gam --column soil --shapley-rows 0 --no-report")
+    assert result.exit_code == 0, result.output
+    assert (summary["features"], summary["classes"]) == (["x", "y", "soil"], ["high", "low"])
