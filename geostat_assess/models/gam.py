@@ -7,6 +7,11 @@ from geostat_assess.models.learners import Design, LearnerSum, Problem
 _MOST_UPDATES = 200
 _SETTLED = 1e-4  # largest change of a fitted mean
 _PENALTIES = 1e-6, 1e10
+_SEPARATED = (
+    "The features separate a class from the rest without any overlap, so the samples set no limit "
+    "to the GAM's log-odds: read the terms for their shape only, and distrust probabilities near 0 "
+    "or 1. Check that no feature restates the class, or use boost."
+)
 
 
 def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
@@ -20,6 +25,7 @@ def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
     coefficients = np.r_[problem.constant(), np.zeros(len(design.owner))]
     penalties, gram = np.ones(len(design.learners)), matrix.T @ matrix
     mean = problem.mean(matrix @ coefficients)
+    notes: tuple[str, ...] = ()
     for _ in range(_MOST_UPDATES):
         if problem.binary:
             weighted = matrix * np.sqrt((mean * (1 - mean)).clip(1e-6))[:, None]
@@ -29,13 +35,16 @@ def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
         coefficients += inverse @ (matrix.T @ (problem.target - mean) - ridge * coefficients)
         previous, mean = mean, problem.mean(matrix @ coefficients)
         if np.abs(mean - previous).max() < _SETTLED:
-            return LearnerSum(design, coefficients[0], coefficients[1:])
+            break
         freedom = design.totals((1 - ridge * np.diag(inverse))[1:]).clip(1e-12)
         noise = np.sum((problem.target - mean) ** 2) / max(count - 1 - freedom.sum(), 1)
         sizes = design.totals(coefficients[1:] ** 2).clip(1e-30)
         penalties = ((1 if problem.binary else noise) * freedom / sizes).clip(*_PENALTIES)
-    note = (
-        f"The GAM had not settled after {_MOST_UPDATES} updates, so its terms are approximate. "
-        "Leave out features that nearly repeat others, or use boost."
-    )
-    return LearnerSum(design, coefficients[0], coefficients[1:], (note,))
+    else:
+        notes = (
+            f"The GAM had not settled after {_MOST_UPDATES} updates, so its terms are approximate. "
+            "Leave out features that nearly repeat others, or use boost.",
+        )
+    if problem.binary and mean[problem.target == 1].min() > mean[problem.target == 0].max():
+        notes = (_SEPARATED,)
+    return LearnerSum(design, coefficients[0], coefficients[1:], notes)

@@ -104,3 +104,10 @@ def test_a_fit_that_is_cut_short_says_so(data, method, limit, monkeypatch):
     monkeypatch.setattr(f"geostat_assess.models.{limit}", 2)
     (note,) = ga.AdditiveRegressor(method).fit(X, y).notes_
     assert " 2 " in note
+
+
+@pytest.mark.parametrize("overlap", [0, 1])
+def test_the_gam_says_when_classes_are_separated(overlap):
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    model = ga.AdditiveClassifier().fit(X[:, :3], X[:, 2] + overlap * X[:, 3] > 0)
+    assert any("without any overlap" in note for note in model.notes_) == (not overlap)
