@@ -19,6 +19,7 @@ from geostat_assess.samples.table import (
 
 NO_DRIFT = Drift((), {}, np.empty(0), np.empty(0))
 _PIECE_ENTRIES = 2_000_000
+_NO_TARGETS = "X has no rows. Pass at least 1 target."
 
 
 class SpatialRegressor(RegressorMixin, TableEstimator):
@@ -38,10 +39,16 @@ class SpatialRegressor(RegressorMixin, TableEstimator):
         self.locations_, self.drift_ = locations.points, NO_DRIFT
         return table, values, locations
 
+    def _targets(self, X: Any) -> np.ndarray:
+        """The (rows, 2) coordinates."""
+        if not len(table := self.named(X)):
+            raise InputError(_NO_TARGETS)
+        return coordinates(table)
+
 
 def in_pieces(compute: Callable[[slice], Any], count: int, width: int) -> np.ndarray:
     """Join ``compute(rows)`` along its last axis, for work that takes `width` numbers per row."""
     pieces = slices(count, max(1, _PIECE_ENTRIES // width))
     if not pieces:
-        raise InputError("X has no rows. Pass at least 1 target.")
+        raise InputError(_NO_TARGETS)
     return np.concatenate([compute(rows) for rows in pieces], axis=-1)

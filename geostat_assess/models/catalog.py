@@ -4,11 +4,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from sklearn.ensemble import (
-    GradientBoostingRegressor,
-    HistGradientBoostingRegressor,
-    RandomForestRegressor,
-)
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
 from geostat_assess.errors import InputError, require_choice
@@ -16,6 +12,7 @@ from geostat_assess.kriging.estimators import ExternalDriftKriging, OrdinaryKrig
 from geostat_assess.models.additive import AdditiveRegressor, require_method
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.models.encoded import EncodedRegressor
+from geostat_assess.models.forest import Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
 from geostat_assess.models.inverse_distance import InverseDistance
@@ -126,12 +123,7 @@ def _covariate_terms(drift: DriftTerms | None) -> DriftTerms | None:
 
 
 def _forest(seed: int) -> EncodedRegressor:
-    """The defaults of R's randomForest, which splits nodes of more than 5 samples."""
-    return EncodedRegressor(
-        RandomForestRegressor(
-            100, max_features=1 / 3, min_samples_split=6, n_jobs=1, random_state=seed
-        )
-    )
+    return EncodedRegressor(Forest(random_state=seed))
 
 
 def _boosting(count: int, seed: int) -> EncodedRegressor:

@@ -3,14 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from geostat_assess.models.base import SpatialRegressor
-from geostat_assess.samples.table import coordinates
+from geostat_assess.solvers.weighting import inverse_distance_means
 
 
 class NearestNeighbor(SpatialRegressor):
     """A Voronoi map: each target takes the mean of the samples at the nearest location.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
 
     Examples
     --------
@@ -18,13 +22,16 @@ class NearestNeighbor(SpatialRegressor):
     array([10., 20.])
     """
 
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
     def fit(self, X: Any, y: Any) -> Self:
-        """Index the samples. Columns other than x and y are ignored."""
+        """Keep the samples. Columns other than x and y are ignored."""
         _, values, locations = self._samples(X, y)
-        self.values_, self.tree_ = locations.average(values), KDTree(locations.points)
+        self.values_ = locations.average(values)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The value at the nearest location."""
-        points = coordinates(self.named(X))
-        return self.values_[self.tree_.query(points)[1]]
+        points = self._targets(X)
+        return inverse_distance_means(self.locations_, self.values_, points, 1, 2, self.n_jobs)
