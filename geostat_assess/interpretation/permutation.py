@@ -13,7 +13,6 @@ from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_importance
 from geostat_assess.plotting.profiles import score_label
 from geostat_assess.validation.answers import Answers, Columns
-from geostat_assess.validation.buffers import held_together
 from geostat_assess.validation.engine import common_folds, named_models
 from geostat_assess.validation.folds import TrainingSet
 from geostat_assess.validation.metrics import Resampler, with_bands
@@ -22,6 +21,7 @@ from geostat_assess.validation.profiling import permutation_losses
 from geostat_assess.validation.refitting import PlainFit, record, refit_all
 from geostat_assess.validation.splitters import KMeansBlocks, RandomFolds
 from geostat_assess.validation.task import Features, Task, Variants
+from geostat_assess.validation.units import held_together
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -110,7 +110,7 @@ def permutation_importance(
     task = Task.of(models, X, y, censored=censored)
     variants = Variants.of(task.table, features, repeats, seed, as_space(space))
     fit = _FitInBatches(next(iter(models.values())), task, variants)
-    resampler = Resampler(held_together(task.points, groups), seed)
+    resampler = Resampler(held_together(task.table, groups), seed)
     schemes = schemes or {"random": RandomFolds(5, seed), "spatial": KMeansBlocks(5, seed)}
     scores, errors, notes = [], [], censoring_notes(task)
     for scheme, splitter in schemes.items():

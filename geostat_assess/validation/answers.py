@@ -1,6 +1,7 @@
 """Fit any model, and collect what it says about test rows."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,14 @@ class Answers:
     count: int
     columns: Columns = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
+    notes: Counter[str] = field(default_factory=Counter)  # of the fits, with their folds counted
 
     def put(self, folds: np.ndarray, columns: Columns) -> None:
         """Record the answers of some folds."""
         for name, values in columns.items():
+            if name == "notes":
+                self.notes.update(note for text in values for note in text.splitlines())
+                continue
             if name not in self.columns:
                 self.columns[name] = np.full((self.count, *values.shape[1:]), np.nan)
             self.columns[name][folds] = values
@@ -48,7 +53,7 @@ class Answers:
         main = self.columns.get("predicted", self.columns.get("probability", np.zeros(self.count)))
         gaps = np.flatnonzero(~np.isfinite(main.reshape(self.count, -1)).all(axis=1))
         found = dict.fromkeys(gaps.tolist(), "The prediction is NaN or infinite.")
-        return Answers(self.count, self.columns, found | self.failures)
+        return replace(self, failures=found | self.failures)
 
 
 def explain(error: Exception) -> str:
@@ -91,6 +96,15 @@ def fit_rows(model: Any, task: Task, rows: np.ndarray) -> Any:
 
 def ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
     """A fitted model's answers. `targets` holds the same number of copies of each test row."""
+    return _ask(model, task, targets, observed) | noted(getattr(model, "notes_", []), len(observed))
+
+
+def noted(notes: list[str], count: int) -> Columns:
+    """The notes of a fit, as a column among the answers for `count` tests."""
+    return {"notes": np.array(["\n".join(map(str, notes))] * count, dtype=object)}
+
+
+def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
     copies, X = len(targets) // len(observed), task.as_input(targets)
     if predicts_classes(model, task):
         return _classify(model, task, X, copies)

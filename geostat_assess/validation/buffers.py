@@ -4,26 +4,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_positive
-from geostat_assess.samples.replicates import Locations
-
-
-def held_together(points: np.ndarray, groups: Any) -> np.ndarray:
-    """Number the units that are held out whole: locations, joined wherever they share a group."""
-    of_row = Locations.of(points).of_row
-    if groups is None:
-        return of_row
-    codes = pd.factorize(np.asarray(groups).ravel())[0]
-    if len(codes) != len(points) or (codes < 0).any():
-        raise InputError(f"groups must give a label to each of the {len(points):,} rows of X.")
-    size = 2 * len(points)
-    links = sparse.coo_array((np.ones(len(codes)), (of_row, len(points) + codes)), (size, size))
-    return np.unique(connected_components(links, directed=False)[1][of_row], return_inverse=True)[1]
 
 
 class Steps(NamedTuple):

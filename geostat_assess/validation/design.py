@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError, require_count, require_positive
-from geostat_assess.validation.buffers import Neighborhoods, Radii, Steps, held_together
+from geostat_assess.samples.table import as_table
+from geostat_assess.validation.buffers import Neighborhoods, Radii, Steps
 from geostat_assess.validation.folds import Chain, Folds, split_into_parts
 from geostat_assess.validation.sharing import SHARE_FROM, Single, shared_chains, sharing_cost
+from geostat_assess.validation.units import held_together
 from geostat_assess.variogram.empirical import diagonal
 
 MAX_FOLDS = 5_000_000
@@ -39,7 +41,7 @@ def design_folds(
     seed: int | None = 0,
 ) -> Folds:
     """The folds for the arguments of `error_profile`."""
-    units = held_together(points, groups)
+    units = held_together(as_table(points), groups)
     if units.max() < 1:
         raise InputError("Validation needs at least two locations, in different groups.")
     parts = split_into_parts(units, seed)

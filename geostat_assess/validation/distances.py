@@ -70,8 +70,14 @@ def _distances(splitter: Any, X: Any, groups: Any, units: Units) -> np.ndarray:
     if not hasattr(splitter, "get_n_splits"):
         raise InputError(f"cv must be a splitter such as KMeansBlocks(10), not {splitter!r}.")
     points = units.points
-    if isinstance(splitter, BufferedLeaveOneOut) and not splitter.buffer and len(units.centres) > 1:
-        return _distances_to_other_units(units)
+    if isinstance(splitter, BufferedLeaveOneOut) and len(units.centres) > 1:
+        found = (
+            _distances_beyond(units, splitter.buffer)
+            if splitter.buffer
+            else _distances_to_other_units(units)
+        )
+        if np.isfinite(found).all():  # otherwise the splitter says what is wrong
+            return found
     rows, distances = [], []
     for train, test in splitter.split(X, None, groups):
         rows.append(test)
@@ -83,3 +89,14 @@ def _distances_to_other_units(units: Units) -> np.ndarray:
     """Two units differ in some bit of their numbers, so one split per bit parts every pair."""
     bits = range(int(units.of_row.max()).bit_length())
     return np.min([held_out_distances(units.points, units.of_row >> bit & 1) for bit in bits], 0)
+
+
+def _distances_beyond(units: Units, buffer: float) -> np.ndarray:
+    """Of a row's m + 1 nearest samples, one is not among the m that its unit's buffer removes."""
+    tree, found = KDTree(units.points), np.empty(len(units.points))
+    for rows in pd.Series(units.of_row).groupby(units.of_row).indices.values():
+        tests = units.points[rows]
+        removed = np.unique(np.concatenate(tree.query_ball_point(tests, buffer)))
+        distances, nearest = tree.query(tests, len(removed) + 1)
+        found[rows] = np.where(np.isin(nearest, removed), np.inf, distances).min(axis=1)
+    return found

@@ -13,6 +13,7 @@ from geostat_assess.errors import InputError, require_choice
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.validation.answers import Answers, seeded
+from geostat_assess.validation.fit_notes import fit_notes
 from geostat_assess.validation.folds import Folds
 from geostat_assess.validation.kriging_folds import validate_kriging
 from geostat_assess.validation.refitting import PlainFit, record, refit_all
@@ -81,7 +82,7 @@ class Engine:
 
     def _blend(self, model: DistanceBlend, name: str) -> Answers:
         near, far = self.answers(model.near, name), self.answers(model.far, name)
-        blended = Answers(near.count, failures=near.failures | far.failures)
+        blended = Answers(near.count, {}, near.failures | far.failures, near.notes | far.notes)
         if "predicted" in near.columns and "predicted" in far.columns:
             points = self.task.points
             for removed, folds in self.folds.training_sets():
@@ -132,4 +133,4 @@ def common_folds(
     notes += [f"{name} is left out of the comparison." for name in answers if name not in names]
     if not common.all():
         notes.append(f"All models are scored on the same {common.sum():,} of {count:,} {what}.")
-    return names, common, failures, notes
+    return names, common, failures, notes + fit_notes(answers, what)

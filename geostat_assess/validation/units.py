@@ -26,12 +26,20 @@ class Units:
     def of(cls, X: Any, groups: Any = None) -> "Units":
         table = as_table(X)
         points = checked_points(table, "X")
-        locations = Locations.of(points)
-        if groups is None:
-            return cls(table.index, points, locations.of_row, locations.points)
-        of_row = _linked(locations.of_row, _group_codes(table, groups))
+        of_row = held_together(table, groups)
         sums = np.column_stack([np.bincount(of_row, axis) for axis in points.T])
         return cls(table.index, points, of_row, sums / np.bincount(of_row)[:, None])
+
+
+def held_together(table: pd.DataFrame, groups: Any) -> np.ndarray:
+    """The unit of each row: its location, joined with all others that share a group."""
+    location = Locations.of(coordinates(table)).of_row
+    if groups is None:
+        return location
+    group, offset = _group_codes(table, groups), location.max() + 1
+    nodes = offset + group.max() + 1
+    links = sparse.coo_array((np.ones(len(group)), (location, offset + group)), (nodes, nodes))
+    return connected_components(links, directed=False)[1][location]
 
 
 def checked_points(X: Any, argument: str) -> np.ndarray:
@@ -52,11 +60,3 @@ def _group_codes(table: pd.DataFrame, groups: Any) -> np.ndarray:
         rows = name_rows(table.index, codes < 0)
         raise InputError(f"groups is missing in {rows}. Give each such row a label of its own.")
     return codes
-
-
-def _linked(location: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Number the connected sets of rows, where sharing a location or a group connects."""
-    offset = location.max() + 1
-    nodes = offset + group.max() + 1
-    links = sparse.coo_array((np.ones(len(group)), (location, offset + group)), (nodes, nodes))
-    return connected_components(links, directed=False)[1][location]

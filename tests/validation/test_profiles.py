@@ -90,6 +90,18 @@ def test_each_distinct_training_set_is_fitted_once():
     assert set(Recorder.fits) == wanted
 
 
+def test_the_notes_of_fits_are_summed_up_by_kind():
+    class Noting(DummyRegressor):
+        def fit(self, X, y):
+            self.notes_ = [f"The mean is {y.mean()}."] + ["It has no outlier."] * int(y.max() < 10)
+            return super().fit(X, y)
+
+    assert ga.error_profile({"A": Noting(), "B": DummyRegressor()}, *LINE, buffers=[0]).notes == [
+        "Noted in fitting A (1 of 5 folds): It has no outlier.",
+        "Noted in fitting A (5 of 5 folds), for example: The mean is 2.5.",
+    ]
+
+
 def test_groups_are_held_out_together():
     rows = ga.error_profile(DummyRegressor(), *LINE, buffers=[0], groups=list("aabba")).predictions
     assert list(rows.distance) == [2, 1, 1, 2, 7]

@@ -95,3 +95,14 @@ def test_meuse_distances_are_those_of_brenning_2023(meuse):
 def test_impossible_splits_are_explained(cv, groups, message):
     with pytest.raises(ga.InputError, match=message):
         list(cv.split(POINTS, groups=groups))
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(90) // 3])
+def test_distances_beyond_a_buffer_are_those_of_its_splits(groups):
+    points, cv = np.random.default_rng(0).integers(0, 30, (90, 2)), BufferedLeaveOneOut(5)
+    expected = np.empty(len(points))
+    for train, test in cv.split(points, groups=groups):
+        expected[test] = cdist(points[test], points[train]).min(axis=1)
+    assert validation_distances(points, cv, groups)["distance"].to_numpy() == pytest.approx(
+        expected
+    )

@@ -1,0 +1,28 @@
+"""The notes of hundreds of fits, in a few lines."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from geostat_assess.validation.answers import Answers
+
+_KIND_LETTERS = 40
+
+
+def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
+    """One line for each kind of note: which models made it, how often, and its commonest form."""
+    kinds: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for name, own in answers.items():
+        for note, count in sorted(own.notes.items()):
+            # Notes of one kind differ in their numbers, and in the lists at their ends.
+            kinds[re.sub(r"[\W\d]", "", note)[:_KIND_LETTERS]][name][note] = count
+    lines = []
+    for by_model in kinds.values():
+        often = [
+            f"{name} ({min(own.total(), answers[name].count):,} of {answers[name].count:,} {what})"
+            for name, own in by_model.items()
+        ]
+        forms: Counter[str] = sum(by_model.values(), Counter())
+        example = ", for example" if len(forms) > 1 else ""
+        lines.append(f"Noted in fitting {', '.join(often)}{example}: {forms.most_common(1)[0][0]}")
+    return lines
