@@ -1,8 +1,10 @@
 """Data and brute-force answers that tests of several packages share."""
 
 import json
+import os
 from pathlib import Path
 
+import joblib
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -12,6 +14,16 @@ from scipy.spatial.distance import cdist
 import geostat_assess as ga
 
 matplotlib.use("Agg")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Spread the whole suite over the cores, and run chosen tests in this process."""
+    if config.option.file_or_dir or config.option.keyword:
+        return 0
+    # The idle threads of one worker's libraries would spin on the cores of the others.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    return min(joblib.cpu_count(), 4)
 
 
 @pytest.fixture(scope="session")
