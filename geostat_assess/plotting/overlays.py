@@ -61,7 +61,17 @@ def mark_samples(points: np.ndarray, ax: "Axes") -> None:
     ax.autoscale(False)
     size = float(np.clip(1_500 / len(points), 0.3, 9))
     rims: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4 if size > 2 else 0}
-    ax.scatter(points[:, 0], points[:, 1], size, "black", zorder=3, rasterized=True, **rims)
+    alpha = float(np.clip(15_000 / len(points), 0.05, 1))  # or a crowd of dots hides the map
+    ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=size,
+        c="black",
+        alpha=alpha,
+        zorder=3,
+        rasterized=True,
+        **rims,
+    )
 
 
 def scale_bar(raster: xr.DataArray, ax: "Axes") -> None:
