@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .cluster.connection import use_cluster as use_cluster
 from .errors import InputError as InputError
 from .exceedance.contrast import contrast_areas as contrast_areas
 from .exceedance.mapping import map_exceedance as map_exceedance
@@ -27,7 +28,7 @@ from .interpretation.wrapped import TransformedModel as TransformedModel
 from .interpretation.wrapped import transformed_model as transformed_model
 from .io.covariates import add_covariates as add_covariates
 from .io.grids import read_grid as read_grid
-from .io.rasters import write_raster as write_raster
+from .io.rasters_out import write_raster as write_raster
 from .io.samples import Samples as Samples
 from .io.samples import read_samples as read_samples
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging

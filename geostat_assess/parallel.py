@@ -1,11 +1,12 @@
-"""The one way in which work is spread over cores and its progress is reported."""
+"""The one way in which work is spread over cores and machines, and its progress is reported."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  (loads the BLAS libraries before threadpoolctl looks for them)
@@ -13,22 +14,43 @@ from threadpoolctl import ThreadpoolController
 
 from geostat_assess.errors import InputError
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
 
+
+class Cluster(Protocol):
+    """Workers on other machines."""
+
+    def size(self) -> int:
+        """The number of tasks that run at once."""
+
+    def map(self, function: Callable[..., Any], shared: tuple, items: Iterable) -> Iterator:
+        """Yield ``function(*shared, item)`` for each item, in order."""
+
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
 
 
 @contextmanager
 def report_progress(listener: Listener) -> Iterator[None]:
     """Call ``listener(label, done, total)`` as the long steps inside the block advance."""
-    token = _listener.set(listener)
-    try:
+    with _setting(_listener, listener):
         yield
-    finally:
-        _listener.reset(token)
+
+
+@contextmanager
+def sending_to(cluster: Cluster) -> Iterator[None]:
+    """Run the remote tasks inside the block on a cluster."""
+    with _setting(_cluster, cluster):
+        yield
+
+
+def cluster_size() -> int:
+    """The number of remote tasks that run at once, or 0 if they stay on this machine."""
+    cluster = _cluster.get()
+    return 0 if cluster is None or _in_task.get() else cluster.size()
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -38,40 +60,53 @@ def worker_count(n_jobs: int | None) -> int:
     return 1 if _in_task.get() else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
 
 
-def single_threaded_blas() -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread, which is faster for small systems and beside other workers."""
-    return _thread_pools().limit(limits=1)
-
-
 def parallel_map(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
+    function: Callable[..., Result],
+    items: Sequence,
     *,
     n_jobs: int | None = None,
     label: str | None = None,
     processes: bool = False,
+    remote: bool = False,
+    shared: tuple = (),
 ) -> Iterator[Result]:
-    """Yield ``function(item)`` for each item, in order, computed on threads or `processes`.
+    """Yield ``function(*shared, item)`` for each item, in order, from threads or `processes`.
 
-    Calls from inside a task run serially, so that nested steps do not fight over the cores.
+    A `remote` function changes nothing outside itself, and so runs on the cluster if there is one.
+    Each worker there gets each of the `shared` objects once. Calls from inside a task run serially,
+    so that nested steps do not fight over the cores.
     """
+    bound, cluster = partial(function, *shared), _cluster.get()
     if _in_task.get():
-        yield from map(function, items)
+        yield from map(bound, items)
         return
-    workers, listener = min(worker_count(n_jobs), len(items)), _listener.get()
+    workers = min(worker_count(n_jobs), len(items))
     with single_threaded_blas():
-        if workers > 1:
+        if remote and cluster is not None:
+            results = cluster.map(function, shared, items)
+        elif workers > 1:
             kind = "processes" if processes else "threads"
             pool = joblib.Parallel(workers, prefer=kind, return_as="generator")
-            results = pool(joblib.delayed(_run_task)(function, item) for item in items)
+            results = pool(joblib.delayed(as_task)(bound, item) for item in items)
         else:
-            results = (_run_task(function, item) for item in items)
-        if listener and label:
-            listener(label, 0, len(items))
-        for done, result in enumerate(results, start=1):
-            if listener and label:
-                listener(label, done, len(items))
-            yield result
+            results = (as_task(bound, item) for item in items)
+        yield from _reported(results, label, len(items))
+
+
+def map_large_tasks(
+    function: Callable[..., Result], items: Sequence, *, label: str, shared: tuple = ()
+) -> Iterator[Result]:
+    """`parallel_map` for remote tasks that fill this machine, and so take turns on it."""
+    if len(items) > 1 and cluster_size():
+        return parallel_map(function, items, label=label, remote=True, shared=shared)
+    results = (function(*shared, item) for item in items)
+    return _reported(results, label if len(items) > 1 else None, len(items))
+
+
+def as_task(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a function as one of several workers, which starts no others."""
+    with _setting(_in_task, True):
+        return function(*arguments)
 
 
 def slices(count: int, size: int) -> list[slice]:
@@ -79,12 +114,48 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _run_task(function: Callable[[Item], Result], item: Item) -> Result:
-    token = _in_task.set(True)
+class _BlasLimit:
+    """The limit is the whole process's, so the first thread sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limit = threading.RLock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(_thread_pools().limit(limits=1))
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.close()
+
+
+@cache
+def single_threaded_blas() -> _BlasLimit:
+    """Hold BLAS to one thread, which is faster for small systems and beside other workers."""
+    return _BlasLimit()
+
+
+def _reported(results: Iterable[Result], label: str | None, total: int) -> Iterator[Result]:
+    listener = None if _in_task.get() else _listener.get()
+    if listener and label:
+        listener(label, 0, total)
+    for done, result in enumerate(results, start=1):
+        if listener and label:
+            listener(label, done, total)
+        yield result
+
+
+@contextmanager
+def _setting(variable: ContextVar, value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
-        return function(item)
+        yield
     finally:
-        _in_task.reset(token)
+        variable.reset(token)
 
 
 @cache

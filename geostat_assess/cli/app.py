@@ -44,7 +44,7 @@ def demo(
 @with_options(TABLE, MAP, GRID, RUN)
 def map_command(**options: Any) -> None:
     """Map the concentration, its probability of exceeding a threshold, and the area that does."""
-    with running():
+    with running(options.pop("scheduler")):
         from geostat_assess.study.mapping import MapStudy
 
         outcome = MapStudy(**study_arguments(options)).run()
@@ -58,7 +58,7 @@ def map_command(**options: Any) -> None:
 @with_options(TABLE, COMPARE, GRID, RUN)
 def compare(**options: Any) -> None:
     """Find which model predicts best at the distances that the map must bridge."""
-    with running():
+    with running(options.pop("scheduler")):
         from geostat_assess.study.comparison import ComparisonStudy
 
         outcome = ComparisonStudy(**study_arguments(options)).run()
@@ -75,12 +75,15 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Folder in place of the file's own.")
     ] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to share the work with.")
+    ] = None,
     overwrite: Annotated[
         bool | None, typer.Option("--overwrite", help="Replace earlier results.")
     ] = None,
 ) -> None:
     """Run a study file, such as the study.toml that every run writes."""
-    with running():
+    with running(scheduler):
         from geostat_assess.study.study_file import changes_since, read_study
 
         overrides = study_arguments({"out": out, "jobs": jobs, "overwrite": overwrite})

@@ -50,7 +50,7 @@ def explain(**options: Any) -> None:
 
     Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
     """
-    with running():
+    with running(options.pop("scheduler")):
         from geostat_assess.study.explanation import ExplanationStudy
 
         arguments = study_arguments(options)

@@ -87,6 +87,7 @@ RUN: Panels = {
         "out": Option(Path, "DIR", "Folder for the results.", required=True),
         "seed": Option(int, "S", "Fixes the random draws. Default: 0."),
         "jobs": Option(int, "N", "Cores to use. Default: all."),
+        "scheduler": Option(str, "ADDRESS", "A Dask cluster to share the work with."),
         "overwrite": Option(bool, None, "Replace earlier results in the folder."),
         "report": Option(
             bool, None, "Write report.html and figures. Default: yes.", "--report/--no-report"
@@ -109,6 +110,9 @@ MAP: Panels = {
         "focus": Option(str, "MODE", "Censor low values: auto (default), on or off."),
         "realizations": Option(int, "N", "Simulated maps behind the interval. Default: 500."),
         "level": Option(float, "P", "Probability of the interval. Default: 0.9."),
+        "coarsen": Option(
+            str, "N", "Simulate one cell in N x N. Default: auto, above 2.5 million cells."
+        ),
     }
 }
 COMPARE: Panels = {
@@ -172,7 +176,7 @@ def study_arguments(options: dict[str, Any]) -> dict[str, Any]:
         given["covariates"] = named_values("--covariate", given["covariates"], "dist=dist.tif")
     if "models" in given:
         given["models"] = [name.strip() for name in given["models"].split(",") if name.strip()]
-    for name in ("neighbors", "folds"):
+    for name in ("neighbors", "folds", "coarsen"):
         if given.get(name, "").isdecimal():
             given[name] = int(given[name])
     return given

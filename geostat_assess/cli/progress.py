@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import typer
 from rich.console import Console
@@ -21,12 +21,15 @@ def plain_console(stderr: bool = False) -> Console:
 
 
 @contextmanager
-def running() -> Iterator[None]:
+def running(scheduler: str | None = None) -> Iterator[None]:
     """Show progress, and end with status 2 for bad input and 1 if the machine fails the job."""
     console = plain_console(stderr=True)
     try:
         with _orderly_termination(), _progress_bars(console), _compiling_notice(console):
-            yield
+            from geostat_assess.cluster.connection import use_cluster
+
+            with nullcontext() if scheduler is None else use_cluster(scheduler):
+                yield
     except (InputError, OSError, MemoryError) as error:
         console.print(f"Error: {error}")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None

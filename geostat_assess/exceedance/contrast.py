@@ -1,6 +1,8 @@
 """The areas that simpler maps would designate."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,14 @@ import xarray as xr
 
 from geostat_assess.exceedance.mapping import checked_thresholds
 from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.geometry import cell_area_km2
+from geostat_assess.grid.prediction import predict_grid
+from geostat_assess.grid.storage import read_windows
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.models.inverse_distance import InverseDistance
 from geostat_assess.models.nearest import NearestNeighbor
 from geostat_assess.simulation.conditional import require_kriging
+
+_METHODS = ["voronoi", "idw", "kriging"]
 
 
 def contrast_areas(
@@ -30,18 +35,23 @@ def contrast_areas(
     require_kriging(model)
     cells, training = Cells.of(grid, model), model.training_
     points = training.locations.points[training.locations.of_row]
-    maps = {
-        "voronoi": NearestNeighbor().fit(points, training.values).predict(cells.points),
-        "idw": InverseDistance().fit(points, training.values).predict(cells.points),
-        "kriging": model.predict(cells.table)
-        if prediction is None
-        else prediction.values[cells.assessed],
+    thresholds = checked_thresholds(thresholds)
+    models = [m.fit(points, training.values) for m in (NearestNeighbor(), InverseDistance())]
+    counts = np.zeros((len(thresholds), 3))
+    for _, found in cells.map(partial(_count_simple, thresholds), (models,), "Simpler maps"):
+        counts[:, :2] += found
+    prediction = predict_grid(model, grid)["prediction"] if prediction is None else prediction
+    for _, values in read_windows(prediction):
+        counts[:, 2] += [np.count_nonzero(values > t) for t in thresholds]
+    rows = pd.MultiIndex.from_product([thresholds, _METHODS], names=["threshold", "method"])
+    areas = {
+        "share": counts.ravel() / cells.count,
+        "area_km2": counts.ravel() * cells.area_km2()[0],
     }
-    total = cell_area_km2(cells.frame, *cells.points.T)[0] * len(cells.table)
-    rows = [
-        (t, name, np.mean(values > t))
-        for t in checked_thresholds(thresholds)
-        for name, values in maps.items()
-    ]
-    table = pd.DataFrame(rows, columns=["threshold", "method", "share"])
-    return table.assign(area_km2=table["share"] * total)
+    return pd.DataFrame(areas, rows).reset_index()
+
+
+def _count_simple(thresholds: list[float], models: list[Any], table: pd.DataFrame) -> np.ndarray:
+    """(thresholds, models) numbers of cells."""
+    maps = [model.predict(table[["x", "y"]].to_numpy()) for model in models]
+    return np.array([[np.count_nonzero(values > t) for values in maps] for t in thresholds])

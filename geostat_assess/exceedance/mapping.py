@@ -2,27 +2,35 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError
+from geostat_assess.exceedance.areas import area_table
+from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening, stride_for
 from geostat_assess.exceedance.focus import focused, require_focus
-from geostat_assess.exceedance.regions import Ranking, cutoff_of
+from geostat_assess.exceedance.notes import focus_notes, threshold_notes
+from geostat_assess.exceedance.probabilities import PointChances, block_chances
+from geostat_assess.exceedance.ranking import Ranking, cutoff_of
 from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.exceedance.support import Support
-from geostat_assess.exceedance.tally import Draws, block_statistics, tally
+from geostat_assess.exceedance.support import Support, is_point, require_support
+from geostat_assess.exceedance.tally import Draws, Tally, tally
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import metres_per_unit
-from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.conditional import require_cells, require_draws, require_kriging
+from geostat_assess.simulation.conditional import require_draws, require_kriging
 
-_FEW_REALIZATIONS, _TAIL_REALIZATIONS = 100, 10
+
+class _Assessment(NamedTuple):
+    probabilities: np.ndarray  # (thresholds, units)
+    tallies: list[Tally]
+    blocks: pd.DataFrame | None
+    notes: list[str]
 
 
 def map_exceedance(
@@ -36,6 +44,7 @@ def map_exceedance(
     support: Any = "point",
     region: str = "area-true",
     level: float = 0.9,
+    coarsen: int | str = "auto",
     n_jobs: int | None = None,
 ) -> Exceedance:
     """Map the probability of exceeding a threshold, and estimate the area that does.
@@ -60,6 +69,10 @@ def map_exceedance(
         "inner" exceeds everywhere, and "outer" holds all that exceeds, with probability `level`.
     level : float
         Probability of the interval and of the credible regions.
+    coarsen : "auto" or int
+        Simulate one point in each square of this many cells a side. "auto" does so above 2.5
+        million cells. It touches only the intervals and the credible regions; see
+        docs/large-jobs.md.
 
     Examples
     --------
@@ -81,6 +94,7 @@ def map_exceedance(
         support=support,
         region=region,
         level=level,
+        coarsen=coarsen,
         n_jobs=n_jobs,
     )
     return results[threshold]
@@ -97,49 +111,46 @@ def map_exceedances(
     support: Any = "point",
     region: str = "area-true",
     level: float = 0.9,
+    coarsen: int | str = "auto",
     n_jobs: int | None = None,
 ) -> dict[float, Exceedance]:
     """`map_exceedance` for several thresholds, from one model and one set of realisations."""
     thresholds = checked_thresholds(thresholds)
+    require_support(support)
     require_options(realizations, seed, focus, region, level)
+    require_coarsening(coarsen, is_point(support))
     require_kriging(model)
     draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
     cells = Cells.of(grid, model)
-    require_cells(len(cells.table))
-    units, zones = Support.of(support, cells, model), Zones.of(grid, cells)
+    stride, zones = stride_for(cells.assessed, coarsen, is_point(support)), Zones.of(grid, cells)
+    coarse = CoarseGrid.of(cells, zones, stride) if stride > 1 else None
+    units = Support.of(support, cells, model, coarse.targets if coarse else None)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
-    notes, original = cells.notes + units.notes, model
+    original, table = model, units.targets.table
     if units.name == "point":
         model = focused(model, thresholds, focus, draws.n_jobs)
-    notes += _focus_notes(original, model, cells, focus)
-    probabilities, blocks = _probabilities(model, units, thresholds, draws)
-    orders = {
-        t: np.argsort(-p, kind="stable") for t, p in zip(thresholds, probabilities, strict=True)
-    }
+    probabilities, tallies, blocks, remarks = _assess(
+        model, units, zones, coarse, thresholds, draws
+    )
+    notes = cells.notes + units.notes + focus_notes(original, model, table, focus) + remarks
     results = {}
-    for threshold, probability, own in zip(
-        thresholds, probabilities, tally(model, units, zones, orders, draws), strict=True
-    ):
-        ranking = Ranking(
-            units, probability, orders[threshold], own.first_below, own.last_above, level
-        )
+    for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
+        ranking = Ranking(units, probability, own.extremes, level)
         designated = ranking.region(region)
-        areas = _areas(zones, units, probability, designated.inside, own.areas, level).assign(
-            **sampling
-        )
+        areas = area_table(zones, units, probability, designated.inside, own.areas, level)
         areas.insert(0, "threshold", float(threshold))
         results[threshold] = Exceedance(
             threshold=threshold,
             probability=units.raster(probability, "probability"),
             designated=designated,
-            areas=areas,
+            areas=areas.assign(**sampling),
             share_draws=own.areas[:, 0] / units.sizes.sum(),
             level=level,
             model=model,
             notes=notes
             + [f"Above {threshold:g}: {note}" for note in designated.notes]
-            + _cautions(model, cells, threshold, realizations, level),
+            + threshold_notes(model, table, threshold, realizations, level),
             support=units.name,
             blocks=None if blocks is None else blocks.assign(probability=probability),
             ranking=ranking,
@@ -167,88 +178,42 @@ def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
     return list(dict.fromkeys(thresholds))
 
 
-def _probabilities(
-    model: KrigingModel, units: Support, thresholds: list[float], draws: Draws
-) -> tuple[np.ndarray, pd.DataFrame | None]:
-    """(thresholds, units) probabilities, which at points need no draws, and a table of blocks."""
-    table = units.cells.table
-    if units.name == "point":
-        found = np.empty((len(thresholds), len(table)))
-        for part, rows in model.pieces(table):
-            found[:, rows] = part.exceedances(table.iloc[rows], thresholds, draws.n_jobs)
-        return found, None
-    mean, sd, found = block_statistics(model, units, thresholds, draws)
-    names = table[["x", "y"]] if units.polygons is None else units.polygons[["name"]]
-    return found, names.reset_index(drop=True).assign(
-        area_km2=units.sizes * units.cell_km2, mean=mean, sd=sd
-    )
-
-
-def _areas(
-    zones: Zones,
+def _assess(
+    model: KrigingModel,
     units: Support,
-    probability: np.ndarray,
-    inside: np.ndarray,
-    drawn: np.ndarray,
-    level: float,
-) -> pd.DataFrame:
-    """The table for one threshold. A zone without cells has no area, and no share."""
-    total, expected = (zones.total(units.parts, v) for v in (np.ones(len(inside)), probability))
-    lower, upper = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    whole, km2 = np.where(total > 0, total, np.nan), units.cell_km2
-    return pd.DataFrame(
-        {
-            "zone": zones.names,
-            "total_km2": total * km2,
-            "area_km2": expected * km2,
-            "area_lower_km2": lower * km2,
-            "area_upper_km2": upper * km2,
-            "share": expected / whole,
-            "share_lower": lower / whole,
-            "share_upper": upper / whole,
-            "region_km2": zones.total(units.parts, inside) * km2,
-        }
-    )
+    zones: Zones,
+    coarse: CoarseGrid | None,
+    thresholds: list[float],
+    draws: Draws,
+) -> _Assessment:
+    # A cluster's workers would each make the parameter sets that they found missing.
+    for part, _ in model.pieces(units.targets.table):
+        part.members()
+    chances, blocks = PointChances(thresholds, draws.n_jobs), None
+    if coarse is not None:
+        return _assess_coarsely(model, units, zones, coarse, chances, draws)
+    if units.name == "point":
+        probabilities = chances.of_cells(model, units.cells)
+    else:
+        probabilities, blocks = block_chances(model, units, thresholds, draws)
+    tallies = tally(model, units, zones, dict(zip(thresholds, probabilities, strict=True)), draws)
+    return _Assessment(probabilities, tallies, blocks, [])
 
 
-def _focus_notes(
-    original: KrigingModel, model: KrigingModel, cells: Cells, focus: Any
-) -> list[str]:
-    pairs = zip(original.pieces(cells.table), model.pieces(cells.table), strict=True)
-    levels = [new.censor_below for (old, _), (new, _) in pairs if new is not old]
-    if not levels:
-        reason = "point support, a fitted variogram, and enough samples on both sides of its level"
-        return [f"No focus was applied: it needs {reason}."] if focus and focus != "auto" else []
-    where = "" if isinstance(model, Kriging) else f" in {len(levels)} strata"
-    return [
-        f"The probabilities and areas come from a model that is focused{where}: it censors the "
-        f"values up to {levels[0]:g}. The concentration map comes from the unfocused model."
-    ]
-
-
-def _cautions(
-    model: KrigingModel, cells: Cells, threshold: float, realizations: int, level: float
-) -> list[str]:
-    notes, values = [], model.training_.values
-    caps = [
-        cap
-        for part, _ in model.pieces(cells.table)
-        for cap in part.parameters_.adjustments.caps.items()
-    ]
-    if not values.min() <= threshold <= values.max():
-        notes.append(
-            f"The threshold {threshold:g} lies beyond every sample ({values.min():g} to "
-            f"{values.max():g}), so its probabilities are extrapolated from the model's tail."
-        )
-    if any(bound <= threshold < outlier for (_, outlier), bound in caps):
-        notes.append(
-            f"An outlier that exceeds {threshold:g} was capped below it. If it is real, the "
-            "probabilities around it are too low."
-        )
-    enough = max(_FEW_REALIZATIONS, round(_TAIL_REALIZATIONS / (1 - level)))
-    if realizations < enough:
-        notes.append(
-            f"An interval from {realizations} realisation(s) is unsteady and too narrow, and the "
-            f"credible regions are crude. Use {enough:,} or more."
-        )
-    return notes
+def _assess_coarsely(
+    model: KrigingModel,
+    units: Support,
+    zones: Zones,
+    coarse: CoarseGrid,
+    chances: PointChances,
+    draws: Draws,
+) -> _Assessment:
+    # First, so that its working memory is free again before the probabilities fill theirs.
+    drawn = coarse.draw(model, chances.thresholds, draws)
+    chances, notes = chances.cheapest(model, coarse.targets.table)
+    probabilities, tallies = chances.of_cells(model, units.cells), []
+    rough, total = chances(model, coarse.targets.table), zones.total(units.parts, units.sizes)
+    for areas, exact, approximate in zip(drawn, probabilities, rough, strict=True):
+        shift = zones.total(units.parts, exact) - coarse.expected(approximate)
+        tallies.append(Tally((areas + shift).clip(0, total), None))
+    return _Assessment(probabilities, tallies, None, [coarse.note, *notes])

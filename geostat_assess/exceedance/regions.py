@@ -1,10 +1,5 @@
-"""From probabilities to a designated region.
+"""A designated region, with its outlines and the parcels that it touches."""
 
-Every region takes the units in the order of falling probability. The rules differ in where they
-stop.
-"""
-
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,7 +11,6 @@ import rasterio.features
 import shapely
 import xarray as xr
 
-from geostat_assess.errors import InputError, require_positive, suggestion
 from geostat_assess.exceedance.parcels import parcel_table
 from geostat_assess.exceedance.support import Support
 from geostat_assess.grid.geometry import grid_transform
@@ -25,26 +19,6 @@ from geostat_assess.plotting.maps import plot_region
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-RULES = ("area-true", "inner", "outer")
-
-
-def cutoff_of(rule: str) -> float | None:
-    """The probability cut-off of "cutoff=P" or "cost=RATIO", or None for one of `RULES`."""
-    if rule in RULES:
-        return None
-    kind, _, text = (part.strip() for part in str(rule).partition("="))
-    try:
-        number = float(text)
-    except ValueError:
-        kind = ""
-    if kind == "cost":
-        require_positive("The cost of a false negative over that of a false positive", number)
-        return 1 / (1 + number)
-    if kind == "cutoff" and 0 <= number <= 1:
-        return number
-    hint = suggestion(rule, [*RULES, "cutoff=0.5", "cost=3"])
-    raise InputError(f"region={rule!r} is not a rule; a cut-off lies between 0 and 1. {hint}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +49,7 @@ class Region:
     @cached_property
     def raster(self) -> xr.DataArray:
         """uint8: 1 inside, 0 outside, 255 where not assessed."""
-        return self.support.raster(self.inside.astype(np.uint8), "region", 255)
+        return self.support.raster(self.inside.view(np.uint8), "region", 255)
 
     def polygons(self) -> gpd.GeoDataFrame:
         """The region's connected pieces, or its polygons if those are the support."""
@@ -111,64 +85,3 @@ class Region:
         names = "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
         table = pd.DataFrame([{name: getattr(self, name) for name in names}])
         return notebook_html(f"Region ({self.rule})", table, self.notes)
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The units by falling probability, and how far each realisation exceeds along them."""
-
-    support: Support
-    probability: np.ndarray
-    order: np.ndarray
-    first_below: np.ndarray  # per realisation, the first rank that does not exceed
-    last_above: np.ndarray  # the last that does, or -1
-    level: float
-
-    def region(self, rule: str) -> Region:
-        """The region under a rule."""
-        count, ranked, sizes = self._count(rule), self.probability[self.order], self._sizes
-        inside = np.zeros(len(ranked), dtype=bool)
-        inside[self.order[:count]] = True
-        areas = (
-            sizes[:count].sum(),
-            sizes[:count] @ (1 - ranked[:count]),
-            sizes[count:] @ ranked[count:],
-        )
-        lowest = float(ranked[count - 1]) if count else math.nan
-        notes = []
-        if rule == "area-true" and np.sum(ranked[count:] == lowest) > 0.01 * count + 1:
-            notes.append(
-                f"{np.sum(ranked == lowest):,} cells share the probability {lowest:.2g} at the "
-                "edge of the region, and the first of them were taken. The data do not say which "
-                "exceed."
-            )
-        area, positive, negative = map(float, areas)
-        return Region(rule, lowest, area, positive, negative, notes, inside, self.support)
-
-    def trade_off(self, steps: int = 101) -> pd.DataFrame:
-        """The area and the expected errors of the region at each cut-off from 0 to 1."""
-        ranked, cutoffs = self.probability[self.order], np.linspace(0, 1, steps)
-        counts = np.searchsorted(-ranked, -cutoffs, side="right")
-        area, right = (np.append(0, np.cumsum(v)) for v in (self._sizes, self._sizes * ranked))
-        errors = {
-            "false_positive_km2": (area - right)[counts],
-            "false_negative_km2": right[-1] - right[counts],
-        }
-        return pd.DataFrame({"cutoff": cutoffs, "area_km2": area[counts], **errors})
-
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return self.support.sizes[self.order] * self.support.cell_km2
-
-    def _count(self, rule: str) -> int:
-        cutoff = cutoff_of(rule)
-        if cutoff is not None:
-            return int(np.sum(self.probability >= cutoff))
-        if rule == "area-true":
-            expected = self._sizes @ self.probability[self.order]
-            return int(np.abs(np.append(0, np.cumsum(self._sizes)) - expected).argmin())
-        # A fresh realisation passes the k-th most extreme of R with probability k / (R + 1).
-        k = int((1 - self.level) * (len(self.first_below) + 1) + 1e-9)
-        if rule == "inner":
-            return int(np.sort(self.first_below)[k - 1]) if k else 0
-        return int(np.sort(self.last_above)[-k]) + 1 if k else len(self.order)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.regions import Ranking, Region
+from geostat_assess.exceedance.ranking import Ranking
+from geostat_assess.exceedance.regions import Region
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.plotting.areas import plot_area_draws, plot_trade_off
 from geostat_assess.plotting.display import notebook_html, quantity, rounded

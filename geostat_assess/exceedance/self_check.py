@@ -81,7 +81,7 @@ def check_probabilities(
     thresholds, training = checked_thresholds(thresholds), model.training_
     truth = exceeding(training, thresholds)
 
-    def forecast(held: np.ndarray) -> pd.DataFrame | str:
+    def forecast(model: KrigingModel, held: np.ndarray) -> pd.DataFrame | str:
         try:
             fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
         except InputError as error:
@@ -99,9 +99,10 @@ def check_probabilities(
         ).dropna()
 
     parts = held_out_parts(training, seed=2) if len(training.locations.points) > 1 else []
+    n_jobs = model.n_jobs if n_jobs is None else n_jobs
     found = list(
         parallel_map(
-            forecast, parts, n_jobs=model.n_jobs if n_jobs is None else n_jobs, label="Self-check"
+            forecast, parts, n_jobs=n_jobs, label="Self-check", remote=True, shared=(model,)
         )
     )
     failures = [reason for reason in found if isinstance(reason, str)]

@@ -12,11 +12,10 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.geometry import cell_area_km2
 from geostat_assess.grid.overlaps import cell_overlaps
 from geostat_assess.io.features import read_features
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.conditional import Targets
+from geostat_assess.simulation.batches import Targets
 
 _MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
 _POLYGON_POINTS = 16, 1_000
@@ -46,13 +45,16 @@ class Support:
     unit_of_cell: np.ndarray | None = None  # for polygons; -1 for none
 
     @classmethod
-    def of(cls, support: Any, cells: Cells, model: KrigingModel) -> "Support":
-        require_support(support)
-        km2, notes = cell_area_km2(cells.frame, *cells.points.T)
-        ones = np.ones(len(cells.table))
+    def of(
+        cls, support: Any, cells: Cells, model: KrigingModel, coarse: Targets | None
+    ) -> "Support":
+        """`coarse` targets are simulated in place of the centres of all cells."""
+        km2, notes = cells.area_km2()
+        ones = np.broadcast_to(1.0, cells.count)
         each = ones, Parts(slice(None), slice(None), ones)
-        if isinstance(support, str) and support == "point":
-            return cls("point", Targets(cells.table, cells.step), cells, km2, *each, notes)
+        if is_point(support):
+            targets = coarse or Targets(cells.table, cells.step)
+            return cls("point", targets, cells, km2, *each, notes)
         structures = [
             s for part, _ in model.pieces(cells.table) for s in part.variogram_.structures
         ]
@@ -71,6 +73,11 @@ class Support:
                 values.dtype
             )
         return self.cells.raster(values, name, nodata).assign_attrs(support=self.name)
+
+
+def is_point(support: Any) -> bool:
+    """Whether the argument `support` asks for points."""
+    return isinstance(support, str) and support == "point"
 
 
 def require_support(support: Any) -> None:

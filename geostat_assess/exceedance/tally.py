@@ -7,7 +7,8 @@ import numpy as np
 from geostat_assess.exceedance.support import Support
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.conditional import Batch, reduce_realizations
+from geostat_assess.simulation.batches import Batch
+from geostat_assess.simulation.conditional import reduce_realizations
 from geostat_assess.solvers.compiled import compiled
 
 
@@ -23,8 +24,7 @@ class Tally(NamedTuple):
     """For one threshold, a row for each realisation."""
 
     areas: np.ndarray  # (realisations, zones), in cells
-    first_below: np.ndarray
-    last_above: np.ndarray
+    extremes: np.ndarray | None  # see `Ranking`
 
 
 def block_statistics(
@@ -58,29 +58,29 @@ def tally(
     model: KrigingModel,
     support: Support,
     zones: Zones,
-    orders: dict[float, np.ndarray],
+    probabilities: dict[float, np.ndarray],
     draws: Draws,
 ) -> list[Tally]:
-    """The tally of each threshold, given the units in the order of their probability."""
-    ranks = [np.argsort(order).astype(np.int32) for order in orders.values()]
-    parts, codes = support.parts, zones.codes[support.parts.cells]
-    starts = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1))
-    count = zones.membership.shape[1]
+    """The tally of each threshold, given the probabilities of the units."""
+    orders = (np.argsort(-own, kind="stable") for own in probabilities.values())
+    ranks = dict(zip(probabilities, (np.argsort(o).astype(np.int32) for o in orders), strict=True))
+    parts, membership = support.parts, zones.membership
+    codes, sizes = zones.codes[parts.cells].astype(np.uint32), np.array(parts.sizes)
+    starts, units = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1)), parts.units
 
     def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         rows = []
-        for threshold, rank in zip(orders, ranks, strict=True):
+        for threshold, rank in ranks.items():
             above = batch.above(threshold)
-            areas = _areas(
-                np.ascontiguousarray(above[:, parts.units]), parts.sizes, starts, codes, count
-            )
-            rows.append(np.c_[_extreme_ranks(above, rank), (zones.membership @ areas.T).T])
+            by_part = np.ascontiguousarray(above[:, units])
+            areas = _areas(by_part, sizes, starts, codes, membership.shape[1])
+            rows.append(np.c_[_extreme_ranks(above, rank), (membership @ areas.T).T])
         return numbers, rows
 
-    found = np.empty((len(orders), draws.realizations, 2 + len(zones.names)))
+    found = np.empty((len(ranks), draws.realizations, 2 + len(zones.names)))
     for numbers, rows in reduce_realizations(model, support.targets, add_up, *draws):
         found[:, numbers] = rows
-    return [Tally(own[:, 2:], own[:, 0], own[:, 1]) for own in found]
+    return [Tally(own[:, 2:], own[:, :2]) for own in found]
 
 
 @compiled

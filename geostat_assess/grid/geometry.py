@@ -64,6 +64,38 @@ def grid_from_transform(transform: Affine, shape: tuple[int, int], crs: Any) -> 
     return grid.rio.write_transform(transform)
 
 
+def grid_frame(grid: xr.Dataset) -> xr.Dataset:
+    """The coordinates, CRS and transform of a grid, after checking that it is one."""
+    if not (isinstance(grid, xr.Dataset) and {"x", "y"} <= set(grid.indexes)):
+        raise InputError(
+            "grid must be an xarray Dataset with coordinates x and y, as make_grid and read_grid "
+            f"return, not this {type(grid).__name__}."
+        )
+    metres_per_unit(grid)
+    frame = xr.Dataset(coords={"y": grid.y.values, "x": grid.x.values})
+    if grid.rio.crs is not None:
+        frame = frame.rio.write_crs(grid.rio.crs)
+    return frame.rio.write_transform(grid_transform(grid))
+
+
+def require_overlap(grid: xr.Dataset, samples: np.ndarray) -> list[str]:
+    """Refuse (n, 2) samples that lie far from the grid, and note if they all lie outside it."""
+    transform, x, y = grid_transform(grid), grid.x.values, grid.y.values
+    half = np.abs([transform.a, transform.e]) / 2
+    box = np.array([[x.min(), y.min()], [x.max(), y.max()]]) + np.array([-half, half])
+    own = np.array([samples.min(axis=0), samples.max(axis=0)])
+    gap = np.hypot(*np.maximum(np.maximum(box[0] - own[1], own[0] - box[1]), 0))
+    if gap > 2 * max(np.hypot(*np.ptp(box, axis=0)), np.hypot(*np.ptp(own, axis=0))):
+        extent = "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format
+        raise InputError(
+            f"The samples ({extent(*own.ravel())}) miss the grid ({extent(*box.ravel())}). "
+            "Check that both are in the same CRS and that x and y are not swapped."
+        )
+    if ((samples >= box[0]) & (samples <= box[1])).all(axis=1).any():
+        return []
+    return ["No sample lies on the grid. Check the CRS, and that x and y are not swapped."]
+
+
 def parse_crs(crs: Any) -> pyproj.CRS:
     """Read an EPSG code, WKT, a PROJ string or a CRS object."""
     try:

@@ -1,13 +1,23 @@
 """Predict on a grid with any model."""
 
+import copy
 import inspect
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.geometry import grid_frame, require_overlap
+from geostat_assess.grid.tables import Findings, assess, covariate_names, layer
+from geostat_assess.parallel import as_task, single_threaded_blas
+
+_LAZY = (
+    "The maps are computed on demand, so the cells that lack a covariate or a known category, and "
+    "those at which the drift is extrapolated, were not counted."
+)
 
 
 def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
@@ -17,7 +27,8 @@ def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
     -------
     Dataset
         ``prediction``, and ``sd`` if the model has one, with NaN in cells that are not assessed.
-        ``attrs["notes"]`` counts the cells that a missing covariate or category cost.
+        ``attrs["notes"]`` counts the cells that a missing covariate or category cost. If the
+        grid is backed by Dask, so are the maps, and nothing is read or computed yet.
 
     Examples
     --------
@@ -28,21 +39,11 @@ def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
     3103
     """
     require_fitted(model)
+    if isinstance(grid, xr.Dataset) and any(v.chunks for v in grid.data_vars.values()):
+        return _predict_lazily(model, grid)
     cells = Cells.of(grid, model)
-    targets: Any = cells.table
-    if not hasattr(model, "drift_"):
-        if hasattr(model, "feature_names_in_"):
-            targets = targets[list(model.feature_names_in_)]
-        elif hasattr(model, "n_features_in_"):
-            targets = _as_array(cells, model.n_features_in_)
-    if has_sd(model):
-        layers = dict(
-            zip(("prediction", "sd"), model.predict(targets, return_std=True), strict=True)
-        )
-    else:
-        layers = {"prediction": model.predict(targets)}
-    rasters = {name: cells.raster(np.ravel(values), name) for name, values in layers.items()}
-    return xr.Dataset(rasters, attrs={"notes": cells.notes})
+    maps = cells.rasters(cells.map(_predict_table, (model,), "Mapping"), _outputs(model))
+    return maps.assign_attrs(notes=cells.notes)
 
 
 def require_fitted(model: Any) -> None:
@@ -61,12 +62,65 @@ def has_sd(model: Any) -> bool:
     return "return_std" in inspect.signature(model.predict).parameters
 
 
-def _as_array(cells: Cells, columns: int) -> np.ndarray:
+def _outputs(model: Any) -> list[str]:
+    return ["prediction", "sd"] if has_sd(model) else ["prediction"]
+
+
+def _predict_table(model: Any, table: pd.DataFrame) -> np.ndarray:
+    """(outputs, cells)."""
+    targets: Any = table
+    if not hasattr(model, "drift_"):
+        if hasattr(model, "feature_names_in_"):
+            targets = table[list(model.feature_names_in_)]
+        elif hasattr(model, "n_features_in_"):
+            targets = _as_array(table, model.n_features_in_)
+    found = model.predict(targets, return_std=True) if has_sd(model) else [model.predict(targets)]
+    return np.array([np.ravel(values) for values in found])
+
+
+def _as_array(table: pd.DataFrame, columns: int) -> np.ndarray:
     if columns == 2:
-        return cells.points
-    if columns != cells.table.shape[1] or columns > 3:
+        return table[["x", "y"]].to_numpy()
+    if columns != table.shape[1] or columns > 3:
         raise InputError(
             f"The model was fitted on {columns} unnamed columns, which cannot be matched to the "
             "grid's variables. Fit it on a DataFrame with x, y and the covariates by name."
         )
-    return cells.table.to_numpy()
+    return table.to_numpy()
+
+
+def _predict_lazily(model: Any, grid: xr.Dataset) -> xr.Dataset:
+    import dask
+    import dask.array
+
+    frame, names, outputs = grid_frame(grid), covariate_names(grid, model), _outputs(model)
+    notes = require_overlap(frame, model.locations_) if hasattr(model, "locations_") else []
+    sizes = grid.unify_chunks().chunksizes
+    chunks = {axis: sizes.get(axis, -1) for axis in "yx"}
+    used = {name: dict(grid[name].attrs) for name in [*names, "mask"] if name in grid}
+    arguments = [(dask.array.from_array(grid[a].values, (chunks[a],)), a) for a in "yx"]
+    arguments += [(layer(grid, name).chunk(chunks).data, "yx") for name in used]
+    # One node of the graph, and a copy, since the user may refit the model before computing.
+    held = dask.delayed((copy.deepcopy(model), names, used), traverse=False)
+    stack = dask.array.blockwise(
+        _predict_chunk,
+        "kyx",
+        *(held, None, *(part for pair in arguments for part in pair)),
+        new_axes={"k": len(outputs)},
+        meta=np.empty((0, 0, 0)),
+    )
+    variables = {name: (("y", "x"), stack[i]) for i, name in enumerate(outputs)}
+    return xr.Dataset(variables, frame.coords, {"notes": [*notes, _LAZY]})
+
+
+def _predict_chunk(held: tuple, y: np.ndarray, x: np.ndarray, *layers: np.ndarray) -> np.ndarray:
+    model, names, used = held
+    variables = {
+        name: (("y", "x"), values, used[name]) for name, values in zip(used, layers, strict=True)
+    }
+    assessed, table = assess(xr.Dataset(variables, {"y": y, "x": x}), names, model, Findings())
+    maps = np.full((len(_outputs(model)), *assessed.shape), np.nan)
+    if len(table):
+        with single_threaded_blas():
+            maps[:, assessed] = as_task(_predict_table, model, table)
+    return maps

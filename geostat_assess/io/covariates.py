@@ -1,6 +1,6 @@
 """Covariate rasters and polygons, read in one way at cell centres and at samples."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, suggestion
 from geostat_assess.grid.geometry import grid_transform
+from geostat_assess.grid.storage import Layer, row_windows
 from geostat_assess.io.classes import CONTESTED, class_labels, classes_at
 from geostat_assess.io.crs import CRS_OPTION, Points, crs_name, declared_crs, same_crs
 from geostat_assess.io.layers import list_layers
@@ -19,8 +20,6 @@ from geostat_assess.io.placement import locate, samples_on_grid
 from geostat_assess.io.polygons import Polygons, read_polygons
 from geostat_assess.io.rasters import Raster, apply, open_raster
 from geostat_assess.io.samples import Samples, as_categories, as_names, require_covariate_names
-
-BLOCK_CELLS = 1_000_000
 
 Covariate = Raster | Polygons
 
@@ -100,33 +99,37 @@ def grid_variable(
     layer: Covariate, grid: xr.Dataset, *, categorical: bool
 ) -> tuple[xr.Variable, list[str]]:
     """A covariate on the grid, with notes."""
-    values, notes = values_on_grid(layer, grid, categorical=categorical), list(layer.notes)
+    values, notes = Layer((grid.sizes["y"], grid.sizes["x"])), list(layer.notes)
+    contested = 0
+    for rows, band in bands_on_grid(layer, grid, categorical=categorical):
+        if isinstance(layer, Polygons):
+            contested += np.count_nonzero(band == CONTESTED)
+            band[band == CONTESTED] = np.nan
+        elif categorical:
+            _require_codes(band, layer)
+        values[rows] = band
     attrs: dict[str, object] = {"source_crs": layer.crs.to_wkt()} if layer.crs else {}
     if isinstance(layer, Polygons):
         names = class_labels(layer)[1]
         attrs |= {"categorical": True, "categories": names}
         notes += lookalike_notes(names, layer.path.name)
-        if contested := int((values == CONTESTED).sum()):
-            notes.append(
-                f"Polygons of different classes overlap in {contested:,} cells, which get no "
-                f"class from {layer.path.name}."
-            )
-            values[values == CONTESTED] = np.nan
     elif categorical:
-        _require_codes(values, layer)
         attrs["categorical"] = True
-    return xr.Variable(("y", "x"), values, attrs), notes
+    if contested:
+        notes.append(
+            f"Polygons of different classes overlap in {contested:,} cells, which get no class "
+            f"from {layer.path.name}."
+        )
+    return values.variable(attrs), notes
 
 
-def values_on_grid(layer: Covariate, grid: xr.Dataset, *, categorical: bool) -> np.ndarray:
-    """A layer at the cell centres, shape (y, x)."""
-    values = np.empty((grid.sizes["y"], grid.sizes["x"]))
-    step = max(1, BLOCK_CELLS // grid.sizes["x"])
-    for start in range(0, len(values), step):
-        x, y = np.meshgrid(grid.x.values, grid.y.values[start : start + step])
-        block = _values_at((x.ravel(), y.ravel()), layer, grid, categorical)
-        values[start : start + step] = block.reshape(x.shape)
-    return values
+def bands_on_grid(
+    layer: Covariate, grid: xr.Dataset, *, categorical: bool
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Bands of rows, each with the layer at its cell centres."""
+    for rows in row_windows((grid.sizes["y"], grid.sizes["x"])):
+        x, y = np.meshgrid(grid.x.values, grid.y.values[rows])
+        yield rows, _values_at((x.ravel(), y.ravel()), layer, grid, categorical).reshape(x.shape)
 
 
 def _require_codes(values: np.ndarray, raster: Raster) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ import shapely
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_positive
+from geostat_assess.grid.storage import read_windows
 from geostat_assess.io.coordinates import is_local, stated_crs
-from geostat_assess.io.covariates import Covariate, grid_variable, open_covariates, values_on_grid
+from geostat_assess.io.covariates import Covariate, bands_on_grid, grid_variable, open_covariates
 from geostat_assess.io.crs import declared_crs, move
 from geostat_assess.io.layout import RESOLUTION_OPTION, Layout
 from geostat_assess.io.paths import PathLike
@@ -76,7 +79,8 @@ def read_grid(
         ``attrs["names"]``. The grid's ``attrs["assessed_area"]`` says what gave the mask: "mask",
         else "zones", "template", "covariates" or "convex hull". Its ``attrs["notes"]`` lists what
         was assumed or chosen. A covariate from polygons holds positions in its
-        ``attrs["categories"]``.
+        ``attrs["categories"]``. The covariates of more than 8 million cells are kept in temporary
+        files, and read on demand.
 
     Examples
     --------
@@ -168,7 +172,7 @@ def _assessed_area(inputs: _Inputs, grid: xr.Dataset) -> tuple[str, np.ndarray]:
         area, source, cells = "zones", inputs.zones.path, grid["zone"].values >= 0
     elif inputs.template:
         area, source = "template", inputs.template.path
-        cells = ~np.isnan(values_on_grid(inputs.template, grid, categorical=True))
+        cells = _filled(bands_on_grid(inputs.template, grid, categorical=True))
         remedy = "It is all nodata: give the area with mask= (--mask on the command line)."
     elif inputs.samples and not inputs.covariates:
         area, source = "convex hull", f"the convex hull of {inputs.samples.source}"
@@ -176,10 +180,14 @@ def _assessed_area(inputs: _Inputs, grid: xr.Dataset) -> tuple[str, np.ndarray]:
         cells = covered_cells(np.array([outline]), grid)
     else:
         area, source = "covariates", " and ".join(str(r.path) for r in inputs.covariates.values())
-        cells = np.all([~np.isnan(grid[name].values) for name in inputs.covariates], axis=0)
+        cells = reduce(and_, (_filled(read_windows(grid[name])) for name in inputs.covariates))
     if not cells.any():
         raise InputError(f"No cell centre of the grid lies in the area of {source}. {remedy}")
     return area, cells
+
+
+def _filled(bands: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:
+    return np.concatenate([~np.isnan(band) for _, band in bands])
 
 
 def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
@@ -199,7 +207,8 @@ def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
 
 def _require_data(inputs: _Inputs, grid: xr.Dataset) -> None:
     for name, layer in inputs.covariates.items():
-        if np.isnan(grid[name].values[grid["mask"].values]).all():
+        mask = grid["mask"].values
+        if all(np.isnan(band[mask[rows]]).all() for rows, band in read_windows(grid[name])):
             raise InputError(
                 f"{layer.path} has no data in the assessed area. Check its CRS and its extent."
             )

@@ -1,4 +1,4 @@
-"""Rasters: reading them at points, and writing results as GeoTIFF."""
+"""Read rasters at points."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,13 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyproj
 import rasterio
-import xarray as xr
 from affine import Affine
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.grid.geometry import grid_transform
 from geostat_assess.io.crs import Points, declared_crs, move, wrap_longitude
 from geostat_assess.io.names import find_name, fold
 from geostat_assess.io.numbers import HUGE
@@ -179,41 +177,3 @@ def _bilinear_change(
         change += weight * np.nan_to_num(step)
         total += weight
     return np.divide(change, total, out=change, where=total > 0)
-
-
-def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
-    """Write a map as a tiled, compressed GeoTIFF.
-
-    Parameters
-    ----------
-    path : path
-        The file, which is replaced if it exists.
-    data : DataArray, dimensions y and x
-        Written as uint8 with nodata 255 if it is uint8 or boolean, else as float32 with NaN.
-    description : str
-        The band's description.
-    """
-    if set(data.dims) != {"y", "x"}:
-        raise InputError(f"A raster needs the dimensions y and x, not {data.dims}. Select one map.")
-    classes = data.dtype in (np.uint8, np.bool_)
-    cells = data.transpose("y", "x").to_numpy().astype("uint8" if classes else "float32")
-    profile = {
-        "height": cells.shape[0],
-        "width": cells.shape[1],
-        "dtype": cells.dtype,
-        "crs": data.rio.crs,
-        "transform": grid_transform(data),
-        "nodata": 255 if classes else np.nan,
-        "predictor": 1 if classes else 3,
-    }
-    # GDAL only logs a failed flush, so a full disk would go unnoticed if it wrote the file itself.
-    with rasterio.MemoryFile() as memory:
-        with memory.open("GTiff", count=1, tiled=True, compress="deflate", **profile) as target:
-            target.write(cells, 1)
-            target.set_band_description(1, description)
-        try:
-            Path(path).write_bytes(memory.getbuffer())
-        except OSError as error:
-            raise InputError(
-                f"{path} cannot be written: {error.strerror}. Choose another folder."
-            ) from error

@@ -1,6 +1,7 @@
 """Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import reduce
@@ -12,7 +13,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_notes
+from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_cautions
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.hidden_transform import TransformParameter
 from geostat_assess.kriging.predictive import Predictive, mixture_quantiles, require_threshold
@@ -91,9 +92,14 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         require_threshold(threshold)
         return self.exceedances(X, [threshold], self.n_jobs)[0]
 
-    def exceedances(self, X: Any, thresholds: list[float], n_jobs: int | None) -> np.ndarray:
-        """`predict_exceedance` for several thresholds at once: (thresholds, targets)."""
-        targets, members = self.targets(X), self.members()
+    def exceedances(
+        self, X: Any, thresholds: list[float], n_jobs: int | None, mixed: bool = True
+    ) -> np.ndarray:
+        """`predict_exceedance` for several thresholds at once: (thresholds, targets).
+
+        Unless they are `mixed`, the probabilities are those at the fitted parameters.
+        """
+        targets, members = self.targets(X), self.members() if mixed else [self.field_]
 
         def chances(member: Field) -> np.ndarray:
             predictive = member.predictive(*targets, n_jobs)
@@ -151,9 +157,9 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         model._fit(training if rows is None else training.subset(rows))
         return model
 
-    def cautions(self, table: pd.DataFrame) -> list[str]:
-        """Notes on targets that lie where the model has little to go on."""
-        return target_notes(self._recipe, self.training_, table)
+    def cautions(self, table: pd.DataFrame) -> Counter[str]:
+        """How many targets lie where the model has little to go on, by the reason."""
+        return target_cautions(self._recipe, self.training_, table)
 
     def empirical_variogram(self, **options: Any) -> EmpiricalVariogram:
         """The empirical variogram of the transformed drift residuals, to set beside `variogram_`.

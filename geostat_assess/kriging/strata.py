@@ -1,6 +1,7 @@
 """A separate kriging model for each sub-region."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
@@ -111,11 +112,10 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         """A copy fitted to some of its own samples."""
         return copy.copy(self)._fit(self.training_.subset(rows))
 
-    def cautions(self, table: pd.DataFrame) -> list[str]:
-        """Notes on targets that lie where a model has little to go on."""
-        return [
-            note for model, rows in self.pieces(table) for note in model.cautions(table.iloc[rows])
-        ]
+    def cautions(self, table: pd.DataFrame) -> Counter[str]:
+        """How many targets lie where a model has little to go on, by the reason."""
+        each = (model.cautions(table.iloc[rows]) for model, rows in self.pieces(table))
+        return sum(each, Counter())
 
     @property
     def notes_(self) -> list[str]:

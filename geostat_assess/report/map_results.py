@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.regions import RULES
+from geostat_assess.exceedance.ranking import RULES
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.self_check import SelfCheck
 from geostat_assess.io.samples import Samples

@@ -1,27 +1,30 @@
 """Draw realisations in batches, and reduce each batch as it comes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from geostat_assess.errors import InputError, require_count
 from geostat_assess.grid.prediction import require_fitted
-from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.parallel import parallel_map, single_threaded_blas, slices, worker_count
-from geostat_assess.simulation.averaging import Averager, add_to_blocks
-from geostat_assess.simulation.errors import ErrorSampler
+from geostat_assess.parallel import (
+    cluster_size,
+    parallel_map,
+    single_threaded_blas,
+    slices,
+    worker_count,
+)
+from geostat_assess.simulation.batches import Batch, Piece, Targets
 
 Result = TypeVar("Result")
 
 MAX_REALIZATIONS, MAX_TARGETS = 1_000_000, 40_000_000
 _BATCH_VALUES, _MAX_BATCH = 16_000_000, 32
 # Each worker holds the weights of its own parameter set, about this much for each target.
-_BYTES_PER_TARGET, _WORKING_BYTES = 600, 3e9
+_BYTES_PER_TARGET, _WORKING_BYTES = 600, 2e9
 
 
 def require_draws(realizations: int, seed: int | None) -> None:
@@ -54,76 +57,6 @@ def require_kriging(model: Any) -> None:
     require_fitted(model)
 
 
-@dataclass(frozen=True)
-class Targets:
-    """Where to simulate."""
-
-    table: pd.DataFrame
-    step: np.ndarray | None = None  # (dx, dy), if the targets lie on a grid
-    blocks: np.ndarray | None = None  # the block of each target, if block means are wanted
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """The number of targets in each block."""
-        assert self.blocks is not None
-        return np.bincount(self.blocks)
-
-
-class _Piece:
-    """One parameter set of the model of one stratum, at its targets."""
-
-    def __init__(
-        self,
-        model: Kriging,
-        member: int,
-        rows: Any,
-        located: tuple[np.ndarray, np.ndarray],
-        targets: Targets,
-        n_jobs: int | None,
-    ) -> None:
-        members, self.rows = model.members(), rows
-        field = members[member % len(members)]
-        if targets.blocks is None:
-            self.predictive = field.predictive(*located, n_jobs, variance=False)
-        else:
-            field, self.blocks = model.continuous(field), targets.blocks[rows]
-            self.averager = Averager.of(field.predictive(*located, n_jobs), field.variogram.nugget)
-        self.errors = ErrorSampler(field, *located, targets.step, n_jobs)
-
-
-class Batch:
-    """Some realisations, as rows, of the targets or of their blocks."""
-
-    def __init__(self, targets: Targets, parts: list[tuple[_Piece, np.ndarray]]) -> None:
-        self._targets, self._parts = targets, parts
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        """In data units."""
-        if self._targets.blocks is None:
-            return self._joined([piece.predictive.values(errors) for piece, errors in self._parts])
-        totals = np.zeros((len(self._parts[0][1]), len(self._targets.sizes)))
-        for piece, errors in self._parts:
-            add_to_blocks(piece.averager, errors, piece.blocks, totals)
-        return totals / self._targets.sizes
-
-    def above(self, threshold: float) -> np.ndarray:
-        """``values > threshold``, which at points needs no back-transform."""
-        if self._targets.blocks is not None:
-            return self.values > threshold
-        return self._joined(
-            [errors > piece.predictive.margin(threshold) for piece, errors in self._parts]
-        )
-
-    def _joined(self, arrays: list[np.ndarray]) -> np.ndarray:
-        if len(arrays) == 1:
-            return arrays[0]
-        joined = np.empty((len(arrays[0]), len(self._targets.table)), arrays[0].dtype)
-        for (piece, _), array in zip(self._parts, arrays, strict=True):
-            joined[:, piece.rows] = array
-        return joined
-
-
 def reduce_realizations(
     model: KrigingModel,
     targets: Targets,
@@ -133,39 +66,67 @@ def reduce_realizations(
     n_jobs: int | None,
     series: int = 0,
 ) -> Iterator[Result]:
-    """Yield ``function(batch, numbers of its realisations)``, and drop the batch.
+    """Yield ``function(batch, numbers of its realisations)``, which may run on another machine.
 
     Realisation r has its own random stream, and the parameter set r modulo their number, so it
     does not depend on how many are drawn or by whom. Another `series` is independent of the first.
     """
-    entropy = np.random.SeedSequence(seed).entropy
-    strata = [
-        (part, rows, part.targets(targets.table.iloc[rows]))
-        for part, rows in model.pieces(targets.table)
-    ]
-    count = max(len(part.members()) for part, _, _ in strata)
-    size = int(np.clip(_BATCH_VALUES // len(targets.table), 1, _MAX_BATCH))
-
-    def run(member: int) -> list[Result]:
-        with single_threaded_blas():
-            pieces = [_Piece(part, member, rows, at, targets, n_jobs) for part, rows, at in strata]
-
-        def draw(numbers: np.ndarray) -> Result:
-            seeds = [np.random.SeedSequence(entropy, spawn_key=[series, r]) for r in numbers]
-            streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
-            return function(Batch(targets, [(p, p.errors.draw(streams)) for p in pieces]), numbers)
-
-        numbers = np.arange(member, realizations, count)
-        batches = [numbers[part] for part in slices(len(numbers), size)]
-        return list(parallel_map(draw, batches, n_jobs=n_jobs, label="Simulating"))
-
-    members = range(min(count, realizations))
-    workers = min(
-        worker_count(n_jobs), int(_WORKING_BYTES / _BYTES_PER_TARGET / len(targets.table))
-    )
-    if workers > 1 and len(members) > 1:
-        each = parallel_map(run, members, n_jobs=workers, label="Simulating")
-    else:
-        each = map(run, members)
+    strata = model.pieces(targets.table)
+    located = [part.targets(targets.table.iloc[rows]) for part, rows in strata]
+    job = _Job(targets, located, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
+    sets = max(len(part.members()) for part, _ in strata)
+    tasks = _tasks(realizations, sets, len(targets.table))
+    room = int(_WORKING_BYTES / _BYTES_PER_TARGET / len(targets.table))
+    workers = min(worker_count(n_jobs), room, len(tasks))
+    each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
+    if workers > 1 or cluster_size():
+        options: dict[str, Any] = {"n_jobs": max(workers, 1), "label": "Simulating", "remote": True}
+        each = parallel_map(_run_whole, tasks, shared=(model, job), **options)
     for results in each:
         yield from results
+
+
+class _Task(NamedTuple):
+    member: int
+    batches: list[np.ndarray]  # the numbers of their realisations
+
+
+def _tasks(realizations: int, sets: int, targets: int) -> list[_Task]:
+    """One for each parameter set, since preparing it is dear, unless a cluster would stand idle."""
+    size, tasks = int(np.clip(_BATCH_VALUES // targets, 1, _MAX_BATCH)), []
+    shares = max(1, cluster_size() // sets)
+    for member in range(min(sets, realizations)):
+        numbers = np.arange(member, realizations, sets)
+        batches = [numbers[part] for part in slices(len(numbers), size)]
+        parts = slices(len(batches), -(-len(batches) // shares))
+        tasks += [_Task(member, batches[part]) for part in parts]
+    return tasks
+
+
+@dataclass(frozen=True)
+class _Job:
+    targets: Targets
+    located: list[tuple[np.ndarray, np.ndarray]]  # the points and the drift of each stratum
+    function: Callable[[Batch, np.ndarray], Any]
+    entropy: Any
+    series: int
+    n_jobs: int | None
+
+    def run(self, model: KrigingModel, task: _Task) -> Iterator[Any]:
+        strata = zip(model.pieces(self.targets.table), self.located, strict=True)
+        with single_threaded_blas():
+            pieces = [
+                Piece(part, task.member, rows, located, self.targets, self.n_jobs)
+                for (part, rows), located in strata
+            ]
+        draw = partial(self._draw, pieces)
+        return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
+
+    def _draw(self, pieces: list[Piece], numbers: np.ndarray) -> Any:
+        seeds = [np.random.SeedSequence(self.entropy, spawn_key=[self.series, r]) for r in numbers]
+        streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
+        return self.function(Batch(self.targets, pieces, streams), numbers)
+
+
+def _run_whole(model: KrigingModel, job: _Job, task: _Task) -> list[Any]:
+    return list(job.run(model, task))

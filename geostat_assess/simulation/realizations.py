@@ -8,9 +8,8 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
 from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.simulation.batches import Batch, Targets
 from geostat_assess.simulation.conditional import (
-    Batch,
-    Targets,
     reduce_realizations,
     require_draws,
     require_kriging,
@@ -63,15 +62,10 @@ def simulate(
     size = cells.assessed.size if cells else len(table)
     _require_room(realizations, size)
     kept = np.full((realizations, size), np.nan)
-
-    def keep(batch: Batch, numbers: np.ndarray) -> None:
-        kept[numbers[:, None], columns] = batch.values
-
-    where, n_jobs = (
-        Targets(table, cells.step if cells else None),
-        model.n_jobs if n_jobs is None else n_jobs,
-    )
-    list(reduce_realizations(model, where, keep, realizations, seed, n_jobs))
+    where = Targets(table, cells.step if cells else None)
+    n_jobs = model.n_jobs if n_jobs is None else n_jobs
+    for numbers, values in reduce_realizations(model, where, _keep, realizations, seed, n_jobs):
+        kept[numbers[:, None], columns] = values
     coords: dict[Any, Any] = {"realization": np.arange(realizations)}
     if cells is None:
         coords |= {"x": ("point", table["x"].to_numpy()), "y": ("point", table["y"].to_numpy())}
@@ -81,6 +75,10 @@ def simulate(
     return xr.DataArray(
         shaped, coords, ("realization", "y", "x"), "simulation", {"notes": cells.notes}
     )
+
+
+def _keep(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return numbers, batch.values
 
 
 def _require_room(realizations: int, size: int) -> None:

@@ -14,7 +14,7 @@ from geostat_assess.variogram.model import Variogram
 Streams = Sequence[np.random.Generator]
 
 _DENSE_ON_GRID, _DENSE_SCATTERED = 1_200, 2_500
-_THIN = 100  # nodes for each point, above which a lattice is mostly empty
+THIN = 100  # nodes for each point, above which a lattice is mostly empty
 _MARGIN = 4
 _HELPER_NODES = 20_000, 1_000_000
 
@@ -37,10 +37,10 @@ def prepare_sampler(
     if not any(part.partial_sill for part in variogram.structures):
         return _NoStructure(len(targets), len(samples))
     count = len(targets) + len(samples)
-    filled = step is not None and Lattice.around(targets, step, 0).count < _THIN * count
+    filled = step is not None and Lattice.around(targets, step, 0).count < THIN * count
     if count <= (_DENSE_ON_GRID if filled else _DENSE_SCATTERED):
         return DenseSampler(variogram, targets, samples)
-    return LatticeSampler(variogram, targets, samples, step, n_jobs)
+    return LatticeSampler(variogram, targets, samples, step if filled else None, n_jobs)
 
 
 def normals(streams: Streams, count: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from geostat_assess.io.rasters import write_raster
+from geostat_assess.io.rasters_out import write_raster
 from geostat_assess.report.comparison_results import ComparisonResults
 from geostat_assess.study.records import as_records, row_counts, summary_head, write_table
 

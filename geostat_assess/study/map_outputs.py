@@ -8,7 +8,7 @@ import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
-from geostat_assess.io.rasters import write_raster
+from geostat_assess.io.rasters_out import write_raster
 from geostat_assess.io.vectors_out import write_polygons
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
@@ -102,7 +102,7 @@ def summarize(results: MapResults) -> dict[str, Any]:
         "focused_model": _model(results.first.model, metres) if results.is_focused else None,
         "support": results.first.support,
         "assessed_area": results.grid.attrs["assessed_area"],
-        "cells": int(results.maps.prediction.count()),
+        "cells": results.first.ranking.support.cells.count,
         "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
         "areas": as_records(results.areas()),
         "regions": as_records(results.regions()),

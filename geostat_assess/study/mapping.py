@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice
+from geostat_assess.exceedance.coarse import require_coarsening, stride_for
 from geostat_assess.exceedance.contrast import contrast_areas
 from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedances, require_options
 from geostat_assess.exceedance.parcels import require_share
@@ -22,7 +23,6 @@ from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.report.map_report import figure_files, map_report
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import REPORT
-from geostat_assess.simulation.conditional import require_cells
 from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
@@ -69,6 +69,7 @@ class MapStudy(Inputs):
     parcel_share: float = 0.2
     realizations: int = 500
     level: float = 0.9
+    coarsen: int | str = "auto"
 
     def run(self) -> MapOutcome:
         """Check the options and the inputs, then fit, map and write."""
@@ -100,6 +101,7 @@ class MapStudy(Inputs):
     def _check_options(self) -> None:
         require_choice("focus", self.focus, _FOCUS)
         require_options(self.realizations, self.seed, _FOCUS[self.focus], self.region, self.level)
+        require_coarsening(self.coarsen, self.support == "point")
         require_share(self.parcel_share)
         if self.strata is not None and self.strata not in self.covariates:
             raise InputError(
@@ -112,7 +114,7 @@ class MapStudy(Inputs):
 
     def _compute(self, thresholds: list[float], options: KrigingOptions) -> MapResults:
         samples, grid = self.read_grid(self.read_samples(), [self.strata] if self.strata else [])
-        require_cells(int(grid["mask"].sum()))
+        stride_for(grid["mask"].values, self.coarsen, self.support == "point")  # before the fit
         support = (
             self.support
             if self.support in ("point", "cell")
@@ -135,6 +137,7 @@ class MapStudy(Inputs):
             "support": support,
             "region": self.region,
             "level": self.level,
+            "coarsen": self.coarsen,
         }
         exceedances = map_exceedances(
             model, grid, thresholds, self.realizations, self.seed, **settings

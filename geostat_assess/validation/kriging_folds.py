@@ -86,7 +86,8 @@ def validate_kriging(
             return explain(error)
 
     tested = [part for part in range(PARTS) if (parts[folds.samples] == part).any()]
-    fits = list(parallel_map(prepare, tested, n_jobs=n_jobs, label=f"{label}: parameters"))
+    fitting = f"{label}: parameters"
+    fits = list(parallel_map(prepare, tested, n_jobs=n_jobs, label=fitting, remote=not whole))
     for part, held in zip(tested, fits, strict=True):
         wanted = parts[folds.samples] == part
         if isinstance(held, str):

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from geostat_assess.errors import require_choice
 from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.geometry import require_overlap
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
 from geostat_assess.samples.table import as_table, coordinates, require_columns
@@ -84,7 +85,7 @@ def estimate_map_error(
     cells = Cells.of(targets) if isinstance(targets, xr.Dataset) else None
     table = cells.table if cells else as_table(targets)
     if cells:
-        cells.require_overlap(coordinates(samples))
+        require_overlap(cells.frame, coordinates(samples))
     distances = KDTree(coordinates(samples)).query(coordinates(table))[0]
     by_model = dict(list(predictions[predictions["weight"] > 0].groupby("model", sort=False)))
     folds = next(iter(by_model.values()))

@@ -51,7 +51,7 @@ def refit_all(
 ) -> list[Reply]:
     """The folds of each set with their answers, or with the reason why there are none.
 
-    The first sets are timed, to decide whether worker processes pay.
+    The first sets are timed, to decide whether worker processes or a cluster pay.
     """
     if len(sets) > MAX_FITS:
         raise InputError(
@@ -68,11 +68,14 @@ def refit_all(
         replies += done
         seconds = min(seconds, time.perf_counter() - start)
     tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
-    workers = n_jobs if seconds * len(jobs) > _WORTH_PROCESSES else 1
+    dear = seconds * len(jobs) > _WORTH_PROCESSES
+    workers = n_jobs if dear else 1
     finished: list[list[Reply]] = []
     # A model that workers cannot receive or import gives the same answers here, only later.
     with suppress(BrokenExecutor, PicklingError):
-        finished.extend(parallel_map(run, tasks, n_jobs=workers, label=label, processes=True))
+        finished.extend(
+            parallel_map(run, tasks, n_jobs=workers, label=label, processes=True, remote=dear)
+        )
     finished.extend(parallel_map(run, tasks[len(finished) :], n_jobs=1))
     return replies + [reply for done in finished for reply in done]
 

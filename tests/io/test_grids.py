@@ -9,7 +9,7 @@ from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform, make_grid
 from geostat_assess.io.covariates import add_covariates
 from geostat_assess.io.grids import read_grid
-from geostat_assess.io.rasters import write_raster
+from geostat_assess.io.rasters_out import write_raster
 
 WEST, NORTH = 500_000, 5_600_000
 CELLS = np.arange(12.0).reshape(3, 4)
@@ -45,7 +45,7 @@ def test_one_cell_of_a_region_is_written_as_uint8(tmp_path):
     write_raster(tmp_path / "out.tif", grid.region, "Region")
     with rasterio.open(tmp_path / "out.tif") as file:
         assert (file.nodata, file.read(1).tolist(), file.bounds) == (255, [[1]], (0, 0, 10, 10))
-    with pytest.raises(InputError, match="cannot be written"):
+    with pytest.raises(FileNotFoundError, match="missing"):
         write_raster(tmp_path / "missing" / "out.tif", grid.region, "Region")
 
 

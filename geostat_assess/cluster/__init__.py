@@ -1,0 +1,1 @@
+"""Remote tasks on a Dask cluster."""

@@ -1,0 +1,56 @@
+"""Send the work inside a block to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from geostat_assess.errors import InputError
+from geostat_assess.parallel import sending_to
+
+
+@contextmanager
+def use_cluster(scheduler: Any) -> Iterator[None]:
+    """Run the tiles, realisations and folds inside the block on a Dask cluster.
+
+    The numbers are those of one machine. The workers need the same version of this package. They
+    receive your samples and return Python objects, so use only a cluster that you trust.
+
+    Parameters
+    ----------
+    scheduler : str or distributed.Client
+        An address such as ``tcp://head:8786``, or a client, which stays open.
+
+    Examples
+    --------
+    >>> with ga.use_cluster("tcp://head:8786"):  # doctest: +SKIP
+    ...     result = ga.map_exceedance(model, grid, threshold=50)
+    """
+    if find_spec("distributed") is None:
+        raise InputError(
+            'A cluster needs Dask. In the project\'s folder, run: pip install ".[distributed]"'
+        )
+    from distributed import Client
+
+    from geostat_assess.cluster.workers import Workers
+
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(client, Client):
+            client = stack.enter_context(_connected(Client, scheduler))
+        workers = Workers(client)
+        stack.callback(workers.release)
+        workers.require_ready()
+        with sending_to(workers):
+            yield
+
+
+def _connected(client: type, address: Any) -> Any:
+    remedy = "Give the address that `dask scheduler` prints, such as tcp://head:8786."
+    # Without an address Dask would start a cluster of its own.
+    if not (isinstance(address, str) and address.strip()):
+        raise InputError(f"{address!r} is not the address of a scheduler. {remedy}")
+    try:
+        return client(address.strip(), set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. {remedy}") from error

@@ -1,0 +1,142 @@
+"""The workers of a Dask cluster, as a joblib backend that sends large objects once."""
+
+import hashlib
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from importlib.metadata import distributions
+from typing import Any
+
+import cloudpickle
+import joblib
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from joblib.parallel import ParallelBackendBase
+
+from geostat_assess.errors import InputError
+from geostat_assess.parallel import as_task, single_threaded_blas
+
+_KEPT = 8  # objects that stay on the workers for later steps
+_WAIT = 60  # seconds for the first worker
+
+
+class Workers:
+    """What `parallel_map` needs of a cluster."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._prefix = client, f"geostat-assess-{uuid.uuid4().hex}"
+        self._sent: list[str] = []  # by their last use
+
+    def require_ready(self) -> None:
+        """Wait for a worker, and refuse those whose numbers might differ from this machine's."""
+        try:
+            self._client.wait_for_workers(1, timeout=_WAIT)
+        except TimeoutError as error:
+            raise InputError(
+                f"The cluster has had no worker for {_WAIT} s. Start some with: dask worker ADDRESS"
+            ) from error
+
+        # Local, so that it is sent whole to workers that lack this package.
+        def version() -> str | None:
+            return next((found.version for found in distributions(name="geostat-assess")), None)
+
+        for worker, found in self._client.run(version).items():
+            if found != version():
+                raise InputError(
+                    f"The worker {worker} has {found or 'no version'} of geostat-assess, and this "
+                    f"machine {version()}. Install the same on both."
+                )
+
+    def size(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def map(self, function: Callable[..., Any], shared: tuple, items: Iterable) -> Iterator:
+        names = [self._send(value) for value in (function, *shared)]
+        # With one job, joblib would run the tasks here.
+        pool = joblib.Parallel(
+            max(2, self.size()), _Backend(self._client), return_as="generator", batch_size=1
+        )
+        return pool(joblib.delayed(_run)(names, item) for item in items)
+
+    def release(self) -> None:
+        """Take back all that was sent, unless the cluster is gone."""
+        with suppress(OSError, CancelledError):
+            while self._sent and self._client.status == "running":
+                self._client.unregister_worker_plugin(self._sent.pop())
+
+    def _send(self, value: Any) -> str:
+        """Named by its content, so that a model which was refitted meanwhile goes anew."""
+        content = cloudpickle.dumps(value)
+        name = f"{self._prefix}-{hashlib.sha256(content).hexdigest()[:16]}"
+        if name in self._sent:
+            self._sent.remove(name)
+        else:
+            self._client.register_plugin(_Parcel(content), name=name)
+        self._sent.append(name)
+        while len(self._sent) > _KEPT:
+            self._client.unregister_worker_plugin(self._sent.pop(0))
+        return name
+
+
+class _Parcel(WorkerPlugin):
+    """An object on every worker.
+
+    The scheduler hands a plugin to each worker once, and to those that join later. Scattered data
+    would be lost with a worker, or dropped and copied again to save memory.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        self._content: bytes | None = content
+
+    def setup(self, worker: Any) -> None:
+        self._lock = threading.Lock()
+
+    def open(self) -> Any:
+        with self._lock:
+            if self._content is not None:
+                self._value, self._content = pickle.loads(self._content), None
+        return self._value
+
+
+class _Backend(ParallelBackendBase):
+    """Unlike joblib's own backend for Dask, it does not wait for ever on a task that was lost."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(nesting_level=0)
+        self._client = client
+        self._running: set[Future] = set()
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return n_jobs
+
+    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future:
+        future = self._client.submit(func, key=f"geostat-assess-{uuid.uuid4().hex}")
+        self._running.add(future)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, out: Future) -> Any:
+        try:
+            return out.result()
+        except (KilledWorker, CancelledError) as error:
+            raise ConnectionError(
+                f"The cluster lost a task for good ({error}). Check that the scheduler runs, and "
+                "that the workers have enough memory."
+            ) from error
+        finally:
+            self._running.discard(out)
+            out.release()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        for future in list(self._running):
+            future.release()
+
+
+def _run(names: list[str], item: Any) -> Any:
+    function, *shared = (get_worker().plugins[name].open() for name in names)
+    with single_threaded_blas():
+        return as_task(function, *shared, item)

@@ -1,0 +1,132 @@
+"""The area intervals of a large grid, from realisations on a coarser one.
+
+Each square of cells, and within it each set of zones, is stood for by one point. Only the
+continuous part of the field is drawn there. The nugget is independent from cell to cell, so what it
+does to the count of exceeding cells is binomial, and is added for the true number of cells. Last,
+the draws are moved by the difference between the expected areas of the two grids.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from geostat_assess.errors import InputError, require_count
+from geostat_assess.exceedance.tally import Draws
+from geostat_assess.exceedance.zones import Zones
+from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.storage import WINDOW_CELLS
+from geostat_assess.grid.tables import as_column, layer
+from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.parallel import slices
+from geostat_assess.simulation.batches import Batch, Targets
+from geostat_assess.simulation.conditional import reduce_realizations, require_cells
+from geostat_assess.simulation.unconditional import THIN
+
+MOST_IN_FULL, _COARSE_CELLS = 2_500_000, 1_000_000
+_NODES_PER_CELL = 4  # nodes of the surrounding lattice that cost as much as one assessed cell
+
+
+def require_coarsening(coarsen: Any, at_points: bool) -> None:
+    """Check the argument `coarsen`."""
+    if coarsen != "auto":
+        require_count("coarsen, if not 'auto',", coarsen)
+        if coarsen > 1 and not at_points:
+            raise InputError("coarsen applies to point support. Means of blocks need every cell.")
+
+
+def stride_for(assessed: np.ndarray, coarsen: Any, at_points: bool) -> int:
+    """The side of the squares in cells, after checking that they can be simulated."""
+    count = int(np.count_nonzero(assessed))
+    stride = 1 if coarsen == "auto" else int(coarsen)
+    if coarsen == "auto" and at_points:
+        box = math.prod(int(np.ptp(np.flatnonzero(assessed.any(axis=a)))) + 1 for a in (0, 1))
+        work = max(count, box / _NODES_PER_CELL) if box < THIN * count else count
+        stride = math.ceil((work / _COARSE_CELLS) ** 0.5) if work > MOST_IN_FULL else 1
+    if stride > max(assessed.shape):
+        raise InputError(f"coarsen={stride} is more than the grid's {max(assessed.shape)} cells.")
+    require_cells(count // stride**2)
+    return stride
+
+
+@dataclass(frozen=True)
+class CoarseGrid:
+    """The points that stand for the cells."""
+
+    stride: int
+    targets: Targets
+    counts: sparse.csr_array  # (zone codes, targets): the cells that each stands for
+    membership: sparse.csr_array  # (zones, zone codes)
+
+    @classmethod
+    def of(cls, cells: Cells, zones: Zones, stride: int) -> "CoarseGrid":
+        height, width = cells.assessed.shape
+        bands = slices(height, stride * max(1, WINDOW_CELLS // width // stride))
+        found = [_stand_ins(cells, zones.codes[cells.numbers(r)], r, stride) for r in bands]
+        tables, codes, sizes = zip(*found, strict=True)
+        joined = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
+        columns = {n: as_column(v, cells.covariates[n].attrs) for n, v in joined.items()}
+        table = pd.DataFrame(columns, copy=False)
+        entries = np.concatenate(sizes) * 1.0, (np.concatenate(codes), np.arange(len(table)))
+        counts = sparse.csr_array(entries, (zones.membership.shape[1], len(table)))
+        targets = Targets(table, cells.step * stride, nugget=False)
+        return cls(stride, targets, counts, zones.membership)
+
+    @property
+    def note(self) -> str:
+        """What the user must know."""
+        return (
+            f"The intervals come from realisations at one point in each square of {self.stride} x "
+            f"{self.stride} cells. Those of zones under about 100 squares are approximate, and "
+            "the inner and outer regions are cautious bounds. Maps and areas use every cell. "
+            "coarsen=1 (--coarsen 1) simulates every cell."
+        )
+
+    def expected(self, probability: np.ndarray) -> np.ndarray:
+        """The exceeding cells of each zone, if each had the probability of its target."""
+        return self.membership @ (self.counts @ probability)
+
+    def draw(self, model: KrigingModel, thresholds: list[float], draws: Draws) -> np.ndarray:
+        """(thresholds, realisations, zones) numbers of exceeding cells."""
+        counts, membership = self.counts, self.membership
+
+        def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            luck = [stream.standard_normal(counts.shape[0]) for stream in batch.streams]
+            areas = np.empty((len(thresholds), len(numbers), membership.shape[0]))
+            for own, threshold in zip(areas, thresholds, strict=True):
+                for row, shares in enumerate(batch.shares(threshold)):
+                    spread = np.sqrt(counts @ (shares * (1 - shares)))
+                    own[row] = membership @ (counts @ shares + spread * luck[row])
+            return numbers, areas
+
+        found = np.empty((len(thresholds), draws.realizations, membership.shape[0]))
+        for numbers, areas in reduce_realizations(model, self.targets, add_up, *draws):
+            found[:, numbers] = areas
+        return found
+
+
+def _stand_ins(
+    cells: Cells, codes: np.ndarray, rows: slice, stride: int
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """For each square and zone code in a band of rows: its point, the code, its number of cells.
+
+    The point is the square's central cell, with the covariates of the nearest one that it stands
+    for.
+    """
+    row, column = np.nonzero(cells.assessed[rows])
+    square = row // stride * cells.assessed.shape[1] + column // stride
+    down, across = stride // 2 - row % stride, stride // 2 - column % stride
+    group = square * (int(codes.max(initial=0)) + 1) + codes
+    order = np.argsort(group * stride**2 + down**2 + across**2, kind="stable")
+    starts = np.flatnonzero(np.diff(group[order], prepend=-1))
+    chosen, band = order[starts], cells.covariates.isel(y=rows)
+    table = {
+        "x": cells.frame.x.values[0] + (column + across)[chosen] * cells.step[0],
+        "y": cells.frame.y.values[0] + (rows.start + row + down)[chosen] * cells.step[1],
+    }
+    for name in map(str, band.data_vars):
+        table[name] = layer(band, name).values[row[chosen], column[chosen]]
+    return table, codes[chosen], np.diff(starts, append=len(order))

@@ -1,0 +1,130 @@
+"""From probabilities to a designated region.
+
+Every region takes the units in the order of falling probability, and equal ones in their own order.
+The rules differ in where they stop.
+"""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.errors import InputError, require_positive, suggestion
+from geostat_assess.exceedance.regions import Region
+from geostat_assess.exceedance.support import Support
+from geostat_assess.grid.storage import WINDOW_CELLS
+from geostat_assess.parallel import slices
+
+RULES = ("area-true", "inner", "outer")
+
+
+def cutoff_of(rule: str) -> float | None:
+    """The probability cut-off of "cutoff=P" or "cost=RATIO", or None for one of `RULES`."""
+    if rule in RULES:
+        return None
+    kind, _, text = (part.strip() for part in str(rule).partition("="))
+    try:
+        number = float(text)
+    except ValueError:
+        kind = ""
+    if kind == "cost":
+        require_positive("The cost of a false negative over that of a false positive", number)
+        return 1 / (1 + number)
+    if kind == "cutoff" and 0 <= number <= 1:
+        return number
+    hint = suggestion(rule, [*RULES, "cutoff=0.5", "cost=3"])
+    raise InputError(f"region={rule!r} is not a rule; a cut-off lies between 0 and 1. {hint}")
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The units by falling probability, and how far each realisation exceeds along them.
+
+    Attributes
+    ----------
+    extremes : (realisations, 2) array or None
+        The first rank that does not exceed, and the last that does or -1. None if the realisations
+        left units out: credible regions then follow from Bonferroni's inequality.
+    """
+
+    support: Support
+    probability: np.ndarray
+    extremes: np.ndarray | None
+    level: float
+    _regions: dict[str, Region] = field(default_factory=dict, repr=False)
+
+    def region(self, rule: str) -> Region:
+        """The region under a rule."""
+        cutoff_of(rule)
+        if rule not in self._regions:
+            self._regions[rule] = self._delineate(rule)
+        return self._regions[rule]
+
+    def trade_off(self, steps: int = 101) -> pd.DataFrame:
+        """The area and the expected errors of the region at each cut-off from 0 to 1."""
+        (ranked, sizes), cutoffs = self._ranked(), np.linspace(0, 1, steps)
+        counts = np.searchsorted(-ranked, -cutoffs.astype(ranked.dtype), side="right")
+        sums = [_sums(ranked[a:b], sizes[a:b]) for a, b in pairwise([0, *counts[::-1]])]
+        area, right = np.cumsum(sums, axis=0)[::-1].T * self.support.cell_km2
+        errors = {"false_positive_km2": area - right, "false_negative_km2": right[0] - right}
+        return pd.DataFrame({"cutoff": cutoffs, "area_km2": area, **errors})
+
+    def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities and the sizes in order. They are not kept, to save memory."""
+        sizes = self.support.sizes
+        if self.support.polygons is not None:
+            sizes = sizes[np.argsort(-self.probability, kind="stable")]
+        return np.sort(self.probability)[::-1], sizes
+
+    def _delineate(self, rule: str) -> Region:
+        (ranked, sizes), km2 = self._ranked(), self.support.cell_km2
+        count = self._count(rule, ranked, sizes)
+        lowest = float(ranked[count - 1]) if count else math.nan
+        inside, tied = self.probability > lowest, np.flatnonzero(self.probability == lowest)
+        taken = count - np.count_nonzero(inside)
+        inside[tied[:taken]] = True
+        notes = []
+        if rule == "area-true" and len(tied) - taken > 0.01 * count + 1:
+            notes.append(
+                f"{len(tied):,} cells share the probability {lowest:.2g} at the edge of the "
+                "region, and the first of them were taken. The data do not say which exceed."
+            )
+        area, right = _sums(ranked[:count], sizes[:count])
+        missed = _sums(ranked[count:], sizes[count:])[1]
+        areas = area * km2, max(area - right, 0) * km2, missed * km2
+        return Region(rule, lowest, *areas, notes, inside, self.support)
+
+    def _count(self, rule: str, ranked: np.ndarray, sizes: np.ndarray) -> int:
+        cutoff, risk = cutoff_of(rule), 1 - self.level
+        if cutoff is not None:
+            return int(np.count_nonzero(ranked >= cutoff))
+        if rule == "area-true":
+            expected = _sums(ranked, sizes)[1]
+            count = _within(sizes, expected)
+            return count + int(expected - sizes[:count].sum() > sizes[count:][:1].sum() / 2 > 0)
+        if self.extremes is None:
+            inner = rule == "inner"
+            return _within(1 - ranked, risk) if inner else len(ranked) - _within(ranked[::-1], risk)
+        # A fresh realisation passes the k-th most extreme of R with probability k / (R + 1).
+        k = int(risk * (len(self.extremes) + 1) + 1e-9)
+        first_below, last_above = np.sort(self.extremes, axis=0).T
+        if rule == "inner":
+            return int(first_below[k - 1]) if k else 0
+        return int(last_above[-k]) + 1 if k else len(ranked)
+
+
+def _sums(probability: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+    """The area of some units, and how much of it is expected to exceed."""
+    return float(sizes.sum()), float(np.einsum("i,i", sizes, probability, dtype=float))
+
+
+def _within(amounts: np.ndarray, budget: float) -> int:
+    """How many of the leading amounts add up to at most the budget."""
+    for part in slices(len(amounts), WINDOW_CELLS):
+        spent = np.cumsum(amounts[part], dtype=float)
+        if spent[-1] > budget:
+            return part.start + int(spent.searchsorted(budget, side="right"))
+        budget -= spent[-1]
+    return len(amounts)
