@@ -29,6 +29,14 @@ def covariates(x, y):
     return {"a": np.sin(x / 37e3) + np.cos(y / 51e3), "b": np.cos((x + 2 * y) / 83e3) * x / 4e5}
 
 
+def residuals(X, seed):
+    """A field with the mean 0 at the samples."""
+    # Conditioned on one distant sample, a realisation is an unconditional field plus a constant.
+    source = ga.OrdinaryKriging(variogram=VARIOGRAM).fit([[-1e7, -1e7]], [0.0])
+    field = ga.simulate(source, X, 1, seed).values[0]
+    return field - field.mean()
+
+
 def survey(samples, side, cells=1_000, seed=1):
     """A third of the samples lie within a few hundred metres of others."""
     random = np.random.default_rng(seed)
@@ -36,13 +44,10 @@ def survey(samples, side, cells=1_000, seed=1):
     close = random.choice(spread, samples // 3) + random.normal(0, 400, (samples // 3, 2))
     x, y = np.r_[spread, close].T
     X = pd.DataFrame({"x": x, "y": y, **covariates(x, y)})
-    # Conditioned on one distant sample, a realisation is an unconditional field plus a constant.
-    source = ga.OrdinaryKriging(variogram=VARIOGRAM).fit([[-1e7, -1e7]], [0.0])
-    residuals = ga.simulate(source, X, 1, seed).values[0]
     values = COEFFICIENTS[0] + X[["a", "b"]].to_numpy() @ COEFFICIENTS[1:]
     grid = ga.make_grid((0, 0, side, side), side / cells)
     layers = {name: layer.transpose("y", "x") for name, layer in covariates(grid.x, grid.y).items()}
-    return Survey(X, values + residuals - residuals.mean(), grid.assign(layers))
+    return Survey(X, values + residuals(X, seed), grid.assign(layers))
 
 
 def pilot():

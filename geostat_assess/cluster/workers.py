@@ -137,6 +137,7 @@ class _Backend(ParallelBackendBase):
 
 
 def _run(names: list[str], item: Any) -> Any:
-    function, *shared = (get_worker().plugins[name].open() for name in names)
+    parcels: dict[str, Any] = get_worker().plugins
+    function, *shared = (parcels[name].open() for name in names)
     with single_threaded_blas():
         return as_task(function, *shared, item)

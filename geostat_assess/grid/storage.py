@@ -41,7 +41,8 @@ class Layer:
         """In memory, or read on demand like a variable of an opened file."""
         data: Any = self._values
         if isinstance(data, _OnDisk):
-            data = indexing.CopyOnWriteArray(indexing.LazilyIndexedArray(data))
+            lazy: Any = indexing.LazilyIndexedArray(data)
+            data = indexing.CopyOnWriteArray(lazy)
         return xr.Variable(("y", "x"), data, attrs)
 
 

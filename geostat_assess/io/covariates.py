@@ -103,7 +103,7 @@ def grid_variable(
     contested = 0
     for rows, band in bands_on_grid(layer, grid, categorical=categorical):
         if isinstance(layer, Polygons):
-            contested += np.count_nonzero(band == CONTESTED)
+            contested += int(np.count_nonzero(band == CONTESTED))
             band[band == CONTESTED] = np.nan
         elif categorical:
             _require_codes(band, layer)

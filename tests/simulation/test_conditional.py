@@ -6,6 +6,9 @@ import pytest
 from scipy import stats
 
 import geostat_assess as ga
+from geostat_assess.grid.cells import Cells
+from geostat_assess.simulation.batches import Targets
+from geostat_assess.simulation.conditional import reduce_realizations
 from geostat_assess.simulation.unconditional import LatticeSampler
 
 S = ga.Structure
@@ -98,6 +101,25 @@ def test_grid_realisations_follow_the_conditional_law(name):
     draws = ga.simulate(model, grid, 1600, seed=4).values.reshape(1600, -1)[:, cells]
     weights, exact = kriging_weights(VARIOGRAMS[name], awkward_samples(), points)
     assert_same_law(draws, weights @ values, exact)
+
+
+def test_a_thin_mask_on_a_fine_grid_follows_the_conditional_law():
+    model, values = fitted(VARIOGRAMS["exponential"])
+    grid = ga.make_grid((0, 0, 640, 560), 0.5)
+    river = abs(grid.y - 0.8 * grid.x - 20) < 0.5
+    grid = grid.assign(c=covariate(grid.x, grid.y).transpose("y", "x"), mask=river)
+    cells = Cells.of(grid)
+    assert len(cells.points) > 2_500
+    batches = reduce_realizations(
+        model,
+        Targets(cells.table, cells.step),
+        lambda batch, _: batch.values[:, ::9],
+        1600,
+        4,
+        None,
+    )
+    weights, exact = kriging_weights(model.variogram_, awkward_samples(), cells.points[::9])
+    assert_same_law(np.concatenate(list(batches)), weights @ values, exact)
 
 
 @pytest.mark.parametrize("name", VARIOGRAMS)
