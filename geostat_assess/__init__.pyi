@@ -33,7 +33,7 @@ from .io.samples import Samples as Samples
 from .io.samples import read_samples as read_samples
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging
 from .kriging.estimators import OrdinaryKriging as OrdinaryKriging
-from .kriging.fitting import fit_variogram_reml as fit_variogram_reml
+from .kriging.fitter import fit_variogram_reml as fit_variogram_reml
 from .kriging.saving import load_model as load_model
 from .kriging.strata import StratifiedKriging as StratifiedKriging
 from .models.adapters import GSToolsModel as GSToolsModel

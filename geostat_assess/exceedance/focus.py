@@ -104,6 +104,8 @@ def _sharper(
 
     parts = held_out_parts(training, seed=1)
     gain = np.concatenate(
-        list(parallel_map(gains, parts, n_jobs=n_jobs, label="Choosing the focus"))
+        list(
+            parallel_map(gains, parts, n_jobs=training.workers(n_jobs), label="Choosing the focus")
+        )
     )
     return bool(gain.mean() > _EVIDENCE * gain.std() / len(gain) ** 0.5)

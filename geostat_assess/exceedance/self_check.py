@@ -99,7 +99,7 @@ def check_probabilities(
         ).dropna()
 
     parts = held_out_parts(training, seed=2) if len(training.locations.points) > 1 else []
-    n_jobs = model.n_jobs if n_jobs is None else n_jobs
+    n_jobs = training.workers(model.n_jobs if n_jobs is None else n_jobs)
     found = list(
         parallel_map(
             forecast, parts, n_jobs=n_jobs, label="Self-check", remote=True, shared=(model,)

@@ -10,7 +10,7 @@ from geostat_assess.kriging.adjustments import censoring_notes
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.outliers import screen_outliers
 from geostat_assess.kriging.recipe import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Parameters, Recipe
-from geostat_assess.kriging.selection import CLEAR_STRUCTURE
+from geostat_assess.kriging.selection import CLEAR_STRUCTURE, gain_over_noise
 from geostat_assess.kriging.training import Training
 from geostat_assess.samples.table import coordinates, numbers
 from geostat_assess.solvers.propagation import leave_one_out
@@ -43,7 +43,8 @@ def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
             f"The variogram's family, anisotropy and number of structures were chosen on {part:,} "
             "of the locations. Its parameters were fitted to all."
         )
-    if parameters.fit.fitter.gain_over_noise(observations, field.variogram) < CLEAR_STRUCTURE:
+    likelihood = parameters.fit.fitter.likelihood(observations)
+    if gain_over_noise(likelihood, field.variogram) < CLEAR_STRUCTURE:
         notes.append(
             "The samples show no spatial structure beyond what chance gives, so the map is little "
             "more than the trend, and the area interval may be too narrow."

@@ -1,7 +1,6 @@
 """Fit the transform, the variogram and the pseudo-observations together."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -9,17 +8,16 @@ from scipy import optimize
 from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
+from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.pilot import pilot_rows
-from geostat_assess.kriging.selection import VariogramFitter, require_fittable
+from geostat_assess.kriging.requirements import require_fittable
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transform_families import BoxCoxFamily, SplineFamily, TransformFamily
 from geostat_assess.kriging.transforms import Identity, Log, Transform
 from geostat_assess.parallel import single_threaded_blas
-from geostat_assess.samples.drift import DriftTerms
-from geostat_assess.samples.table import as_table
+from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.variogram.model import Variogram
-from geostat_assess.variogram.parameters import Families, Fixed
 
 TRANSFORMS = ("auto", "none", "log", "log10", "boxcox", "spline", "normal-score")
 FIXED_TRANSFORMS: dict[str, Transform] = {
@@ -30,46 +28,6 @@ FIXED_TRANSFORMS: dict[str, Transform] = {
 _FAMILIES = {"auto": SplineFamily, "spline": SplineFamily, "boxcox": BoxCoxFamily}
 _SKETCHES, _ROUNDS = 4, 10
 _SETTLED = 0.02  # change of the scores and of the log semivariance in a round
-
-
-def fit_variogram_reml(
-    X: Any,
-    y: Any,
-    family: Families = "auto",
-    *,
-    drift: DriftTerms | None = None,
-    fixed: Fixed | None = None,
-    anisotropy: bool | str = "auto",
-    neighbors: int | str | None = "auto",
-    error_variance: Any = None,
-    n_jobs: int | None = None,
-) -> Variogram:
-    """Fit a variogram to untransformed values by restricted maximum likelihood.
-
-    Parameters
-    ----------
-    X, y, drift
-        As in `empirical_variogram`.
-    family, fixed, anisotropy, n_jobs
-        As `variogram`, `fixed`, `anisotropy` and `n_jobs` in `ExternalDriftKriging`, whose
-        ``notes_`` also say what the fit found.
-    neighbors : int, None or "auto"
-        Earlier neighbours in Vecchia's approximation; None for the exact likelihood. "auto" is
-        exact up to 600 samples, and takes 30 beyond.
-    error_variance : float or array of shape (n,), optional
-        Known measurement error, which is kept out of the nugget.
-
-    Examples
-    --------
-    >>> import geostat_assess as ga
-    >>> meuse = ga.datasets.load_meuse()
-    >>> fitted = ga.fit_variogram_reml(meuse.X, np.log(meuse.y), "exponential", drift=["sqrt_dist"])
-    >>> round(fitted.nugget, 3), round(fitted.structures[0].scale, -1)
-    (0.049, 190.0)
-    """
-    training = Training.of(as_table(X), y, [] if drift is None else drift, error_variance)
-    fitter = VariogramFitter(training, family, fixed, anisotropy, "reml", neighbors, n_jobs)
-    return fitter.fit(training.observations(Identity()))
 
 
 @dataclass
@@ -123,7 +81,7 @@ class JointFit:
         part = self.training.subset(rows)
         try:
             pilot = self.run(part, choice, None, replace(self.fitter, training=part))
-        except TooLittleData:
+        except (TooLittleData, SingularCovariance):  # any message must be about all samples
             return None
         if not pilot.variogram.structures:  # all samples may yet show a weak one
             return None

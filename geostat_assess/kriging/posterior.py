@@ -29,9 +29,7 @@ def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform
     search, precisions = None, [np.empty((0, 0))] * 2
     if not fit.given:
         template = fit.fitter.template_for(fit.variogram)
-        search = Search(
-            observations, fit.fitter.factorize, template, False, _SOFTENING, fit.fitter.n_jobs
-        )
+        search = Search(fit.fitter.likelihood(observations), template, False, _SOFTENING)
         centre = search.locate(fit.variogram)
         precisions[0] = _curvature(search.deviances, centre)
     if fit.family:

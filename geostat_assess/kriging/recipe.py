@@ -9,10 +9,11 @@ from geostat_assess.errors import InputError, require_choice, require_count, req
 from geostat_assess.kriging.adjustments import Adjustments
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.fitting import FIXED_TRANSFORMS, TRANSFORMS, JointFit
 from geostat_assess.kriging.posterior import parameter_sets
 from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.kriging.selection import VariogramFitter, require_dense_size
+from geostat_assess.kriging.requirements import require_dense_size
 from geostat_assess.kriging.stability import naming_close_samples
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
@@ -137,7 +138,9 @@ class Recipe:
         def member(drawn: tuple[Transform, Variogram]) -> Field:
             return self.condition(training, Parameters(*drawn, parameters.adjustments), fit.sites)
 
-        return list(parallel_map(member, sets, n_jobs=self.n_jobs, label="Parameter sets"))
+        return list(
+            parallel_map(member, sets, n_jobs=training.workers(self.n_jobs), label="Parameter sets")
+        )
 
     def system(
         self, covariance: Covariance, observations: Observations, training: Training

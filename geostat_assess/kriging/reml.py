@@ -1,6 +1,7 @@
 """Maximise the restricted likelihood over the free parameters of a variogram."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from geostat_assess.solvers.whitening import Factorizer, SingularCovariance
 from geostat_assess.variogram.empirical import diagonal, drift_residuals
 from geostat_assess.variogram.families import FAMILIES
 from geostat_assess.variogram.model import Variogram
-from geostat_assess.variogram.parameters import Template
+from geostat_assess.variogram.parameters import Families, Fixed, Template
 
 # Amplitudes are searched as log(amplitude + softening), so that a step can take them to zero.
 _SOFTENING = 0.05
@@ -23,12 +24,13 @@ _PROBE = 1e-6
 # In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
 _THOROUGH_SAMPLES = 250
-_THREADED_FROM = 2_000  # samples; with fewer, the time goes into Python itself
+_THREADED_FROM = 2_000  # samples; with fewer, a trial takes less time than starting threads
 
 
 class Fit(NamedTuple):
     """A fitted variogram, and minus twice its restricted log-likelihood up to a constant."""
 
+    template: Template
     variogram: Variogram
     deviance: float
 
@@ -44,26 +46,45 @@ class Trial(NamedTuple):
     leverages: np.ndarray
 
 
-def maximize_likelihood(
-    observations: Observations,
-    factorize: Factorizer,
-    template: Template,
-    starts: Sequence[Variogram] = (),
-    n_jobs: int | None = 1,
-) -> Fit:
-    """Climb from the best of `starts`, or of a coarse search if there are none.
+@dataclass(frozen=True)
+class Likelihood:
+    """The restricted likelihood of some observations."""
 
-    The likelihood of a bounded or nested model has several peaks, so for few samples, where they
-    matter and trials are cheap, the search is finer and several of its best points are climbed.
-    """
-    search = Search(observations, factorize, template, n_jobs=n_jobs)
-    peaked = len(template.forms) > 1 or any(FAMILIES[f.family].bounded for f in template.forms)
-    thorough = peaked and not starts and len(observations.values) <= _THOROUGH_SAMPLES
-    guesses = [search.locate(start) for start in starts] or search.guesses(12 if thorough else 5)
-    trials = [trial for trial in search.attempts(guesses) if trial] or [search.evaluate(guesses[0])]
-    trials = sorted(trials, key=lambda trial: trial.deviance)[: 3 if thorough else 1]
-    best = min(map(search.climb, trials), key=lambda trial: trial.deviance)
-    return Fit(search.variogram(best.vector, best.factor), best.deviance)
+    observations: Observations
+    factorize: Factorizer
+    n_jobs: int | None
+
+    @property
+    def count(self) -> int:
+        """The number of observations."""
+        return len(self.observations.values)
+
+    @property
+    def extent(self) -> float:
+        """The diagonal of their bounding box."""
+        return diagonal(self.observations.points)
+
+    def template(self, families: Families, fixed: Fixed | None = None) -> Template:
+        """A form to be fitted, isotropic unless `fixed` says otherwise."""
+        return Template.of(families, fixed, False, self.extent)
+
+    def maximize(self, template: Template, starts: Sequence[Variogram] = ()) -> Fit:
+        """Climb from the best of `starts`, or of a coarse search if there are none.
+
+        A bounded or nested model has several peaks, so for few samples, where they matter and
+        trials are cheap, the search is finer and several of its best points are climbed.
+        """
+        search = Search(self, template)
+        peaked = len(template.forms) > 1 or any(FAMILIES[f.family].bounded for f in template.forms)
+        thorough = peaked and not starts and self.count <= _THOROUGH_SAMPLES
+        guesses = [search.locate(start) for start in starts] or search.guesses(
+            12 if thorough else 5
+        )
+        # If every guess is singular, `evaluate` raises the error that names a sample.
+        trials = list(filter(None, search.attempts(guesses))) or [search.evaluate(guesses[0])]
+        trials = sorted(trials, key=lambda trial: trial.deviance)[: 3 if thorough else 1]
+        best = min(map(search.climb, trials), key=lambda trial: trial.deviance)
+        return Fit(template, search.variogram(best.vector, best.factor), best.deviance)
 
 
 class Search:
@@ -76,15 +97,13 @@ class Search:
 
     def __init__(
         self,
-        observations: Observations,
-        factorize: Factorizer,
+        likelihood: Likelihood,
         template: Template,
         profile: bool = True,
         softening: float = _SOFTENING,
-        n_jobs: int | None = 1,
     ) -> None:
-        self.softening, self.n_jobs = softening, n_jobs
-        self.factorize, self.template, self.drift = factorize, template, observations.drift
+        observations = likelihood.observations
+        self.likelihood, self.template, self.softening = likelihood, template, softening
         residuals = drift_residuals(observations.drift, observations.values)
         self.unit = float(residuals.var())
         self.values, self.noise = residuals / self.unit**0.5, observations.noise / self.unit
@@ -111,7 +130,9 @@ class Search:
         unitless = covariance._replace(
             nugget=covariance.nugget / self.unit, sills=covariance.sills / self.unit
         )
-        trend = Trend.fit(self.factorize(unitless, self.noise), self.drift)
+        trend = Trend.fit(
+            self.likelihood.factorize(unitless, self.noise), self.likelihood.observations.drift
+        )
         residuals = trend.residuals(self.values)
         deviance, factor = trend.deviance_of(residuals, self.profile)
         logs = np.log(trend.whitener.variances * factor)
@@ -129,7 +150,7 @@ class Search:
         """`attempt` at each point, on threads if there are enough samples for that to pay."""
         if len(self.values) < _THREADED_FROM:
             return map(self.attempt, vectors)
-        return parallel_map(self.attempt, vectors, n_jobs=self.n_jobs)
+        return parallel_map(self.attempt, vectors, n_jobs=self.likelihood.n_jobs)
 
     def deviances(self, vectors: Sequence[np.ndarray]) -> list[float]:
         """The deviance at each point, infinite where the covariance is singular."""
@@ -160,7 +181,7 @@ class Search:
         return self._vector(self.template.locate(variogram.structures), amplitudes / size)
 
     def guesses(self, steps: int) -> list[np.ndarray]:
-        extent, count = diagonal(self.factorize.points), len(self.template.forms)
+        extent, count = self.likelihood.extent, len(self.template.forms)
         ranges = np.geomspace(extent / len(self.values) ** 0.5, extent, steps)
         vectors = [
             self._vector(geometry, np.r_[nugget, np.ones(count)])

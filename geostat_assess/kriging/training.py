@@ -9,11 +9,14 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.kriging.transforms import Transform
+from geostat_assess.parallel import worker_count
 from geostat_assess.samples.drift import Drift, DriftTerms, has_full_rank
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import coordinates, name_rows, per_row
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizers
+
+_THREADED_FROM = 300
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,12 @@ class Training:
         """The samples knowing of the values up to `level` only that they are there."""
         low = self.values <= level
         return replace(self, values=np.where(low, level, self.values), censored=self.censored | low)
+
+    def workers(self, n_jobs: int | None) -> int | None:
+        """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""
+        return (
+            n_jobs if len(self.locations.points) >= _THREADED_FROM else min(worker_count(n_jobs), 1)
+        )
 
     @property
     def index(self) -> pd.Index:

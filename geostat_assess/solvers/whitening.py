@@ -1,6 +1,7 @@
 """Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -75,19 +76,30 @@ class SparseWhitener:
     variances: np.ndarray
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
-        return self._matrix() @ columns
+        return self._factor @ columns
 
     def transposed(self, columns: np.ndarray) -> np.ndarray:
-        return self._matrix().T @ columns
+        return self._transpose @ columns
 
     def precisions(self) -> np.ndarray:
         return self._matrix(self.entries**2).T @ np.ones(len(self.variances))
 
-    def _matrix(self, entries: np.ndarray | None = None) -> sparse.csr_array:
-        count, width = self.columns.shape
-        starts = np.arange(0, count * width + 1, width, dtype=self.columns.dtype)
-        flat = (self.entries if entries is None else entries).ravel()
-        return sparse.csr_array((flat, self.columns.ravel(), starts), (count, count))
+    def __reduce__(self) -> tuple:
+        """The matrices are only views, which would be pickled as copies."""
+        return type(self), (self.entries, self.columns, self.variances)
+
+    @cached_property
+    def _factor(self) -> sparse.csr_array:
+        return self._matrix(self.entries)
+
+    @cached_property
+    def _transpose(self) -> sparse.csc_array:
+        return self._factor.T
+
+    def _matrix(self, entries: np.ndarray) -> sparse.csr_array:
+        count, width = entries.shape
+        starts = np.arange(0, entries.size + 1, width, dtype=self.columns.dtype)
+        return sparse.csr_array((entries.ravel(), self.columns.ravel(), starts), (count, count))
 
 
 def dense_whitener(covariance: Covariance, points: np.ndarray, noise: np.ndarray) -> DenseWhitener:
