@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -88,6 +89,8 @@ def _fingerprint(module: str) -> str:
 
 @cache
 def _warn_of_no_cache() -> None:
+    if multiprocessing.current_process().name != "MainProcess":
+        return
     logging.getLogger(__name__).warning(
         "Neither the installation nor the home folder can keep the compiled code, so every run "
         "compiles it anew. Set NUMBA_CACHE_DIR to a folder of your own."
