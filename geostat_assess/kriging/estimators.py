@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from geostat_assess.errors import require_count
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_cautions
 from geostat_assess.kriging.field import Field
@@ -161,17 +162,17 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         """How many targets lie where the model has little to go on, by the reason."""
         return target_cautions(self._recipe, self.training_, table)
 
-    def empirical_variogram(self, **options: Any) -> EmpiricalVariogram:
+    def empirical_variogram(self, every: int = 1, **options: Any) -> EmpiricalVariogram:
         """The empirical variogram of the transformed drift residuals, to set beside `variogram_`.
 
-        Takes the options of `geostat_assess.empirical_variogram` other than `drift`.
+        Takes the options of `geostat_assess.empirical_variogram` other than `drift`. The time
+        grows with the square of the samples; `every` pairs only each so-many-th from west to east.
         """
         check_is_fitted(self)
+        require_count("every", every)
         observations = self.field_.system.observations
-        scores = plausible_scores(self.field_.system)
-        return bin_residuals(
-            observations.points, drift_residuals(observations.drift, scores), **options
-        )
+        residuals = drift_residuals(observations.drift, plausible_scores(self.field_.system))
+        return bin_residuals(observations.points[::every], residuals[::every].copy(), **options)
 
     def targets(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The coordinates and the drift matrix of new rows."""

@@ -13,7 +13,7 @@ from geostat_assess.plotting.transforms import plot_transform
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import Page
 
-_MOST_DRAWN = 6
+_MOST_DRAWN, _MOST_PAIRED = 6, 25_000
 _STRUCTURES = {
     "family": "Part",
     "partial_sill": "Partial sill",
@@ -86,19 +86,20 @@ def _describe(page: Page, model: Kriging, name: str, metres: float) -> None:
 
 def _draw(page: Page, model: Kriging, name: str, suffix: str, results: MapResults) -> None:
     caption = f"The variogram of the {name}, over that of the residuals from its drift."
+    every = -(-len(model.locations_) // _MOST_PAIRED)
+    caption += f" The dots pair one in {every} samples." if every > 1 else ""
     with page.figure(f"variogram{suffix}", caption) as figure:
-        _draw_variogram(model, figure.subplots(), metres_per_unit(results.grid))
+        _draw_variogram(model, every, figure.subplots(), metres_per_unit(results.grid))
     values = model.parameters_.adjustments.apply(model.training_).values
     with page.figure(f"transform{suffix}", f"The transform of the {name}.") as figure:
         marks = list(results.exceedances)
         plot_transform(model.transform_.forward, values, results.label, figure.subplots(), marks)
 
 
-def _draw_variogram(model: Kriging, ax: Axes, metres: float) -> None:
+def _draw_variogram(model: Kriging, every: int, ax: Axes, metres: float) -> None:
+    n_lags = 15 if len(model.locations_) < 1_000 else 40
     try:
-        model.empirical_variogram(n_lags=15 if len(model.locations_) < 1_000 else 40).plot(
-            ax, model.variogram_
-        )
+        model.empirical_variogram(every, n_lags=n_lags).plot(ax, model.variogram_)
     except InputError:  # too few samples for any lag, beside a given variogram
         model.variogram_.plot(ax)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda distance, _: f"{distance * metres:,.6g}"))

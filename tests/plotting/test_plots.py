@@ -33,6 +33,13 @@ def test_an_empirical_variogram_is_drawn_at_its_lags(meuse):
     assert_allclose(dots.get_offsets(), empirical.lags[["distance", "semivariance"]])
 
 
+def test_a_models_variogram_can_pair_only_some_of_the_samples(meuse):
+    model = ga.OrdinaryKriging(variogram=VARIOGRAM, transform="none").fit(meuse.X, meuse.y)
+    rows = meuse.X.sort_values(["x", "y"]).index[::3]
+    expected = ga.empirical_variogram(meuse.X.loc[rows], meuse.y[rows])
+    assert_allclose(model.empirical_variogram(every=3).lags, expected.lags)
+
+
 @pytest.mark.parametrize("threshold", [0, 500, 1e9])
 @pytest.mark.parametrize("height", [200, 2000])
 def test_probability_is_drawn_north_up_on_the_whole_scale(meuse, threshold, height):
