@@ -36,7 +36,8 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
     record = _record(content, path)
     if not isinstance(command, str) or command not in STUDIES:
         choices = " or ".join(f'command = "{name}"' for name in STUDIES)
-        raise InputError(f"{path} must begin with {choices}.")
+        seen = "" if command is None else f", not {command!r}"
+        raise InputError(f"{path} must begin with {choices}{seen}.")
     _refuse_stray_keys(record, command, path)
 
     def located(name: str) -> str:
@@ -71,12 +72,16 @@ def changes_since(path: PathLike) -> list[str]:
 
 
 def _content(path: PathLike) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        line = re.search(r"at line (\d+)", str(error))
+        seen = " in " + repr(text.split("\n")[int(line[1]) - 1].strip()[:80]) if line else ""
         raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in quotes, and write paths with / or in "
-            "single quotes."
+            f"{path} is not valid TOML: {error}{seen}. Write key = value with plain spaces, put "
+            "text in quotes, and write paths with / or in single quotes."
         ) from error
 
 

@@ -195,7 +195,11 @@ class Variogram:
         try:
             content = json.loads(text)
         except json.JSONDecodeError as error:
-            raise InputError(f"The variogram is not valid JSON: {error}.") from error
+            raise InputError(
+                f"The variogram is not valid JSON: {error.msg} on line {error.lineno}, at "
+                f"{text[error.pos : error.pos + 20]!r}. JSON has keys in double quotes, decimal "
+                "points, no comments and no comma after a last item."
+            ) from error
         nested = isinstance(content, dict) and "variogram" in content
         return cls.from_dict(content["variogram"] if nested else content)
 

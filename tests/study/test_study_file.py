@@ -50,6 +50,8 @@ def test_paths_are_relative_to_the_file_and_keys_may_be_spelled_like_options(tmp
         (HEAD + "mask = C:\\area.shp", "not valid TOML.*line 5"),
         (HEAD + '[record.sha256]\nmask = "area.gpkg"', "mask stands below"),
         (HEAD + '[record.versions]\nzone-field = "GEN"', "zone-field stands below"),
+        ('command = "MAP"', "not 'MAP'"),
+        ('command =\u00a0"map"', r"in 'command =\\xa0"),
         (HEAD, "lacks thresholds"),
         ('value = "zinc"', 'command = "map"'),
     ],
