@@ -107,22 +107,24 @@ def shapley_values(
     response, random = Response.of(model, X, space), np.random.default_rng(seed)
     others = _positions("background", background, len(response.table), random)
     own = _positions("rows", rows, len(response.table), random)
+    usual, predictions = response(response.matrix[others]), response(response.matrix[own])
+    unit = np.ptp(np.r_[usual, predictions]) or 1.0
 
     def explain(row: int) -> np.ndarray:
-        return _explain(response, row, others, permutations, seed)
+        return _explain(response, row, others, unit, permutations, seed)
 
     found = np.array(list(parallel_map(explain, list(own), n_jobs=1, label="Shapley values")))
     coords = {"sample": own, "feature": list(response.table.columns), "output": response.outputs}
     return ShapleyValues(
         xr.DataArray(found, coords, list(coords)),
-        pd.Series(response(response.matrix[others]).mean(axis=0), response.outputs),
-        pd.DataFrame(response(response.matrix[own]), own, response.outputs),
+        pd.Series(usual.mean(axis=0), response.outputs),
+        pd.DataFrame(predictions, own, response.outputs),
         response.table.iloc[own].set_axis(own),
     )
 
 
 def _explain(
-    response: Response, row: int, others: np.ndarray, permutations: int, seed: int
+    response: Response, row: int, others: np.ndarray, unit: float, permutations: int, seed: int
 ) -> np.ndarray:
     """One sample's (features, outputs) values.
 
@@ -135,14 +137,16 @@ def _explain(
         mixed = np.where(present[:, None] > 0, response.matrix[row], response.matrix[others])
         return response(mixed.reshape(-1, width)).reshape(len(present), len(others), -1).mean(1)
 
-    exact, absent = width <= _EXACT_UP_TO, np.zeros((1, width))
-    calls = 2**width if exact else permutations * (2 * width + 1)
+    absent = np.zeros((1, width))
+    if width <= _EXACT_UP_TO:
+        # With all subsets this is exact, and unlike ExactExplainer it compiles nothing in each run.
+        # It rounds values below 1e-10 to zero, so they are counted in a `unit` of their size.
+        kernel = shap.KernelExplainer(lambda present: worth(present) / unit, absent)
+        found = kernel.shap_values(absent + 1, nsamples=2**width, l1_reg=False, silent=True)
+        return unit * found.reshape(width, -1)
     with _global_generator_restored():
-        explainer = (
-            shap.ExactExplainer(worth, absent)
-            if exact
-            else shap.PermutationExplainer(worth, absent, seed=[seed, row])
-        )
+        explainer = shap.PermutationExplainer(worth, absent, seed=[seed, row])
+        calls = permutations * (2 * width + 1)
         return explainer(absent + 1, max_evals=calls, silent=True).values.reshape(width, -1)
 
 

@@ -68,6 +68,14 @@ def test_shapley_values_are_the_mean_over_all_orders(X, formula):
     assert_allclose(found.values[0, :, 0], expected, atol=1e-10)
 
 
+@pytest.mark.parametrize("width", [2, 5, 8])
+def test_a_product_is_shared_equally_in_any_unit(formula, width):
+    table = pd.DataFrame([np.zeros(width), np.ones(width)]).add_prefix("f")
+    model = formula(lambda t: 1e-12 * t.prod(axis=1))
+    found = ga.shapley_values(model, table, [1], background=[0])
+    assert_allclose(found.values, 1e-12 / width)
+
+
 def test_sampled_shapley_values_add_up_to_the_probabilities(X, y):
     table = X.assign(b4=X.b1**2, b5=X.b2**2)
     model = ga.named_classifier("lda").fit(table, pd.qcut(y, 3, labels=False))
