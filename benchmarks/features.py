@@ -1,10 +1,11 @@
 """Time every feature on a small, a usual and a ten-times input (see sites.py).
 
-Each row runs in its own process, after an untimed small run that compiles and imports. The
+Everything is compiled first. Each row runs in its own process, after an untimed small run. The
 large input has ten times the samples and ten times the cells, so a linear cost grows tenfold.
 """
 
 import argparse
+import multiprocessing
 import tempfile
 from functools import partial as call
 from pathlib import Path
@@ -119,12 +120,32 @@ FEATURES = {
     "`compare` idw, lm, ked": lambda s: cli("compare", *s.options(), "--models=idw,lm,ked"),
     "`explain` gam": lambda s: cli("explain", *s.options(), "--model=gam"),
 }
+# These reach the compiled loops of large inputs and of the commands.
+COMPILING = [
+    "fit, 70% censored",
+    "exceedance by zone",
+    "simulate, scattered",
+    "self-check",
+    "variogram, 4 directions, least squares",
+    "model idw",
+]
+
+
+def compile_loops(site):
+    for name in COMPILING:
+        FEATURES[name](site)()
+    get_reusable_executor().shutdown()  # idle workers would keep this process alive
+
+
+def is_command(name):
+    return name.startswith("`")
 
 
 def measure(name, sites):
-    FEATURES[name](sites[0])()
-    costs = [cost(FEATURES[name](site), outside=name.startswith("`")) for site in sites[1:]]
-    get_reusable_executor().shutdown()  # idle workers would keep this process alive
+    if not is_command(name):
+        FEATURES[name](sites[0])()
+    costs = [cost(FEATURES[name](site), outside=is_command(name)) for site in sites[1:]]
+    get_reusable_executor().shutdown()
     return costs
 
 
@@ -149,9 +170,11 @@ def main():
     print(f"| Feature | {' | '.join(heads)} | Growth |\n{'|---' * (len(heads) + 2)}|")
     with tempfile.TemporaryDirectory() as folder:
         sites = [Site(size, Path(folder)) for size in ["small", *options.sizes]]
+        multiprocessing.set_forkserver_preload(["geostat_assess.study.study_file"])
+        alone(compile_loops, Site("warm-up", Path(folder)), start="forkserver")
         for name in chosen:
-            costs = dict(zip(options.sizes, alone(measure, name, sites), strict=True))
-            print(row(name, costs), flush=True)
+            costs = alone(measure, name, sites, start="forkserver")
+            print(row(name, dict(zip(options.sizes, costs, strict=True))), flush=True)
 
 
 if __name__ == "__main__":

@@ -84,9 +84,9 @@ def command(*arguments, quiet=False):
         raise RuntimeError(f"{' '.join(line)} failed. {done.stderr or ''}")
 
 
-def alone(function, *arguments):
+def alone(function, *arguments, start="spawn"):
     """Call a function in a new process, so that its peak memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context(start)) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -14,6 +14,7 @@ from benchmarks import workloads
 
 # Samples, cells along a side, and zones. "Large" has ten times as many of each as "usual".
 SIZES = {"small": (150, 50, 20), "usual": (500, 160, 300), "large": (5_000, 506, 3_000)}
+WARM_UP = (1_600, 30, 20)  # enough samples to reach the loops that only large inputs use
 SPACING, CRS, THRESHOLD = 5_000, 25832, 25
 RESOLUTION_OF_RIVER = 5  # times finer
 NESTED = ga.Variogram(
@@ -38,7 +39,7 @@ class Site:
     folder: Path
 
     def __post_init__(self):
-        self.samples, self.cells, self.zones = SIZES[self.size]
+        self.samples, self.cells, self.zones = SIZES.get(self.size, WARM_UP)
         self.side = SPACING * self.samples**0.5
         survey = workloads.survey(self.samples, self.side, self.cells, seed=8)
         self.X, self.logs, self.y = survey.X, survey.y, np.exp(survey.y)
