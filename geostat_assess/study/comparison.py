@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,14 @@ from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.models.catalog import named_model
 from geostat_assess.report.comparison_report import comparison_report, figure_files
 from geostat_assess.report.comparison_results import ComparisonResults
-from geostat_assess.report.page import REPORT
 from geostat_assess.samples.table import name_rows
 from geostat_assess.study.comparison_outputs import (
     file_names,
     summarize,
     write_results,
 )
-from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
-from geostat_assess.study.recording import STUDY_FILE, write_study
-from geostat_assess.study.records import write_summary
+from geostat_assess.study.job import start_job
 from geostat_assess.validation.distances import prediction_distances, validation_distances
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
@@ -83,12 +81,9 @@ class ComparisonStudy(Inputs):
         """Check the options and the inputs, then validate and write."""
         options = self.kriging_options()
         self._check_options()
-        files = [*file_names(self.test is not None), SUMMARY, STUDY_FILE]
-        files += [REPORT, *figure_files()] * self.report
-        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
-            record = write_study(staging, self, "compare")
+        with start_job(self, "compare", file_names(self.test is not None), figure_files()) as job:
             results = self._compute(options)
-            write_results(staging, results)
+            write_results(job.folder, results)
             settings = {
                 "unit": self.unit or results.samples.unit,
                 "score_scale": self.score_scale,
@@ -96,10 +91,7 @@ class ComparisonStudy(Inputs):
                 "refit": self.refit,
                 "seed": int(self.seed),
             }
-            summary = summarize(results) | settings | {"record": record}
-            if self.report:
-                comparison_report(results, summary).write(staging)
-            write_summary(staging, summary)
+            summary = job.finish(summarize(results) | settings, partial(comparison_report, results))
         return ComparisonOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def input_files(self) -> list[PathLike]:

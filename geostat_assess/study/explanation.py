@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,10 @@ from geostat_assess.io.samples import Samples
 from geostat_assess.models.catalog import named_model
 from geostat_assess.models.classifiers import CLASSIFIER_NAMES, named_classifier
 from geostat_assess.report.explanation_report import explanation_report
-from geostat_assess.report.page import REPORT
 from geostat_assess.study.explanation_columns import choose_columns, require_classes
-from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
-from geostat_assess.study.recording import STUDY_FILE, write_study
-from geostat_assess.study.records import as_records, summary_head, write_summary, write_table
+from geostat_assess.study.job import start_job
+from geostat_assess.study.records import as_records, summary_head, write_table
 
 _TABLES = ("importance", "effects", "shapley", "terms", "loadings")
 
@@ -69,9 +68,7 @@ class ExplanationStudy(Inputs):
         options = self.kriging_options()
         require_count("repeats", self.repeats)
         require_count("shapley_rows", self.shapley_rows, minimum=0)
-        files = [*(f"{name}.csv" for name in _TABLES), SUMMARY, STUDY_FILE, *[REPORT] * self.report]
-        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
-            record = write_study(staging, self, "explain")
+        with start_job(self, "explain", [f"{name}.csv" for name in _TABLES]) as job:
             samples, classes = self._read()
             found = explain_model(
                 self._model(samples, classes, options),
@@ -86,11 +83,9 @@ class ExplanationStudy(Inputs):
                 n_jobs=self.jobs,
             )
             for name, table in _tables(found, samples).items():
-                write_table(staging / f"{name}.csv", table)
-            summary = summary_head(samples) | self._summary(found, samples) | {"record": record}
-            if self.report:
-                explanation_report(found, samples, summary).write(staging)
-            write_summary(staging, summary)
+                write_table(job.folder / f"{name}.csv", table)
+            facts = summary_head(samples) | self._summary(found, samples)
+            summary = job.finish(facts, partial(explanation_report, found, samples))
         return ExplanationOutcome(samples, found, summary, Path(self.out))
 
     def _read(self) -> tuple[Samples, bool]:

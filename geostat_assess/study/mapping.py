@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,9 @@ from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.report.map_report import figure_files, map_report
 from geostat_assess.report.map_results import MapResults
-from geostat_assess.report.page import REPORT
-from geostat_assess.study.folder import SUMMARY, output_folder
 from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
-from geostat_assess.study.recording import STUDY_FILE, write_study
-from geostat_assess.study.records import write_summary
 
 _FOCUS = {"auto": "auto", "on": True, "off": False}
 
@@ -76,21 +74,17 @@ class MapStudy(Inputs):
         thresholds, options = checked_thresholds(self.thresholds), self.kriging_options()
         self._check_options()
         files = file_names(thresholds, self.support != "point", bool(self.parcels))
-        files += [SUMMARY, STUDY_FILE, *[REPORT, *figure_files(thresholds)] * self.report]
-        with output_folder(self.out, files, self.overwrite, self.input_files()) as staging:
-            record = write_study(staging, self, "map")
+        with start_job(self, "map", files, figure_files(thresholds)) as job:
             results = self._compute(thresholds, options)
-            rasters = write_results(staging, results)
+            rasters = write_results(job.folder, results)
             settings = {
                 "unit": self.unit or results.samples.unit,
                 "realizations": int(self.realizations),
                 "seed": int(self.seed),
                 "level": self.level,
             }
-            summary = summarize(results) | settings | {"rasters": rasters, "record": record}
-            if self.report:
-                map_report(results, summary).write(staging)
-            write_summary(staging, summary)
+            found = summarize(results) | settings | {"rasters": rasters}
+            summary = job.finish(found, partial(map_report, results))
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def input_files(self) -> list[PathLike]:
