@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import eval_hermitenorm, ndtr
 
 from geostat_assess.kriging.transforms import Transform
 from geostat_assess.solvers.compiled import compiled
 
 _FAR = 1_000.0  # scores beyond the outer knots up to which the tails run
+_REACH, _PER_UNIT, _DEGREE = 8, 64, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,31 +63,59 @@ class Piecewise(Transform):
         return np.interp(scores, self.scores, self.values)
 
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _piecewise_moments(self.scores, self.values, mean, sd, self.inverse(mean))
+        slopes = np.diff(self.values) / np.diff(self.scores)
+        knots = self.scores[1:], self.values[1:], slopes
+        return _piecewise_moments(knots, _normal_table(), mean, sd, self.inverse(mean))
+
+
+@cache
+def _normal_table() -> np.ndarray:
+    """Taylor coefficients of the normal distribution function, which spare erfc and exp."""
+    nodes = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
+    density = np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
+    terms = [eval_hermitenorm(n, -nodes) * density / math.factorial(n + 1) for n in range(_DEGREE)]
+    return np.column_stack([ndtr(nodes), *terms])
+
+
+@compiled
+def _normal(table: np.ndarray, t: float) -> tuple[float, float]:
+    """The standard normal distribution function and density, to 1e-15, within the table's reach."""
+    node = np.uint64((t + _REACH) * _PER_UNIT + 0.5)
+    offset, below, density = t + _REACH - node / _PER_UNIT, table[node, _DEGREE], 0.0
+    for power in range(_DEGREE - 1, -1, -1):
+        below, density = below * offset + table[node, power], density * offset + below
+    return below, density
 
 
 @compiled
 def _piecewise_moments(
-    scores: np.ndarray, values: np.ndarray, mean: np.ndarray, sd: np.ndarray, median: np.ndarray
+    knots: tuple[np.ndarray, np.ndarray, np.ndarray],
+    table: np.ndarray,
+    mean: np.ndarray,
+    sd: np.ndarray,
+    median: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Integrate each straight piece a + b·t exactly against the standard normal density of t."""
-    expected, spread = np.empty(len(mean)), np.empty(len(mean))
+    """Integrate each straight piece a + b·t exactly against the standard normal density of t.
+
+    `knots` holds the score and the value at the end of each piece, and its slope.
+    """
+    (scores, values, slopes), expected, spread = knots, np.empty(len(mean)), np.empty(len(mean))
     for i in range(len(mean)):
         first = second = below = density = t = 0.0
-        for k in range(len(scores) - 1):
-            end = (scores[k + 1] - mean[i]) / sd[i]
-            if end < -8:
+        per_score = 1 / sd[i]
+        for k in range(len(scores)):
+            end = (scores[k] - mean[i]) * per_score
+            if end < -_REACH:
                 continue
-            end_below = math.erfc(-end / math.sqrt(2)) / 2
-            end_density = math.exp(-end * end / 2) / math.sqrt(2 * math.pi)
-            b = (values[k + 1] - values[k]) / (scores[k + 1] - scores[k]) * sd[i]
-            a = values[k + 1] - b * end - median[i]
+            end_below, end_density = _normal(table, end) if end < _REACH else (1.0, 0.0)
+            b = slopes[k] * sd[i]
+            a = values[k] - b * end - median[i]
             m0, m1 = end_below - below, density - end_density
             m2 = m0 + t * density - end * end_density
             first += a * m0 + b * m1
             second += a * a * m0 + 2 * a * b * m1 + b * b * m2
             t, below, density = end, end_below, end_density
-            if end > 8:
+            if end > _REACH:
                 break
         expected[i], spread[i] = median[i] + first, math.sqrt(max(second - first * first, 0.0))
     return expected, spread
