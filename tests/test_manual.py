@@ -72,6 +72,7 @@ def run_page(own_data, tmp_path, monkeypatch):
             elif language == "toml":  # Its first line is a comment that names the file.
                 Path(text.split()[1]).write_text(text, "utf-8")
             for words in commands(text):
+                assert "--scheduler" not in " ".join(words), "the reader's cluster is not ours"
                 result = CliRunner().invoke(app, words, catch_exceptions=False)
                 assert result.exit_code == 0, result.output
         return names
