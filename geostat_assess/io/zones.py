@@ -1,6 +1,7 @@
 """Named zones on a grid, which may overlap."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import listing
@@ -15,7 +16,8 @@ def zone_variable(
 ) -> tuple[xr.Variable, list[str]]:
     """A code for each cell's set of zones, or -1, and notes on overlapping and empty zones."""
     labels, names = layer.labels(field, FIELD_OPTION)
-    groups = [layer.shapes[labels == name] for name in names]
+    rows = pd.Series(labels).groupby(labels).indices
+    groups = [layer.shapes[rows[name]] for name in names]
     codes = np.full((grid.sizes["y"], grid.sizes["x"]), -1, dtype="int32")
     members = [[zone] for zone in range(len(names))]
     empty = []

@@ -26,7 +26,12 @@ class Field:
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
     ) -> Predictive:
         """The distribution at (m, 2) points with (m, terms) drift, or only its centre."""
-        mean, variances = self.system.predict(points, drift, n_jobs, variance)
+        return self.describe(points, drift, *self.system.predict(points, drift, n_jobs, variance))
+
+    def describe(
+        self, points: np.ndarray, drift: np.ndarray, mean: np.ndarray, variances: np.ndarray
+    ) -> Predictive:
+        """`predictive`, from the system's answer."""
         on_sample, location = self._on_samples(points, drift)
         if not len(on_sample):
             return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)))

@@ -126,7 +126,9 @@ class IndicatorKriging(SpatialRegressor):
         """The (cutoffs, targets) probabilities of exceedance, in order."""
         negated = np.zeros((len(self.cutoffs_), len(points)))
         system = self.kriging_.field_.system
-        system.subtractor(points, np.ones((len(points), 1)), self.n_jobs)(self._indicators, negated)
+        system.weights(points, np.ones((len(points), 1)), self.n_jobs).subtract(
+            self._indicators, negated
+        )
         ladder = (-negated).clip(0, 1)
         anchor = np.searchsorted(self.cutoffs_, self.threshold_, side="right") - 1
         # Moving windows apply their weights to many vectors in single precision only.

@@ -47,12 +47,12 @@ class Piece:
         self.nugget_sd = field.variogram.nugget**0.5
         if targets.blocks is not None or not targets.nugget:
             field = model.continuous(field)
-        if targets.blocks is None:
-            self.predictive = field.predictive(*located, n_jobs, variance=False)
-        else:
-            self.blocks = targets.blocks[rows]
-            self.averager = Averager.of(field.predictive(*located, n_jobs), field.variogram.nugget)
         self.errors = ErrorSampler(field, *located, targets.step, n_jobs)
+        kriged = self.errors.weights.predict(targets.blocks is not None)
+        self.predictive = field.describe(*located, *kriged)
+        if targets.blocks is not None:
+            self.blocks = targets.blocks[rows]
+            self.averager = Averager.of(self.predictive, field.variogram.nugget)
 
 
 class Batch:

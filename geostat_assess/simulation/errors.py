@@ -37,7 +37,7 @@ class ErrorSampler:
         self._on_sample = np.flatnonzero(location >= 0), location[location >= 0]
         self._twins = _first_at_location(points) if step is None else None
         self._sampler = prepare_sampler(field.variogram, points, samples.points, step, n_jobs)
-        self._subtract = field.system.subtractor(points, drift, n_jobs)
+        self.weights = field.system.weights(points, drift, n_jobs)
 
     def draw(self, streams: Streams) -> np.ndarray:
         """(streams, targets) errors, float32."""
@@ -53,7 +53,8 @@ class ErrorSampler:
         if self._twins is not None:
             fields = fields.take(self._twins, axis=1)
         fields[:, self._on_sample[0]] = samples[:, self._on_sample[1]]
-        self._subtract(samples + self._error_sd * normals(streams, samples.shape[1]), fields)
+        samples += self._error_sd * normals(streams, samples.shape[1])
+        self.weights.subtract(samples, fields)
         return fields
 
 

@@ -1,7 +1,7 @@
 """Kriging from all samples."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from geostat_assess.parallel import parallel_map, single_threaded_blas, slices
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.patches import Factors, factor_patch
-from geostat_assess.solvers.system import Observations, Subtractor
+from geostat_assess.solvers.system import Observations, Weights
 from geostat_assess.solvers.tiles import spatial_chunks
 from geostat_assess.solvers.whitening import dense_whitener
 
@@ -53,7 +53,7 @@ class DenseSystem:
         list(parallel_map(solve, spatial_chunks(points, _PATCH), n_jobs=n_jobs, label="Kriging"))
         return means, variances
 
-    def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
+    def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
         patches = spatial_chunks(points, _PATCH)
 
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
@@ -62,7 +62,7 @@ class DenseSystem:
                 for rows, covariances in self._covariances(points, patch):
                     fields[:, rows] -= _times(dual.T, covariances) + coefficients.T @ drift[rows].T
 
-        return subtract
+        return Weights(subtract, partial(self.predict, points, drift, n_jobs))
 
     def dual(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vectors a and β of (n,) or (n, m) values."""

@@ -8,8 +8,14 @@ import numpy as np
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.likelihood import Trend
 
-# Takes (realisations, samples) values and subtracts their kriging from (realisations, targets).
-Subtractor = Callable[[np.ndarray, np.ndarray], None]
+
+class Weights(NamedTuple):
+    """The kriging weights of some targets, ready to be applied many times."""
+
+    # Takes (realisations, samples) values and subtracts their kriging from (realisations, targets).
+    subtract: Callable[[np.ndarray, np.ndarray], None]
+    # Takes `variance` and gives what `predict` would, where possible without solving again.
+    predict: Callable[[bool], tuple[np.ndarray, np.ndarray]]
 
 
 class Observations(NamedTuple):
@@ -33,5 +39,5 @@ class KrigingSystem(Protocol):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance. Without `variance` the second array may be left at zero."""
 
-    def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
+    def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
         """Prepare to apply the same kriging weights to many other sets of values."""

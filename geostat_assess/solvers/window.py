@@ -8,7 +8,7 @@ from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.likelihood import Trend
-from geostat_assess.solvers.system import Observations, Subtractor
+from geostat_assess.solvers.system import Observations, Weights
 from geostat_assess.solvers.tiles import spatial_chunks
 from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
@@ -16,7 +16,7 @@ from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 _EXACT_TREND_SAMPLES = 1_500
 
 
-class _Weights(NamedTuple):
+class _Chunk(NamedTuple):
     """The blocks of weights of one chunk of targets, end to end."""
 
     targets: np.ndarray
@@ -54,45 +54,43 @@ class WindowSystem:
     def predict(
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
-        means, variances = np.empty(len(points)), np.empty(len(points))
-        drift = np.require(drift, float, ["C", "W"])
+        return self._solve(points, drift, n_jobs, False)[0]
 
-        def solve(order: np.ndarray) -> None:
-            out, _ = self._solve(points, order, drift, False)
-            missed = self.trend.root.T @ out[:-2]
-            means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
-            variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
-
-        list(parallel_map(solve, _tasks(points), n_jobs=n_jobs, label="Kriging"))
-        return means, variances
-
-    def subtractor(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Subtractor:
-        drift = np.require(drift, float, ["C", "W"])
-
-        def weigh(order: np.ndarray) -> _Weights:
-            blocks = self._solve(points, order, drift, True)[1]
-            return _Weights(
-                order,
-                np.concatenate([block.sources for block in blocks]),
-                np.concatenate([block.weights.ravel() for block in blocks]),
-                np.array([block.weights.shape for block in blocks]),
-            )
-
-        tasks = _tasks(points)
-        chunks = list(parallel_map(weigh, tasks, n_jobs=n_jobs, label="Kriging weights"))
+    def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
+        moments, chunks = self._solve(points, drift, n_jobs, True)
 
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
             sources = np.r_[values.T, self._estimator @ values.T].astype(np.float32, order="C")
-            for chunk in chunks:
+            for chunk in filter(None, chunks):
                 _subtract_blocks(chunk, sources, fields)
 
-        return subtract
+        return Weights(subtract, lambda _: moments)
 
     def _solve(
-        self, points: np.ndarray, order: np.ndarray, drift: np.ndarray, keep_weights: bool
-    ) -> tuple[np.ndarray, list[Block]]:
-        targets = by_axis(points.take(order, axis=0))
-        return solve_windows(self._windows, targets, order, drift, keep_weights)
+        self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, keep_weights: bool
+    ) -> tuple[tuple[np.ndarray, np.ndarray], list[_Chunk | None]]:
+        means, variances = np.empty(len(points)), np.empty(len(points))
+        drift = np.require(drift, float, ["C", "W"])
+
+        def solve(order: np.ndarray) -> _Chunk | None:
+            targets = by_axis(points.take(order, axis=0))
+            out, blocks = solve_windows(self._windows, targets, order, drift, keep_weights)
+            missed = self.trend.root.T @ out[:-2]
+            means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
+            variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
+            return _joined(order, blocks) if keep_weights else None
+
+        chunks = list(parallel_map(solve, _tasks(points), n_jobs=n_jobs, label="Kriging"))
+        return (means, variances), chunks
+
+
+def _joined(targets: np.ndarray, blocks: list[Block]) -> _Chunk:
+    return _Chunk(
+        targets,
+        np.concatenate([block.sources for block in blocks]),
+        np.concatenate([block.weights.ravel() for block in blocks]),
+        np.array([block.weights.shape for block in blocks]),
+    )
 
 
 def _tasks(points: np.ndarray) -> list[np.ndarray]:
@@ -100,7 +98,7 @@ def _tasks(points: np.ndarray) -> list[np.ndarray]:
 
 
 @compiled
-def _subtract_blocks(chunk: _Weights, sources: np.ndarray, fields: np.ndarray) -> None:
+def _subtract_blocks(chunk: _Chunk, sources: np.ndarray, fields: np.ndarray) -> None:
     target = source = weight = 0
     for block in range(len(chunk.shapes)):
         size, count = chunk.shapes[block, 0], chunk.shapes[block, 1]

@@ -140,7 +140,7 @@ def test_stored_weights_reproduce_the_prediction(rule):
     observations, at = observe(points, 2), (targets, drift_at(targets, 2), 1)
     system = windowed(observations, *rule) if rule else DenseSystem(COMPILED, observations)
     fields = np.zeros((1, len(targets)), np.float32)
-    system.subtractor(*at)(observations.values[None], fields)
+    system.weights(*at).subtract(observations.values[None], fields)
     assert_allclose(-fields[0], system.predict(*at)[0], atol=1e-4, rtol=1e-4)
 
 
