@@ -1,7 +1,8 @@
 """Maximise the restricted likelihood over the free parameters of a variogram."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _PROBE = 1e-6
 # In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
 _THOROUGH_SAMPLES = 250
+_OTHER_RANGES, _PROMISING = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0), 1.0
+_DEVIANCE = attrgetter("deviance")
 _THREADED_FROM = 2_000  # samples; with fewer, a trial takes less time than starting threads
 
 
@@ -71,19 +74,19 @@ class Likelihood:
     def maximize(self, template: Template, starts: Sequence[Variogram] = ()) -> Fit:
         """Climb from the best of `starts`, or of a coarse search if there are none.
 
-        A bounded or nested model has several peaks, so for few samples, where they matter and
-        trials are cheap, the search is finer and several of its best points are climbed.
+        A nested model has several peaks, so for few samples, where they matter and trials are
+        cheap, the search is finer and several of its best points are climbed.
         """
         search = Search(self, template)
-        peaked = len(template.forms) > 1 or any(FAMILIES[f.family].bounded for f in template.forms)
-        thorough = peaked and not starts and self.count <= _THOROUGH_SAMPLES
+        thorough = len(template.forms) > 1 and not starts and self.count <= _THOROUGH_SAMPLES
         guesses = [search.locate(start) for start in starts] or search.guesses(
             12 if thorough else 5
         )
         # If every guess is singular, `evaluate` raises the error that names a sample.
-        trials = list(filter(None, search.attempts(guesses))) or [search.evaluate(guesses[0])]
-        trials = sorted(trials, key=lambda trial: trial.deviance)[: 3 if thorough else 1]
-        best = min(map(search.climb, trials), key=lambda trial: trial.deviance)
+        trials = search.ranked(guesses) or [search.evaluate(guesses[0])]
+        best = min(map(search.climb, trials[: 3 if thorough else 1]), key=_DEVIANCE)
+        if not starts and any(FAMILIES[form.family].bounded for form in template.forms):
+            best = search.along_ridge(best)
         return Fit(template, search.variogram(best.vector, best.factor), best.deviance)
 
 
@@ -152,6 +155,10 @@ class Search:
             return map(self.attempt, vectors)
         return parallel_map(self.attempt, vectors, n_jobs=self.likelihood.n_jobs)
 
+    def ranked(self, vectors: Sequence[np.ndarray]) -> list[Trial]:
+        """The trials that succeed, the best first."""
+        return sorted(filter(None, self.attempts(vectors)), key=_DEVIANCE)
+
     def deviances(self, vectors: Sequence[np.ndarray]) -> list[float]:
         """The deviance at each point, infinite where the covariance is singular."""
         return [trial.deviance if trial else np.inf for trial in self.attempts(vectors)]
@@ -159,6 +166,14 @@ class Search:
     def climb(self, start: Trial) -> Trial:
         tolerance = min(_TOLERANCE * len(self.values) ** 1.5, _LOOSEST)
         return descend(start, self.attempt, self.derivatives, self.bounds, tolerance)
+
+    def along_ridge(self, peak: Trial) -> Trial:
+        """A bounded model has further peaks at other ranges with the same slope at the origin."""
+        model = self.variogram(peak.vector, peak.factor)
+        others = [replace(model.rescaled(k, k), nugget=model.nugget) for k in _OTHER_RANGES]
+        trials = self.ranked([self.locate(other) for other in others])[:1]
+        climbed = [self.climb(t) for t in trials if t.deviance < peak.deviance + _PROMISING]
+        return min([peak, *climbed], key=_DEVIANCE)
 
     def derivatives(self, here: Trial) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of the deviance, and its expected Hessian (Fisher scoring).

@@ -175,3 +175,17 @@ def test_a_variogram_of_another_scale_is_not_used_in_silence(meuse, transform, s
     except ga.InputError as error:
         said = str(error)
     assert "variogram" in said
+
+
+@pytest.mark.parametrize("seed", [0, 1, 12])
+def test_a_spherical_fit_is_not_left_on_a_much_lower_peak(gaussian_field, seed):
+    X, y = gaussian_field(260, seed)
+    distances, contrasts = cdist(X, X), np.diff(np.eye(len(y)), axis=0)
+
+    def deviance_of(scale):
+        variogram = ga.fit_variogram_reml(X, y, "spherical", fixed={"scale": scale})
+        matrix = contrasts @ variogram.covariance(distances) @ contrasts.T
+        return np.linalg.slogdet(matrix)[1] + np.diff(y) @ np.linalg.solve(matrix, np.diff(y))
+
+    found = ga.fit_variogram_reml(X, y, "spherical").structures[0].scale
+    assert deviance_of(found) < min(map(deviance_of, np.geomspace(100, 900, 14))) + 0.1
