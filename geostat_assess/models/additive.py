@@ -18,6 +18,7 @@ from geostat_assess.models.effects import PREDICTION, Effects, class_outputs
 from geostat_assess.models.encoded import every_term
 from geostat_assess.models.gam import fit_gam
 from geostat_assess.models.learners import LearnerSum, Problem
+from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import COORDINATES, per_row, require_columns
@@ -83,7 +84,8 @@ class _Additive(TableEstimator):
         self.drift_, self._data = every_term(table, names, rows), table[names]
         levels = [len(self.drift_.levels.get(name, ())) for name in names]
         codes = self._codes(table)
-        self.sums_ = [self._fit_sum(Problem(codes, levels, own, binary)) for own in targets]
+        with single_threaded_blas():
+            self.sums_ = [self._fit_sum(Problem(codes, levels, own, binary)) for own in targets]
         self.notes_ = list(dict.fromkeys(note for own in self.sums_ for note in own.notes))
 
     def _fit_sum(self, problem: Problem) -> LearnerSum | MachineSum:

@@ -1,5 +1,7 @@
 """Component-wise boosting (Bühlmann and Hothorn 2007): one learner improves in each step."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from geostat_assess.models.learners import Design, LearnerSum, Problem
@@ -18,6 +20,8 @@ class Booster:
         self.matrix = np.asfortranarray(self.design.matrix(problem.codes))
         self.intercept, self.coefficients = problem.constant(), np.zeros(self.matrix.shape[1])
         self._score = np.full(len(problem.target), self.intercept)
+        self._gram = None if problem.binary else self.matrix.T @ self.matrix
+        self._take_gradient()
         squares = (self.matrix**2).sum(axis=0)
         self._inverse = 1 / (squares + _penalties(self.design, squares)[self.design.owner])
         self._gain = self._inverse * (2 - squares * self._inverse)
@@ -27,16 +31,39 @@ class Booster:
         """Add a part of the learner that best fits the negative gradient."""
         if not self.design.learners:
             return
-        residuals = self.problem.target - self.problem.mean(self._score)
-        products = residuals @ self.matrix
-        best = self.design.totals(products**2 * self._gain).argmax()
+        best = self.design.totals(self._products**2 * self._gain).argmax()
         own = slice(self._starts[best], self._starts[best + 1])
         # The logistic loss curves by at most a quarter, so its steps may be four times as long.
         rate = _RATE * (4 if self.problem.binary else 1)
-        change, shift = rate * products[own] * self._inverse[own], rate * residuals.mean()
+        change = rate * self._products[own] * self._inverse[own]
         self.coefficients[own] += change
-        self.intercept += shift
-        self._score += self.matrix[:, own] @ change + shift
+        if self._gram is not None:  # squared loss and centred bases: no need to visit the samples
+            self._products -= self._gram[:, own] @ change
+            return
+        self.intercept += rate * self._bias
+        self._score += self.matrix[:, own] @ change + rate * self._bias
+        self._take_gradient()
+
+    def loss_on(self, tests: Problem) -> Callable[[], float]:
+        """A function that gives the current total loss on other samples."""
+        matrix = np.c_[np.ones(len(tests.target)), self.design.matrix(tests.codes)]
+        # A few rows with the same sum of squares as all, whatever the coefficients.
+        short = np.linalg.qr(np.c_[matrix, tests.target], mode="r")
+
+        def squared() -> float:
+            return np.sum(
+                (short @ np.append(self.intercept, np.append(self.coefficients, -1))) ** 2
+            )
+
+        def logistic() -> float:
+            score = matrix @ np.append(self.intercept, self.coefficients)
+            return np.sum(np.logaddexp(0, score) - tests.target * score)
+
+        return logistic if tests.binary else squared
+
+    def _take_gradient(self) -> None:
+        residuals = self.problem.target - self.problem.mean(self._score)
+        self._products, self._bias = residuals @ self.matrix, residuals.mean()
 
 
 def _penalties(design: Design, squares: np.ndarray) -> np.ndarray:
@@ -67,17 +94,11 @@ def _best_steps(problem: Problem, splines: bool, seed: int) -> int:
         return _PATIENCE
     folds = np.random.default_rng(seed).permutation(len(problem.target)) % _FOLDS
     boosters = [Booster(problem.subset(folds != fold), splines) for fold in range(_FOLDS)]
-    held_out = [b.design.matrix(problem.codes[folds == f]) for f, b in enumerate(boosters)]
-    target = problem.target[np.argsort(folds, kind="stable")]
+    losses = [own.loss_on(problem.subset(folds == fold)) for fold, own in enumerate(boosters)]
     best, least = 0, np.inf
     for step in range(_MOST_STEPS + 1):
-        parts = [m @ b.coefficients + b.intercept for m, b in zip(held_out, boosters, strict=True)]
-        score = np.concatenate(parts)
-        losses = (
-            np.logaddexp(0, score) - target * score if problem.binary else (score - target) ** 2
-        )
-        if losses.sum() < least * (1 - 1e-4):
-            best, least = step, losses.sum()
+        if (total := sum(loss() for loss in losses)) < least * (1 - 1e-4):
+            best, least = step, total
         if step >= best + _PATIENCE:
             break
         for booster in boosters:
