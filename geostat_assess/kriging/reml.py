@@ -24,8 +24,9 @@ _LEAST, _MOST = 1e-6, 1e4
 _PROBE = 1e-6
 # In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
-_THOROUGH_SAMPLES = 250
-_OTHER_RANGES, _PROMISING = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0), 1.0
+_THOROUGH_SAMPLES, _CLIMBS = 250, 3
+_OTHER_RANGES = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0)
+_PROMISING = 1.0  # deviance above a peak, up to which a trial may lead to a higher one
 _DEVIANCE = attrgetter("deviance")
 _THREADED_FROM = 2_000  # samples; with fewer, a trial takes less time than starting threads
 
@@ -74,18 +75,20 @@ class Likelihood:
     def maximize(self, template: Template, starts: Sequence[Variogram] = ()) -> Fit:
         """Climb from the best of `starts`, or of a coarse search if there are none.
 
-        A nested model has several peaks, so for few samples, where they matter and trials are
-        cheap, the search is finer and several of its best points are climbed.
+        A bounded or nested model has several peaks, so for few samples, where they matter and
+        trials are cheap, the search is finer and several of its best points are climbed.
         """
         search = Search(self, template)
-        thorough = len(template.forms) > 1 and not starts and self.count <= _THOROUGH_SAMPLES
+        bounded = any(FAMILIES[form.family].bounded for form in template.forms)
+        peaked = bounded or len(template.forms) > 1
+        thorough = peaked and not starts and self.count <= _THOROUGH_SAMPLES
         guesses = [search.locate(start) for start in starts] or search.guesses(
             12 if thorough else 5
         )
         # If every guess is singular, `evaluate` raises the error that names a sample.
         trials = search.ranked(guesses) or [search.evaluate(guesses[0])]
-        best = min(map(search.climb, trials[: 3 if thorough else 1]), key=_DEVIANCE)
-        if not starts and any(FAMILIES[form.family].bounded for form in template.forms):
+        best = min(map(search.climb, trials[: _CLIMBS if thorough else 1]), key=_DEVIANCE)
+        if bounded and not starts:
             best = search.along_ridge(best)
         return Fit(template, search.variogram(best.vector, best.factor), best.deviance)
 
