@@ -1,5 +1,6 @@
 """Data and brute-force answers that tests of several packages share."""
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -24,6 +25,11 @@ def pytest_xdist_auto_num_workers(config):
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     return min(joblib.cpu_count(), 4)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the libraries' objects, which outlast every test."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
