@@ -19,7 +19,7 @@ matplotlib.use("Agg")
 
 def pytest_xdist_auto_num_workers(config):
     """Spread the whole suite over the cores, and run chosen tests in this process."""
-    if config.option.file_or_dir or config.option.keyword:
+    if config.getoption("file_or_dir", None) or config.getoption("keyword", None):
         return 0
     # The idle threads of one worker's libraries would spin on the cores of the others.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
