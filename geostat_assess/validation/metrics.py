@@ -1,6 +1,7 @@
 """Scores of weighted predictions, for the sample at hand and for resamples of it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,7 @@ class Resampler:
     def counts(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How often each unit is drawn, (1 + resamples, units), and the unit of each sample."""
         present, of_sample = np.unique(self.units[samples], return_inverse=True)
-        random = np.random.default_rng(self.seed or 0)
-        draws = random.integers(len(present), size=(RESAMPLES, len(present)))
-        counts = [np.bincount(row, minlength=len(present)) for row in draws]
-        return np.array([np.ones(len(present)), *counts]), of_sample
+        return _draws(len(present), self.seed or 0).astype(float), of_sample
 
     def means(self, samples: np.ndarray, weight: np.ndarray, terms: pd.DataFrame) -> Scores:
         """Weighted mean of each column over the rows in which it is not NaN."""
@@ -40,6 +38,14 @@ class Resampler:
         )
         means = np.divide(totals, weights, out=np.full_like(totals, np.nan), where=weights > 0)
         return dict(zip(terms.columns, means.T, strict=True))
+
+
+@lru_cache(maxsize=16)
+def _draws(units: int, seed: int) -> np.ndarray:
+    """Kept, since every model and feature asks for them in each bin. A byte holds any count."""
+    draws = np.random.default_rng(seed).integers(units, size=(RESAMPLES, units))
+    counts = [np.bincount(row, minlength=units).astype(np.uint8) for row in draws]
+    return np.array([np.ones(units, np.uint8), *counts])
 
 
 def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:

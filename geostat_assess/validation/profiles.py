@@ -1,7 +1,7 @@
 """Scores as functions of the prediction distance."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -210,11 +210,11 @@ class ImportanceProfile:
         distance_unit: str = DISTANCE_UNIT,
     ) -> "Axes":
         """Draw the importance of each feature for one model, by default the first."""
-        scores = self.scores(bins)
-        model = scores["model"].iloc[0] if model is None else model
-        require_choice("model", model, list(scores["model"].unique()))
+        names = list(self.losses["model"].unique())
+        model = names[0] if model is None else model
+        require_choice("model", model, names)
         unit = unit if self.errors.classes is None else "error rate"
-        own = scores[scores["model"] == model]
+        own = replace(self, losses=self.losses[self.losses["model"] == model]).scores(bins)
         return plot_profiles(own, "feature", "importance", ax, model, unit, distance_unit)
 
     def _repr_html_(self) -> str:
