@@ -5,6 +5,7 @@ large input has ten times the samples and ten times the cells, so a linear cost 
 """
 
 import argparse
+import itertools
 import multiprocessing
 import tempfile
 from functools import partial as call
@@ -128,13 +129,21 @@ COMPILING = [
     "self-check",
     "variogram, 4 directions, least squares",
     "model idw",
+    "model ik",
 ]
 
 
-def compile_loops(site):
-    for name in COMPILING:
+def compile_loops(folder):
+    sites = Site("warm-up", folder), Site("usual", folder)
+    for site, name in itertools.product(sites, COMPILING):
         FEATURES[name](site)()
-    get_reusable_executor().shutdown()  # idle workers would keep this process alive
+    end_workers()
+
+
+def end_workers():
+    """Idle ones would keep this process alive. joblib's `terminate` also removes their files."""
+    workers = get_reusable_executor(reuse=True)
+    getattr(workers, "terminate", workers.shutdown)()
 
 
 def is_command(name):
@@ -145,7 +154,7 @@ def measure(name, sites):
     if not is_command(name):
         FEATURES[name](sites[0])()
     costs = [cost(FEATURES[name](site), outside=is_command(name)) for site in sites[1:]]
-    get_reusable_executor().shutdown()
+    end_workers()
     return costs
 
 
@@ -171,7 +180,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         sites = [Site(size, Path(folder)) for size in ["small", *options.sizes]]
         multiprocessing.set_forkserver_preload(["geostat_assess.study.study_file"])
-        alone(compile_loops, Site("warm-up", Path(folder)), start="forkserver")
+        alone(compile_loops, Path(folder), start="forkserver")
         for name in chosen:
             costs = alone(measure, name, sites, start="forkserver")
             print(row(name, dict(zip(options.sizes, costs, strict=True))), flush=True)
