@@ -1,6 +1,6 @@
 """What the automatic transform decides about single values before anything is fitted."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Adjustments:
             values = training.values.copy()
             for (label, outlier), bound in self.caps.items():
                 values[(training.index == label) & (values == outlier)] = bound
-            training = replace(training, values=values)
+            training = training.with_values(values, training.censored)
         return training if self.level is None else training.censored_up_to(self.level)
 
 

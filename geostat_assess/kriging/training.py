@@ -64,6 +64,12 @@ class Training:
         arrays = self.rows[rows], self.values[rows], self.censored[rows], self.error_variance[rows]
         return Training(self.table, self.terms, *arrays, locations, drift, matrix)
 
+    def with_values(self, values: np.ndarray, censored: np.ndarray) -> "Training":
+        """Other values in the same rows."""
+        changed = replace(self, values=values, censored=censored)
+        vars(changed)["merged"] = self.merged  # or each parameter set would hold its own drift
+        return changed
+
     def with_informative_limits(self) -> "Training":
         """No limit above a value detected at its location, where it would raise the mean."""
         if len(self.values) == len(self.locations.points) or not self.censored.any():
@@ -71,12 +77,12 @@ class Training:
         lowest = np.full(len(self.locations.points), np.inf)
         np.minimum.at(lowest, self.locations.of_row[~self.censored], self.values[~self.censored])
         limits = np.minimum(self.values, lowest[self.locations.of_row])
-        return replace(self, values=np.where(self.censored, limits, self.values))
+        return self.with_values(np.where(self.censored, limits, self.values), self.censored)
 
     def censored_up_to(self, level: float) -> "Training":
         """The samples knowing of the values up to `level` only that they are there."""
         low = self.values <= level
-        return replace(self, values=np.where(low, level, self.values), censored=self.censored | low)
+        return self.with_values(np.where(low, level, self.values), self.censored | low)
 
     def workers(self, n_jobs: int | None) -> int | None:
         """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""

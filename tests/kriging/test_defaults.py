@@ -158,3 +158,10 @@ def test_a_second_structure_is_added_only_where_there_are_two_scales(long_sill):
 
     assert len(found.structures) == 1 + long_sill
     assert deviance(found) < deviance(truth) + 2
+
+
+def test_the_parameter_sets_share_one_drift_matrix(samples):
+    members = (
+        ga.ExternalDriftKriging(variogram="exponential", censor_below=1).fit(*samples).members()
+    )
+    assert len({id(member.system.observations.drift) for member in members}) == 1
