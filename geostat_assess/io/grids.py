@@ -79,7 +79,7 @@ def read_grid(
         ``attrs["names"]``. The grid's ``attrs["assessed_area"]`` says what gave the mask: "mask",
         else "zones", "template", "covariates" or "convex hull". Its ``attrs["notes"]`` lists what
         was assumed or chosen. A covariate from polygons holds positions in its
-        ``attrs["categories"]``. The covariates of more than 8 million cells are kept in temporary
+        ``attrs["categories"]``. Above 8 million cells, covariates and zones are kept in temporary
         files, and read on demand.
 
     Examples

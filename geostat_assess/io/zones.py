@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import listing
+from geostat_assess.grid.storage import Layer
 from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.polygons import Polygons, burn
 
@@ -33,4 +34,6 @@ def zone_variable(
     notes += lookalike_notes(names, layer.path.name)
     if shared := int((codes >= len(names)).sum()):
         notes.append(f"Zones overlap in {shared:,} cells, which count for each of their zones.")
-    return xr.Variable(("y", "x"), codes, {"names": names, "members": members}), notes
+    stored = Layer(codes.shape, codes.dtype)
+    stored[0:] = codes
+    return stored.variable({"names": names, "members": members}), notes

@@ -41,10 +41,11 @@ def _too_close(training: Training, location: int, variogram: Variogram | None) -
 def require_stable(system: KrigingSystem, training: Training, variogram: Variogram) -> None:
     """Predict around the samples that strain the model most, and refuse gross overshoots."""
     points, values, drift, _ = system.observations
-    suspect = np.flatnonzero(system.trend.whitener.variances < _SUSPECT * variogram.sill)
+    trend = system.trend
+    suspect = np.flatnonzero(trend.whitener.variances < _SUSPECT * variogram.sill)
     if not len(suspect) or not np.ptp(values):
         return
-    strain = np.abs(system.trend.residuals(values))[suspect]
+    strain = np.abs(trend.residuals(values))[suspect]
     suspect = suspect[np.argsort(-strain)[:_SUSPECTS]]
     reach = min(part.practical_range for part in variogram.structures)
     spacing = KDTree(points).query(points[suspect], min(len(points), 8))[0].max()

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 MAX_REALIZATIONS, MAX_TARGETS = 1_000_000, 40_000_000
 _BATCH_VALUES, _MAX_BATCH = 16_000_000, 32
 # Each worker holds the weights of its own parameter set, about this much for each target.
-_BYTES_PER_TARGET, _WORKING_BYTES = 600, 2e9
+_BYTES_PER_TARGET, _WORKING_BYTES = 800, 1.5e9
 
 
 def require_draws(realizations: int, seed: int | None) -> None:
@@ -76,11 +76,12 @@ def reduce_realizations(
     job = _Job(targets, located, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
     sets = max(len(part.members()) for part, _ in strata)
     tasks = _tasks(realizations, sets, len(targets.table))
-    room = int(_WORKING_BYTES / _BYTES_PER_TARGET / len(targets.table))
-    workers = min(worker_count(n_jobs), room, len(tasks))
+    workers = min(worker_count(n_jobs), len(tasks))
+    if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
+        workers = 1  # one task at a time, which then has all cores
     each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
     if workers > 1 or cluster_size():
-        options: dict[str, Any] = {"n_jobs": max(workers, 1), "label": "Simulating", "remote": True}
+        options: dict[str, Any] = {"n_jobs": workers, "label": "Simulating", "remote": True}
         each = parallel_map(_run_whole, tasks, shared=(model, job), **options)
     for results in each:
         yield from results

@@ -32,7 +32,10 @@ class KrigingSystem(Protocol):
 
     covariance: Covariance
     observations: Observations
-    trend: Trend
+
+    @property
+    def trend(self) -> Trend:
+        """The drift, as estimated from all observations."""
 
     def predict(
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True

@@ -43,13 +43,19 @@ class WindowSystem:
         self.covariance = covariance
         self.observations = observations
         points, values, drift, noise = observations
-        factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
-        self.trend = Trend.fit(factorize(covariance, noise), drift)
-        self._estimator = self.trend.estimator()
+        self._factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
+        trend = self.trend
+        self._estimator, self._root = trend.estimator(), trend.root
         self._coefficients = self._estimator @ values
         columns = np.ascontiguousarray(np.c_[drift, values - drift @ self._coefficients])
         rule = int(neighbors), float(radius), local_trend
         self._windows = Windows(covariance, covariance.sill, by_axis(points), noise, columns, *rule)
+
+    @property
+    def trend(self) -> Trend:
+        """Fitted on each use, since its factor is most of a large model's memory."""
+        _, _, drift, noise = self.observations
+        return Trend.fit(self._factorize(self.covariance, noise), drift)
 
     def predict(
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
@@ -75,7 +81,7 @@ class WindowSystem:
         def solve(order: np.ndarray) -> _Chunk | None:
             targets = by_axis(points.take(order, axis=0))
             out, blocks = solve_windows(self._windows, targets, order, drift, keep_weights)
-            missed = self.trend.root.T @ out[:-2]
+            missed = self._root.T @ out[:-2]
             means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
             variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
             return _joined(order, blocks) if keep_weights else None

@@ -22,7 +22,7 @@ HEAD = 'command = "map"\nsamples = "wells.csv"\nvalue = "zinc"\nout = "results"\
 )
 def test_the_keys_are_the_options_of_the_command(study, own):
     panels = options.TABLE | options.GRID | options.RUN | own
-    names = {"samples", *(name for panel in panels.values() for name in panel)}
+    names = {"samples", *(name for panel in panels.values() for name in panel)} - {"scheduler"}
     assert {field.name for field in fields(study)} == names
 
 
