@@ -1,4 +1,8 @@
-"""Maximise the restricted likelihood over the free parameters of a variogram."""
+"""Maximise the restricted likelihood over the free parameters of a variogram.
+
+The likelihood is a product of each sample's density given the earlier ones. How those densities
+move in the finite differences of the gradient gives the curvature too, so a few Newton steps do.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
