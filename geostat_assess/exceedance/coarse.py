@@ -28,6 +28,8 @@ from geostat_assess.simulation.unconditional import THIN
 
 MOST_IN_FULL, _COARSE_CELLS = 2_500_000, 1_000_000
 _NODES_PER_CELL = 4  # nodes of the surrounding lattice that cost as much as one assessed cell
+# In cells. A point on a sample of a regular survey would be certain, unlike the cells around it.
+_ASIDE = 0.0137
 
 
 def require_coarsening(coarsen: Any, at_points: bool) -> None:
@@ -113,14 +115,15 @@ def _stand_ins(
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """For each square and zone code in a band of rows: its point, the code, its number of cells.
 
-    The point is the square's central cell, with the covariates of the nearest one that it stands
-    for.
+    The point is at the square's centre. It has the covariates of a random cell among those that it
+    stands for, since a fixed one would miss a strip along the rows or columns altogether.
     """
     row, column = np.nonzero(cells.assessed[rows])
     square = row // stride * cells.assessed.shape[1] + column // stride
-    down, across = stride // 2 - row % stride, stride // 2 - column % stride
+    middle = (stride - 1) / 2 + _ASIDE
+    down, across = middle - row % stride, middle - column % stride
     group = square * (int(codes.max(initial=0)) + 1) + codes
-    order = np.argsort(group * stride**2 + down**2 + across**2, kind="stable")
+    order = np.argsort(group + np.random.default_rng(rows.start).random(len(group)) / 2)
     starts = np.flatnonzero(np.diff(group[order], prepend=-1))
     chosen, band = order[starts], cells.covariates.isel(y=rows)
     table = {

@@ -52,6 +52,28 @@ def test_under_a_pure_nugget_the_spread_is_that_of_all_cells_and_not_of_the_squa
     assert_allclose(coarse.share_draws.std(), full.share_draws.std(), rtol=0.1)
 
 
+def assert_same_interval(model, grid, threshold, tolerance):
+    full, coarse = (ga.map_exceedance(model, grid, threshold, coarsen=n).areas for n in (1, 5))
+    bounds, width = ["share_lower", "share_upper"], full.share_upper[0] - full.share_lower[0]
+    assert_allclose(coarse[bounds][:1], full[bounds][:1], atol=tolerance * width)
+
+
+def test_samples_at_the_centres_of_the_squares_do_not_move_the_interval():
+    grid, variogram = ga.make_grid((0, 0, 60, 60), 1), ga.Variogram(0.4, [])
+    points = np.stack(np.meshgrid(grid.x[2::5], grid.y[2::5]), axis=-1).reshape(-1, 2)
+    values = np.random.default_rng(3).normal(0, 0.3, len(points))
+    model = ga.OrdinaryKriging(variogram=variogram).fit(points, values)
+    assert_same_interval(model, grid, 0.7, 0.1)
+
+
+def test_a_class_in_strips_between_the_centres_of_the_squares_keeps_its_uncertainty():
+    model, grid = site(0.4, [ga.Structure("exponential", 0.6, 2_500)])
+    grid["farmed"][:] = 0
+    grid["farmed"][::10] = 10
+    threshold = float(ga.predict_grid(model, grid).prediction[::10].median())
+    assert_same_interval(model, grid, threshold, 0.15)
+
+
 def test_the_credible_regions_hold_in_realisations_of_every_cell():
     model, grid = site(0.0, [ga.Structure("spherical", 0.3, 20_000)])
     result = ga.map_exceedance(model, grid, 0.3, 10, coarsen=5)
