@@ -26,14 +26,19 @@ class Cells:
     covariates: xr.Dataset
     assessed: np.ndarray  # (rows, columns)
     notes: list[str]
+    categories: dict[str, pd.Index]  # of the whole grid, so that every tile codes them alike
 
     @classmethod
     def of(cls, grid: xr.Dataset, model: Any = None) -> "Cells":
         """The cells that a model can `assess`. It may have ``locations_`` and ``cautions``."""
         frame, names, findings = grid_frame(grid), covariate_names(grid, model), Findings()
         assessed = np.empty((grid.sizes["y"], grid.sizes["x"]), dtype=bool)
+        categories: dict[str, pd.Index] = {}
         for rows in row_windows(assessed.shape):
             assessed[rows], table = assess(grid.isel(y=rows), names, model, findings)
+            for name in table.select_dtypes("category"):
+                own = table[name].cat.categories
+                categories[name] = categories.get(name, own).union(own)
             if len(table) and hasattr(model, "cautions"):
                 findings.counts.update(model.cautions(table))
         notes = findings.notes()
@@ -41,7 +46,8 @@ class Cells:
             raise InputError(" ".join(["No cell of the grid can be assessed.", *notes]))
         if hasattr(model, "locations_"):
             notes += require_overlap(frame, model.locations_)
-        return cls(frame, grid.drop_vars(set(grid.data_vars) - set(names)), assessed, notes)
+        covariates = grid.drop_vars(set(grid.data_vars) - set(names))
+        return cls(frame, covariates, assessed, notes, categories)
 
     @property
     def count(self) -> int:
@@ -81,7 +87,10 @@ class Cells:
     def table_of(self, rows: slice) -> pd.DataFrame:
         """The table of a band of rows."""
         names = list(map(str, self.covariates.data_vars))
-        return cell_table(self.covariates.isel(y=rows), names, self.assessed[rows])
+        table = cell_table(self.covariates.isel(y=rows), names, self.assessed[rows])
+        for name, categories in self.categories.items():
+            table[name] = table[name].cat.set_categories(categories)
+        return table
 
     def points_of(self, rows: slice) -> np.ndarray:
         """The centres in a band of rows."""

@@ -61,7 +61,7 @@ def assess(
     window = window.drop_vars(set(window.data_vars) - {*names, "mask"}).compute()
     assessed = masked(window)
     for name in names:
-        missing = assessed & _is_missing(layer(window, name).values)
+        missing = assessed & _is_missing(layer(window, name))
         findings.counts[f"have no {name!r} and are not assessed."] += int(missing.sum())
         assessed &= ~missing
     table = cell_table(window, names, assessed)
@@ -112,9 +112,12 @@ def masked(grid: xr.Dataset) -> np.ndarray:
     """A new array that is true inside the grid's mask."""
     if "mask" not in grid:
         return np.ones((grid.sizes["y"], grid.sizes["x"]), dtype=bool)
-    mask = layer(grid, "mask").values
-    return mask.copy() if mask.dtype == bool else ~_is_missing(mask) & (mask != 0)
+    mask = layer(grid, "mask")
+    return mask.values.copy() if mask.dtype == bool else ~_is_missing(mask) & (mask.values != 0)
 
 
-def _is_missing(values: np.ndarray) -> np.ndarray:
-    return ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+def _is_missing(variable: xr.Variable) -> np.ndarray:
+    """Unless asked to mask it, rioxarray leaves a raster's nodata among the values."""
+    values, nodata = variable.values, variable.attrs.get("_FillValue")
+    missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
+    return missing if nodata is None else missing | (values == nodata)

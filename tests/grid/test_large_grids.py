@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import rioxarray
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import geostat_assess as ga
 from geostat_assess.grid.cells import Cells
@@ -60,6 +64,24 @@ def test_tiles_without_cells_are_nodata(meuse, monkeypatch):
     expected = ga.predict_grid(model, gapped)
     pretend_large(monkeypatch)
     xr.testing.assert_allclose(ga.predict_grid(model, gapped), expected, rtol=1e-9)
+
+
+def test_every_tile_knows_the_categories_of_the_whole_grid(meuse, monkeypatch):
+    samples, grid = meuse[0], ga.datasets.load_meuse_grid()
+    model = make_pipeline(FunctionTransformer(pd.get_dummies), LinearRegression())
+    model.fit(samples.X[["x", "y", "ffreq", "soil"]], samples.y)
+    expected = ga.predict_grid(model, grid)
+    pretend_large(monkeypatch)
+    xr.testing.assert_allclose(ga.predict_grid(model, grid), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("chunks", [None, 40])
+def test_nodata_that_rioxarray_left_unmasked_is_not_assessed(meuse, tmp_path, chunks):
+    _, model, grid = meuse
+    grid.sqrt_dist.fillna(-9999).rio.write_nodata(-9999).rio.to_raster(tmp_path / "raw.tif")
+    with rioxarray.open_rasterio(tmp_path / "raw.tif", chunks=chunks) as raw:
+        maps = ga.predict_grid(model, grid.assign(sqrt_dist=raw.variable)).compute()
+    xr.testing.assert_allclose(maps, ga.predict_grid(model, grid), rtol=1e-9)
 
 
 def test_a_layer_on_disk_behaves_as_one_in_memory(monkeypatch, tmp_path):
