@@ -14,6 +14,7 @@ from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 
 _EXACT_TREND_SAMPLES = 1_500
+_KEPT_DRIFT_ENTRIES = 1_000_000  # beyond this, the parameter sets would fill the memory
 
 
 class _Chunk(NamedTuple):
@@ -45,11 +46,16 @@ class WindowSystem:
         points, values, drift, noise = observations
         self._factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
         trend = self.trend
-        self._estimator, self._root = trend.estimator(), trend.root
-        self._coefficients = self._estimator @ values
+        self._root, self._coefficients = trend.root, trend.coefficients(values)
+        self._estimator = trend.estimator() if drift.size <= _KEPT_DRIFT_ENTRIES else None
+        self._rule = int(neighbors), float(radius), local_trend
+
+    def _windows(self) -> Windows:
+        """Made on each use, since it holds a copy of the drift."""
+        points, values, drift, noise = self.observations
         columns = np.ascontiguousarray(np.c_[drift, values - drift @ self._coefficients])
-        rule = int(neighbors), float(radius), local_trend
-        self._windows = Windows(covariance, covariance.sill, by_axis(points), noise, columns, *rule)
+        sill = self.covariance.sill
+        return Windows(self.covariance, sill, by_axis(points), noise, columns, *self._rule)
 
     @property
     def trend(self) -> Trend:
@@ -64,9 +70,10 @@ class WindowSystem:
 
     def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
         moments, chunks = self._solve(points, drift, n_jobs, True)
+        estimator = self.trend.estimator() if self._estimator is None else self._estimator
 
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
-            sources = np.r_[values.T, self._estimator @ values.T].astype(np.float32, order="C")
+            sources = np.r_[values.T, estimator @ values.T].astype(np.float32, order="C")
             for chunk in filter(None, chunks):
                 _subtract_blocks(chunk, sources, fields)
 
@@ -76,11 +83,11 @@ class WindowSystem:
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, keep_weights: bool
     ) -> tuple[tuple[np.ndarray, np.ndarray], list[_Chunk | None]]:
         means, variances = np.empty(len(points)), np.empty(len(points))
-        drift = np.require(drift, float, ["C", "W"])
+        drift, windows = np.require(drift, float, ["C", "W"]), self._windows()
 
         def solve(order: np.ndarray) -> _Chunk | None:
             targets = by_axis(points.take(order, axis=0))
-            out, blocks = solve_windows(self._windows, targets, order, drift, keep_weights)
+            out, blocks = solve_windows(windows, targets, order, drift, keep_weights)
             missed = self._root.T @ out[:-2]
             means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
             variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
