@@ -24,5 +24,5 @@ def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
         ]
         forms: Counter[str] = sum(by_model.values(), Counter())
         example = ", for example" if len(forms) > 1 else ""
-        lines.append(f"Noted in fitting {', '.join(often)}{example}: {forms.most_common(1)[0][0]}")
+        lines.append(f"In fitting {', '.join(often)}{example}: {forms.most_common(1)[0][0]}")
     return lines

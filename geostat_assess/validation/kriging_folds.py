@@ -1,11 +1,12 @@
 """Validate the kriging models: in closed form where they use all samples, else by refitting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from geostat_assess.kriging.diagnostics import fit_notes
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.predictive import Predictive
@@ -14,7 +15,7 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.solvers.dense import DenseSystem
 from geostat_assess.solvers.removal import Removal
-from geostat_assess.validation.answers import Answers, Columns, describe, explain
+from geostat_assess.validation.answers import Answers, Columns, describe, explain, noted
 from geostat_assess.validation.folds import PARTS, Chain, Folds
 from geostat_assess.validation.refitting import Reply, record, refit_all
 from geostat_assess.validation.task import Task, Variants
@@ -32,11 +33,16 @@ class KrigingFit:
     training: Training
     parameters: Parameters | None = None
     hidden: np.ndarray | None = None  # rows that the parameters have not seen
+    notes: Sequence[str] = ()  # of the fit that gave the parameters
 
     def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
         training = self.training.subset(rows)
         parameters = self.parameters or self.recipe.estimate(training)
-        return partial(self._answer, training, self.condition(training, parameters))
+        field = self.condition(training, parameters)
+        # Beside a least-squares fit, the checks behind the notes would take most of the time.
+        checked = not self.parameters and self.recipe.fit_method == "reml"
+        notes = fit_notes(self.recipe, parameters, field) if checked else []
+        return lambda tests: self._answer(training, field, tests) | noted(notes, len(tests))
 
     def condition(self, training: Training, parameters: Parameters) -> Field:
         """The field, in which no unseen row shapes the pseudo-observation of another."""
@@ -78,10 +84,10 @@ def validate_kriging(
     def prepare(part: int) -> KrigingFit | str:
         try:
             others = training if whole else training.subset(np.flatnonzero(parts != part))
-            parameters = replace(recipe.estimate(others), fit=None)
-            return KrigingFit(
-                recipe, task, variants, training, parameters, None if whole else parts == part
-            )
+            parameters, hidden = recipe.estimate(others), None if whole else parts == part
+            notes = _notes(recipe, others, parameters)
+            held = replace(parameters, fit=None)
+            return KrigingFit(recipe, task, variants, training, held, hidden, notes)
         except ValueError as error:
             return explain(error)
 
@@ -93,6 +99,7 @@ def validate_kriging(
         if isinstance(held, str):
             answers.fail(np.flatnonzero(wanted), held)
             continue
+        answers.notes.update(dict.fromkeys(held.notes, int(wanted.sum())))
         for done, columns in _closed_form(held, folds, wanted, n_jobs):
             record([(done, columns)], answers)
             wanted[done] = False
@@ -100,6 +107,14 @@ def validate_kriging(
             sets = folds.training_sets(wanted)
             record(refit_all(held, sets, folds.samples, count, n_jobs, label), answers)
     return answers
+
+
+def _notes(recipe: Recipe, training: Training, parameters: Parameters) -> list[str]:
+    start = parameters.fit.sites if parameters.fit else None
+    try:
+        return fit_notes(recipe, parameters, recipe.condition(training, parameters, start))
+    except ValueError:  # the samples at fault fail only the folds that hold them
+        return []
 
 
 def _closed_form(

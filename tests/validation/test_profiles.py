@@ -97,9 +97,17 @@ def test_the_notes_of_fits_are_summed_up_by_kind():
             return super().fit(X, y)
 
     assert ga.error_profile({"A": Noting(), "B": DummyRegressor()}, *LINE, buffers=[0]).notes == [
-        "Noted in fitting A (1 of 5 folds): It has no outlier.",
-        "Noted in fitting A (5 of 5 folds), for example: The mean is 2.5.",
+        "In fitting A (1 of 5 folds): It has no outlier.",
+        "In fitting A (5 of 5 folds), for example: The mean is 2.5.",
     ]
+
+
+@pytest.mark.parametrize("refit", ["auto", "never", "always"])
+def test_kriging_in_folds_notes_what_its_fit_does(refit):
+    X, y = np.random.default_rng(0).uniform(0, 100, (15, 2)), np.arange(15.0)
+    model = ga.OrdinaryKriging(variogram="exponential", transform="none")
+    notes = ga.error_profile({"OK": model}, X, y, buffers=[0], refit=refit).notes
+    assert any("OK (15 of 15 folds)" in note and "very uncertain" in note for note in notes)
 
 
 def test_groups_are_held_out_together():
