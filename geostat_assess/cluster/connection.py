@@ -1,5 +1,6 @@
 """Send the work inside a block to a Dask cluster."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -37,12 +38,20 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(client, Client):
+            log = logging.getLogger("distributed.client")
+            log.addFilter(_has_no_traceback)
+            stack.callback(log.removeFilter, _has_no_traceback)
             client = stack.enter_context(_connected(Client, scheduler))
         workers = Workers(client)
         stack.callback(workers.release)
         workers.require_ready()
         with sending_to(workers):
             yield
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs its own as it loses a scheduler, and they would bury the error that says so."""
+    return not record.exc_info
 
 
 def _connected(client: type, address: Any) -> Any:

@@ -6,13 +6,14 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
-from importlib.metadata import distributions
+from contextlib import contextmanager, suppress
+from importlib.metadata import distributions, version
 from typing import Any
 
 import cloudpickle
 import joblib
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from distributed.comm import CommClosedError
 from joblib.parallel import ParallelBackendBase
 
 from geostat_assess.errors import InputError
@@ -20,6 +21,7 @@ from geostat_assess.parallel import as_task, single_threaded_blas
 
 _KEPT = 8  # objects that stay on the workers for later steps
 _WAIT = 60  # seconds for the first worker
+_VERSION = version("geostat-assess")
 
 
 class Workers:
@@ -39,21 +41,19 @@ class Workers:
             ) from error
 
         # Local, so that it is sent whole to workers that lack this package.
-        def version() -> str | None:
+        def installed() -> str | None:
             return next((found.version for found in distributions(name="geostat-assess")), None)
 
-        for worker, found in self._client.run(version).items():
-            if found != version():
-                raise InputError(
-                    f"The worker {worker} has {found or 'no version'} of geostat-assess, and this "
-                    f"machine {version()}. Install the same on both."
-                )
+        for worker, found in self._client.run(installed).items():
+            _require_same(worker, found, _VERSION)
 
     def size(self) -> int:
-        return max(1, sum(self._client.nthreads().values()))
+        with _losses_explained(self._client):
+            return max(1, sum(self._client.nthreads().values()))
 
     def map(self, function: Callable[..., Any], shared: tuple, items: Iterable) -> Iterator:
-        names = [self._send(value) for value in (function, *shared)]
+        with _losses_explained(self._client):
+            names = [self._send(value) for value in (function, *shared)]
         # With one job, joblib would run the tasks here.
         pool = joblib.Parallel(
             max(2, self.size()), _Backend(self._client), return_as="generator", batch_size=1
@@ -62,13 +62,18 @@ class Workers:
 
     def release(self) -> None:
         """Take back all that was sent, unless the cluster is gone."""
-        with suppress(OSError, CancelledError):
+        with suppress(OSError), _losses_explained(self._client):
             while self._sent and self._client.status == "running":
                 self._client.unregister_worker_plugin(self._sent.pop())
 
     def _send(self, value: Any) -> str:
         """Named by its content, so that a model which was refitted meanwhile goes anew."""
-        content = cloudpickle.dumps(value)
+        try:
+            content = cloudpickle.dumps(value)
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"The model cannot be sent to the cluster ({error}). Run it without one."
+            ) from error
         name = f"{self._prefix}-{hashlib.sha256(content).hexdigest()[:16]}"
         if name in self._sent:
             self._sent.remove(name)
@@ -89,14 +94,21 @@ class _Parcel(WorkerPlugin):
 
     def __init__(self, content: bytes) -> None:
         self._content: bytes | None = content
+        self._version = _VERSION
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
 
     def open(self) -> Any:
+        _require_same(get_worker().address, _VERSION, self._version)  # it may have joined late
         with self._lock:
             if self._content is not None:
-                self._value, self._content = pickle.loads(self._content), None
+                try:
+                    self._value, self._content = pickle.loads(self._content), None
+                except ImportError as error:
+                    raise InputError(
+                        f"A worker cannot load the model ({error}). Install that on every worker."
+                    ) from error
         return self._value
 
 
@@ -114,19 +126,16 @@ class _Backend(ParallelBackendBase):
         return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future:
-        future = self._client.submit(func, key=f"geostat-assess-{uuid.uuid4().hex}")
+        with _losses_explained(self._client):
+            future = self._client.submit(func, key=f"geostat-assess-{uuid.uuid4().hex}")
         self._running.add(future)
         future.add_done_callback(callback)
         return future
 
     def retrieve_result_callback(self, out: Future) -> Any:
         try:
-            return out.result()
-        except (KilledWorker, CancelledError) as error:
-            raise ConnectionError(
-                f"The cluster lost a task for good ({error}). Check that the scheduler runs, and "
-                "that the workers have enough memory."
-            ) from error
+            with _losses_explained(self._client):
+                return out.result()
         finally:
             self._running.discard(out)
             out.release()
@@ -134,6 +143,30 @@ class _Backend(ParallelBackendBase):
     def abort_everything(self, ensure_ready: bool = True) -> None:
         for future in list(self._running):
             future.release()
+
+
+@contextmanager
+def _losses_explained(client: Client) -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise ConnectionError(
+            "One task has killed several workers. Check that they have enough memory."
+        ) from error
+    except Exception as error:  # a client without its scheduler fails in many ways
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ConnectionError(
+            "The connection to the scheduler was lost. Check that it runs, and start the job again."
+        ) from error
+
+
+def _require_same(worker: str, found: str | None, wanted: str) -> None:
+    if found != wanted:
+        raise InputError(
+            f"The worker {worker} has {found or 'no version'} of geostat-assess, and this "
+            f"machine {wanted}. Install the same on both."
+        )
 
 
 def _run(names: list[str], item: Any) -> Any:

@@ -208,9 +208,10 @@ def _assess_coarsely(
     chances: PointChances,
     draws: Draws,
 ) -> _Assessment:
-    # First, so that its working memory is free again before the probabilities fill theirs.
-    drawn = coarse.draw(model, chances.thresholds, draws)
+    # This fills the model's caches. Done later, it would have the model sent to a cluster again.
     chances, notes = chances.cheapest(model, coarse.targets.table)
+    # Its working memory is free again before the probabilities fill theirs.
+    drawn = coarse.draw(model, chances.thresholds, draws)
     probabilities, tallies = chances.of_cells(model, units.cells), []
     rough, total = chances(model, coarse.targets.table), zones.total(units.parts, units.sizes)
     for areas, exact, approximate in zip(drawn, probabilities, rough, strict=True):

@@ -3,6 +3,9 @@
 import json
 import os
 import socket
+import sys
+import threading
+import types
 from collections import Counter
 from pathlib import Path
 
@@ -104,6 +107,14 @@ def test_tiles_and_realisations_equal_a_serial_run_and_the_model_goes_once(
     assert list(kept.values()) == [[], []]
 
 
+def test_a_coarsened_job_sends_its_model_once(client, survey, tmp_path):
+    _, model, grid = survey
+    sent, events = witnessed(model.refitted(), tmp_path)
+    with ga.use_cluster(client):
+        ga.map_exceedance(sent, grid, 500, 32, focus=False, coarsen=3)
+    assert set(events("arrived").values()) == {1}
+
+
 @pytest.mark.parametrize("options", [{"support": "cell"}, {"coarsen": 2}])
 def test_one_parameter_set_is_shared_out_in_batches(client, survey, options):
     samples, fitted, grid = survey
@@ -147,6 +158,37 @@ def test_an_error_on_a_worker_keeps_its_kind_and_the_cluster_stays_usable(client
         with pytest.raises(ga.InputError, match="resolution"):
             list(parallel_map(ga.make_grid, [1, -1, 1], remote=True, shared=((0, 0, 2, 2),)))
         assert list(parallel_map(np.negative, range(9), remote=True)) == list(range(0, -9, -1))
+
+
+def test_a_model_that_cannot_reach_the_workers_is_refused(client, survey, monkeypatch):
+    samples, _, grid = survey
+    module = types.ModuleType("only_here")
+    module.Own = type("Own", (LinearRegression,), {"__module__": "only_here"})
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    model = module.Own().fit(samples.X[["x", "y"]], samples.y)
+    with ga.use_cluster(client):
+        with pytest.raises(ga.InputError, match=r"only_here.*every worker"):
+            ga.predict_grid(model, grid)
+        model.lock = threading.Lock()
+        with pytest.raises(ga.InputError, match="cannot be sent"):
+            ga.predict_grid(model, grid)
+
+
+def test_another_version_is_refused_at_the_start_and_later(client, monkeypatch):
+    with ga.use_cluster(client):
+        monkeypatch.setattr("geostat_assess.cluster.workers._VERSION", "0.0.0.1")
+        with pytest.raises(ga.InputError, match="Install the same"):
+            list(parallel_map(np.negative, [1], remote=True))
+    with pytest.raises(ga.InputError, match="Install the same"), ga.use_cluster(client):
+        pass
+
+
+def test_a_connection_that_is_lost_between_two_steps_is_named(client, survey):
+    _, model, grid = survey
+    with Client(client.scheduler.address, set_as_default=False) as own, ga.use_cluster(own):
+        own.close()
+        with pytest.raises(ConnectionError, match="scheduler was lost"):
+            ga.predict_grid(model, grid)
 
 
 def test_the_command_gives_the_same_summary_and_does_not_record_the_address(client, tmp_path):
