@@ -82,9 +82,9 @@ class CoarseGrid:
         """What the user must know."""
         return (
             f"The intervals come from realisations at one point in each square of {self.stride} x "
-            f"{self.stride} cells. Those of zones under about 100 squares can be too wide, and "
-            "the inner and outer regions are cautious bounds. Maps and areas use every cell. "
-            "coarsen=1 (--coarsen 1) simulates every cell."
+            f"{self.stride} cells. They can be too wide for zones under about 100 squares, or if "
+            "the range is shorter than a square. The inner and outer regions are cautious bounds. "
+            "Maps and areas use every cell. coarsen=1 (--coarsen 1) simulates every cell."
         )
 
     def expected(self, probability: np.ndarray) -> np.ndarray:
