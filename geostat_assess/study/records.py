@@ -44,22 +44,18 @@ def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    """Write strict JSON in UTF-8."""
-    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8")
-
-
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:
     """Add the list of the folder's files to the summary, and write it as the last of them."""
     summary["files"] = [*files_in(folder), SUMMARY]
-    write_json(folder / SUMMARY, summary)
+    text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     """Write CSV in which a spreadsheet takes no text for a formula."""
     text = table.select_dtypes(exclude=["number", "bool"]).astype(str)
-    guarded = table.assign(**text.replace(_FORMULA, "'", regex=True))
+    filled = table[text.columns].notna()  # pandas 2 has just spelled the others "nan" or "None"
+    guarded = table.assign(**text.replace(_FORMULA, "'", regex=True).where(filled))
     guarded.columns = [_FORMULA.sub("'", str(name)) for name in table.columns]
     # The byte-order mark tells Excel the encoding, and is only needed beyond ASCII.
     cells = [*guarded.columns, *(cell for name in text for cell in text[name].dropna().unique())]

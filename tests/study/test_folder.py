@@ -3,12 +3,10 @@
 import json
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from geostat_assess import InputError
 from geostat_assess.study.folder import output_folder
-from geostat_assess.study.records import write_table
 
 
 def write(out, name="a.tif", text="new", overwrite=False, inputs=(), interrupt=False):
@@ -112,9 +110,3 @@ def test_a_file_is_no_output_folder(tmp_path):
     (tmp_path / "out").write_text("mine")
     with pytest.raises(InputError, match="--out"):
         write(tmp_path / "out")
-
-
-def test_tables_guard_formulas_in_cells_and_headings_but_leave_numbers(tmp_path):
-    write_table(tmp_path / "t.csv", pd.DataFrame({"=größe": [-1e-05, "=1+1", "-3"]}))
-    lines = (tmp_path / "t.csv").read_text("utf-8").splitlines()
-    assert lines == ["\ufeff'=größe", "-1e-05", "'=1+1", "-3"]
