@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.focus import (
-    exceeding,
-    focused,
-    held_out_parts,
-    predictable,
-    require_focus,
-)
+from geostat_assess.exceedance.focus import focused, require_focus
+from geostat_assess.exceedance.held_out import exceeding, held_out_parts, predictable
 from geostat_assess.exceedance.mapping import checked_thresholds
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.parallel import parallel_map
@@ -27,6 +23,7 @@ if TYPE_CHECKING:
 
 _CLASSES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1])
 _SUSPICIOUS = 3.0  # standard errors between the predicted and the observed share
+_COLUMNS = ["threshold", "predicted", "observed", "constant"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,44 +76,19 @@ def check_probabilities(
     require_kriging(model)
     require_focus(focus)
     thresholds, training = checked_thresholds(thresholds), model.training_
-    truth = exceeding(training, thresholds)
-
-    def forecast(model: KrigingModel, held: np.ndarray) -> pd.DataFrame | str:
-        try:
-            fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
-        except InputError as error:
-            return str(error)
-        rows = predictable(fitted.drift_, training, held)
-        table = training.table.iloc[training.rows[rows]]
-        chances: list[Any] = [
-            fitted.predict_exceedance(table, t) if len(rows) else [] for t in thresholds
-        ]
-        constant = pd.DataFrame(truth[~held]).mean().to_numpy()
-        columns = np.array(thresholds), np.transpose(chances), truth[rows], constant
-        flat = np.reshape(np.broadcast_arrays(*columns), (4, -1)).T
-        return pd.DataFrame(
-            flat, columns=["threshold", "predicted", "observed", "constant"]
-        ).dropna()
-
     parts = held_out_parts(training, seed=2) if len(training.locations.points) > 1 else []
     n_jobs = training.workers(model.n_jobs if n_jobs is None else n_jobs)
+    forecast = partial(_forecast, thresholds, focus)
     found = list(
         parallel_map(
             forecast, parts, n_jobs=n_jobs, label="Self-check", remote=True, shared=(model,)
         )
     )
-    failures = [reason for reason in found if isinstance(reason, str)]
-    empty = pd.DataFrame(columns=["threshold", "predicted", "observed", "constant"], dtype=float)
-    rows = pd.concat([empty, *(table for table in found if not isinstance(table, str))])
-    scores = _scores(rows)
-    notes = [
-        f"The self-check failed in {len(failures)} of {len(found)} folds. {r}" for r in failures[:1]
-    ]
-    return SelfCheck(
-        scores,
-        reliability(rows, "threshold"),
-        notes + _warnings(scores, dict(zip(thresholds, np.isnan(truth).sum(axis=0), strict=True))),
-    )
+    tables = [table for table in found if not isinstance(table, str)]
+    rows = pd.concat(tables or [pd.DataFrame(columns=_COLUMNS, dtype=float)])
+    scores, unknown = _scores(rows), np.isnan(exceeding(training, thresholds)).sum(axis=0)
+    notes = _failure_notes(found) + _warnings(scores, dict(zip(thresholds, unknown, strict=True)))
+    return SelfCheck(scores, reliability(rows, "threshold"), notes)
 
 
 def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -125,6 +97,33 @@ def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
     groups = rows.groupby([rows[by], classes])
     table = groups[["predicted", "observed"]].mean().assign(n=groups.size())
     return table.reset_index(level=0).reset_index(drop=True)
+
+
+def _forecast(
+    thresholds: list[float], focus: Any, model: KrigingModel, held: np.ndarray
+) -> pd.DataFrame | str:
+    """A row per held-out sample and threshold, or the reason why the rest cannot be fitted."""
+    try:
+        fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
+    except InputError as error:
+        return str(error)
+    training = model.training_
+    rows, truth = predictable(fitted.drift_, training, held), exceeding(training, thresholds)
+    table = training.table_of(rows)
+    chances: list[Any] = [
+        fitted.predict_exceedance(table, t) if len(rows) else [] for t in thresholds
+    ]
+    constant = pd.DataFrame(truth[~held]).mean().to_numpy()
+    columns = np.array(thresholds), np.transpose(chances), truth[rows], constant
+    flat = np.reshape(np.broadcast_arrays(*columns), (len(_COLUMNS), -1)).T
+    return pd.DataFrame(flat, columns=_COLUMNS).dropna()
+
+
+def _failure_notes(found: list[pd.DataFrame | str]) -> list[str]:
+    reasons = [reason for reason in found if isinstance(reason, str)]
+    if not reasons:
+        return []
+    return [f"The self-check failed in {len(reasons)} of {len(found)} folds. {reasons[0]}"]
 
 
 def _scores(rows: pd.DataFrame) -> pd.DataFrame:
@@ -156,9 +155,8 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
                 f"At held-out samples, the probabilities of exceeding {row.threshold:g} were no "
                 "sharper than one constant. The map says little about where it is exceeded."
             )
-        if abs(row.predicted_share - row.observed_share) > max(
-            _SUSPICIOUS * (row.brier / row.n) ** 0.5, 0.01
-        ):
+        chance = max(_SUSPICIOUS * (row.brier / row.n) ** 0.5, 0.01)
+        if abs(row.predicted_share - row.observed_share) > chance:
             notes.append(
                 f"At held-out samples, {row.predicted_share:.1%} were predicted to exceed "
                 f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased too."

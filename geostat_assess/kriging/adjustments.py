@@ -8,7 +8,6 @@ from geostat_assess.kriging.outliers import screen_outliers
 from geostat_assess.kriging.training import Training
 
 _PILE_ROWS, _PILE_SHARE = 3, 0.02
-_INNER_PILE_ROWS, _INNER_PILE_SHARE = 10, 0.05
 
 
 @dataclass(frozen=True)
@@ -45,31 +44,3 @@ def lowest_pile(training: Training) -> float | None:
     # Classes or presence and absence are no measurements with a limit.
     measured = len(np.unique(values[~training.censored & (values > lowest)])) >= 5
     return lowest if (lowest == 0 or piled) and measured else None
-
-
-def censoring_notes(training: Training, automatic: bool) -> list[str]:
-    """Say what was taken as censored, and what looks like a limit but was not."""
-    notes, detected = [], training.values[~training.censored]
-    if training.censored.any():
-        notes.append(f"{training.censored.sum():,} non-detects are modelled as below their limits.")
-    pile = lowest_pile(training)
-    if pile is not None and (count := int(np.sum(detected == pile))):
-        if automatic:
-            notes.append(
-                f"The lowest value, {pile:g}, is modelled as at most {pile:g} in {count:,} row(s)."
-            )
-        elif count >= _INNER_PILE_SHARE * len(detected):
-            notes.append(
-                f"{count:,} values are {pile:g}. The transform 'auto' would model them as censored."
-            )
-    distinct, counts = np.unique(detected[detected != pile], return_counts=True)
-    if len(distinct) > 5:
-        most, usual = np.sort(counts)[[-1, -3]]
-        if most >= max(_INNER_PILE_ROWS, _INNER_PILE_SHARE * len(detected), 2 * usual):
-            value = distinct[counts.argmax()]
-            notes.append(
-                f"{most:,} values are exactly {value:.10g} and were taken as measured. If that is "
-                f"a detection limit, declare it with --detection-limit {value:.10g} (censored= in "
-                "Python)."
-            )
-    return notes

@@ -20,3 +20,8 @@ def declustering_weights(points: np.ndarray) -> np.ndarray:
         cells = Locations.of(np.floor(scaled + (np.array(origin) + 0.37) / 4))
         weights += 1 / (cells.counts[cells.of_row] * len(cells.counts))
     return weights / weights.sum()
+
+
+def row_weights(locations: Locations) -> np.ndarray:
+    """Declustering weights of the rows. Replicates share that of their location."""
+    return (declustering_weights(locations.points) / locations.counts)[locations.of_row]

@@ -6,27 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from geostat_assess.kriging.adjustments import censoring_notes
+from geostat_assess.kriging.adjustments import lowest_pile
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.outliers import screen_outliers
 from geostat_assess.kriging.recipe import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Parameters, Recipe
 from geostat_assess.kriging.selection import CLEAR_STRUCTURE, gain_over_noise
 from geostat_assess.kriging.training import Training
 from geostat_assess.samples.table import coordinates, numbers
-from geostat_assess.solvers.propagation import leave_one_out
-from geostat_assess.solvers.system import KrigingSystem
 from geostat_assess.variogram.empirical import diagonal
 
 _FEW_SAMPLES = 30
 _MISFIT = 4.0  # factor between a given variogram and the samples' own variance
 _FEW_PER_TERM = 4
+_INNER_PILE_ROWS, _INNER_PILE_SHARE = 10, 0.05
 
 
 def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]:
     """All notes of a fitted model."""
     training = field.training
     notes = training.notes + screen_outliers(training, recipe.automatic)[1]
-    notes += censoring_notes(training, recipe.automatic) + _window_notes(recipe, training)
+    notes += _censoring_notes(training, recipe.automatic) + _window_notes(recipe, training)
     if recipe.censor_below is not None:
         notes.append(
             f"Values up to {recipe.censor_below:g} are censored, so this model says nothing about "
@@ -67,7 +66,8 @@ def _given_notes(field: Field) -> list[str]:
     _, values, drift, noise = field.system.observations
     if len(values) - drift.shape[1] < 10 or not np.ptp(values):
         return []
-    factor = field.system.trend.deviance(values, True)[1]
+    trend = field.system.trend
+    factor = trend.deviance(trend.residuals(values), profile=True)[1]
     if factor < _MISFIT and (factor > 1 / _MISFIT or noise.any()):
         return []
     return [
@@ -76,6 +76,34 @@ def _given_notes(field: Field) -> list[str]:
         "deviations, probabilities and intervals are wrong. Check the transform and the drift "
         "that it was fitted with."
     ]
+
+
+def _censoring_notes(training: Training, automatic: bool) -> list[str]:
+    """Say what was taken as censored, and what looks like a limit but was not."""
+    notes, detected = [], training.values[~training.censored]
+    if training.censored.any():
+        notes.append(f"{training.censored.sum():,} non-detects are modelled as below their limits.")
+    pile = lowest_pile(training)
+    if pile is not None and (count := int(np.sum(detected == pile))):
+        if automatic:
+            notes.append(
+                f"The lowest value, {pile:g}, is modelled as at most {pile:g} in {count:,} row(s)."
+            )
+        elif count >= _INNER_PILE_SHARE * len(detected):
+            notes.append(
+                f"{count:,} values are {pile:g}. The transform 'auto' would model them as censored."
+            )
+    distinct, counts = np.unique(detected[detected != pile], return_counts=True)
+    if len(distinct) > 5:
+        most, usual = np.sort(counts)[[-1, -3]]
+        if most >= max(_INNER_PILE_ROWS, _INNER_PILE_SHARE * len(detected), 2 * usual):
+            value = distinct[counts.argmax()]
+            notes.append(
+                f"{most:,} values are exactly {value:.10g} and were taken as measured. If that is "
+                f"a detection limit, declare it with --detection-limit {value:.10g} (censored= in "
+                "Python)."
+            )
+    return notes
 
 
 def _window_notes(recipe: Recipe, training: Training) -> list[str]:
@@ -101,9 +129,8 @@ def target_cautions(recipe: Recipe, training: Training, table: pd.DataFrame) -> 
     counts: Counter[str] = Counter()
     for name in training.drift.columns:
         if name not in training.drift.levels:
-            sampled, values = (
-                numbers(t[name], f"Column {name!r}") for t in (training.table, table)
-            )
+            sampled = numbers(training.table[name], f"Column {name!r}")
+            values = numbers(table[name], f"Column {name!r}")
             low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
             what = (
                 f"have {name!r} far beyond its range at the samples ({low:.4g} to {high:.4g}). "
@@ -115,14 +142,3 @@ def target_cautions(recipe: Recipe, training: Training, table: pd.DataFrame) -> 
         what = "have no sample within the radius and get only the trend."
         counts[what] = int(np.sum(nearest > recipe.radius))
     return counts
-
-
-def plausible_scores(system: KrigingSystem) -> np.ndarray:
-    """The scores, with a draw in place of each uncertain one, so that their variogram is fair."""
-    observations, (_, values, _, noise) = system.observations, system.observations
-    if not noise.any():
-        return values
-    mean, variance = leave_one_out(system.trend, observations, system.covariance.sill)
-    gain = variance / (variance + noise)
-    chance = np.random.default_rng(0).standard_normal(len(values))
-    return mean + gain * (values - mean) + np.sqrt(gain * noise) * chance

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import require_count
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.diagnostics import fit_notes, plausible_scores, target_cautions
+from geostat_assess.kriging.diagnostics import fit_notes, target_cautions
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.hidden_transform import TransformParameter
 from geostat_assess.kriging.predictive import Predictive, mixture_quantiles, require_threshold
@@ -108,9 +108,8 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
 
         if len(members) == 1:
             return chances(members[0])
-        return reduce(
-            np.add, parallel_map(chances, members, n_jobs=n_jobs, label="Probabilities")
-        ) / len(members)
+        each = parallel_map(chances, members, n_jobs=n_jobs, label="Probabilities")
+        return reduce(np.add, each) / len(members)
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
         """Predictive quantiles in data units: (targets, quantiles)."""
@@ -140,9 +139,8 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         """A member without the nugget at the targets. At the samples it remains, as noise."""
         covariance, observations = field.system.covariance, field.system.observations
         noisy = observations._replace(noise=observations.noise + covariance.nugget)
-        return replace(
-            field, system=self._recipe.system(covariance.without_nugget(), noisy, field.training)
-        )
+        system = self._recipe.system(covariance.without_nugget(), noisy, field.training)
+        return replace(field, system=system)
 
     def pieces(self, table: pd.DataFrame) -> list[tuple["Kriging", Any]]:
         """The independent models that serve a table, each with its rows: here, one for all."""
@@ -171,7 +169,7 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         check_is_fitted(self)
         require_count("every", every)
         observations = self.field_.system.observations
-        residuals = drift_residuals(observations.drift, plausible_scores(self.field_.system))
+        residuals = drift_residuals(observations.drift, self.field_.plausible_scores())
         return bin_residuals(observations.points[::every], residuals[::every].copy(), **options)
 
     def targets(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -196,12 +194,8 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
     ) -> None:
         """Take on a fitted state. Without `members`, they are drawn when first needed."""
         self._recipe, self._members = self.recipe(), members
-        self.parameters_, self.field_, self.training_, self.notes_ = (
-            parameters,
-            field,
-            field.training,
-            notes,
-        )
+        self.parameters_, self.field_, self.notes_ = parameters, field, notes
+        self.training_ = field.training
         self.transform_, self.variogram_ = field.transform, field.variogram
         self.drift_, self.locations_ = field.training.drift, field.training.locations.points
         trend = field.system.trend
@@ -211,9 +205,8 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
     def _fit(self, training: Training) -> None:
         recipe = self.recipe()
         parameters = recipe.estimate(training)
-        field = recipe.condition(
-            training, parameters, parameters.fit.sites if parameters.fit else None
-        )
+        sites = parameters.fit.sites if parameters.fit else None
+        field = recipe.condition(training, parameters, sites)
         if recipe.given or "nugget" in (self.fixed or {}):
             require_stable(field.system, training, parameters.variogram)
         members = [] if recipe.has_free_parameters else [field]

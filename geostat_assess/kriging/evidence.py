@@ -59,10 +59,8 @@ class Evidence:
             return self.plain
         if sites is None:
             spread = self.plain.values.var() or 1.0
-            cavity = (
-                np.full(self.soft.sum(), self.plain.values.mean()),
-                np.full(self.soft.sum(), spread),
-            )
+            count = self.soft.sum()
+            cavity = np.full(count, self.plain.values.mean()), np.full(count, spread)
             return self._with(self.soft, site_for(cavity, self._tilt(self.soft, spread, *cavity)))
         return self.plain._replace(values=self.plain.values + sites.offset, noise=sites.noise)
 

@@ -8,6 +8,7 @@ from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
 from geostat_assess.samples.replicates import find_points
+from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import KrigingSystem
 from geostat_assess.variogram.model import Variogram
 
@@ -41,6 +42,17 @@ class Field:
         variances[on_sample[known]] = 0
         lists = on_sample[known], values[known], on_sample[bounded], limits[bounded]
         return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)), *lists)
+
+    def plausible_scores(self) -> np.ndarray:
+        """The scores, with a draw for each uncertain one, so that their variogram is fair."""
+        system = self.system
+        _, values, _, noise = system.observations
+        if not noise.any():
+            return values
+        mean, variance = leave_one_out(system.trend, system.observations, system.covariance.sill)
+        gain = variance / (variance + noise)
+        chance = np.random.default_rng(0).standard_normal(len(values))
+        return mean + gain * (values - mean) + np.sqrt(gain * noise) * chance
 
     def _on_samples(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets that have a sample's location, drift and nugget, and those locations."""

@@ -1,12 +1,13 @@
 """Fit the transform, the variogram and the pseudo-observations together."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import optimize
 
 from geostat_assess.errors import TooLittleData
-from geostat_assess.kriging.declustering import declustering_weights
+from geostat_assess.kriging.declustering import row_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.normal_score import normal_scores
@@ -28,6 +29,11 @@ FIXED_TRANSFORMS: dict[str, Transform] = {
 _FAMILIES = {"auto": SplineFamily, "spline": SplineFamily, "boxcox": BoxCoxFamily}
 _SKETCHES, _ROUNDS = 4, 10
 _SETTLED = 0.02  # change of the scores and of the log semivariance in a round
+_OPTIMIZER: dict[str, Any] = {
+    "method": "L-BFGS-B",
+    "jac": True,
+    "options": {"ftol": 1e-11, "gtol": 1e-5, "maxiter": 200},
+}
 
 
 @dataclass
@@ -61,7 +67,8 @@ class JointFit:
             fit.parameters = fit.family.start
             fit.transform = fit.family.transform(fit.family.start)
         elif choice == "normal-score":
-            fit.transform = normal_scores(training.values, row_weights(training), training.censored)
+            weights = row_weights(training.locations)
+            fit.transform = normal_scores(training.values, weights, training.censored)
         else:
             fit.transform = choice if isinstance(choice, Transform) else FIXED_TRANSFORMS[choice]
         evidence = Evidence.of(training, fit.transform)
@@ -126,25 +133,10 @@ class JointFit:
 
         def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             residuals = trend.residuals(family.scores(parameters) + offset)
-            deviance, factor = trend.deviance_of(residuals, profile)
-            gradient = family.gradient(
-                parameters, 2 / factor * trend.whitener.transposed(residuals)
-            )
+            deviance, factor = trend.deviance(residuals, profile)
+            pull = 2 / factor * trend.whitener.transposed(residuals)
+            gradient = family.gradient(parameters, pull)
             return (deviance + family.penalty(parameters)) / len(offset), gradient / len(offset)
 
-        options = {"ftol": 1e-11, "gtol": 1e-5, "maxiter": 200}
-        found = optimize.minimize(
-            objective,
-            self.parameters,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=family.bounds,
-            options=options,
-        )
+        found = optimize.minimize(objective, self.parameters, bounds=family.bounds, **_OPTIMIZER)
         self.parameters, self.transform = found.x, family.transform(found.x)
-
-
-def row_weights(training: Training) -> np.ndarray:
-    """Declustering weights of the rows. Replicates share that of their location."""
-    locations = training.locations
-    return (declustering_weights(locations.points) / locations.counts)[locations.of_row]

@@ -23,9 +23,8 @@ def normal_scores(values: np.ndarray, weights: np.ndarray, censored: np.ndarray)
     hazard = np.bincount(which, weights * ~censored) / np.cumsum(np.bincount(which, weights))
     reached = np.append(np.cumprod(1 - hazard[:0:-1])[::-1], 1)
     mass = np.diff(reached, prepend=0)
-    distinct, counts, reached, mass = (
-        array[mass > 0] for array in (distinct, counts, reached, mass)
-    )
+    held = mass > 0
+    distinct, counts, reached, mass = distinct[held], counts[held], reached[held], mass[held]
     # A pile spans all its probability but for half a sample's at each end.
     half = np.where((mass >= _PILE) & (counts > 1), mass / 2 * (1 - 1 / counts), 0)
     middle = reached - mass / 2

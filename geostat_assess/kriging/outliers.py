@@ -33,9 +33,8 @@ def screen_outliers(
         -1: Identity(),
     }
     for sign, scale in scales.items():
-        rows, limit = _beyond_gap(
-            sign * scale.forward(values.clip(usual.min()) if sign > 0 else values)
-        )
+        scores = scale.forward(values.clip(usual.min()) if sign > 0 else values)
+        rows, limit = _beyond_gap(sign * scores)
         rows = _isolated(training, rows[~training.censored[rows]])
         if not len(rows):
             continue
@@ -72,7 +71,6 @@ def _isolated(training: Training, rows: np.ndarray) -> np.ndarray:
     if len(rows) < 2:
         return rows
     points = training.locations.points[training.locations.of_row]
-    nearest = KDTree(points).query(
-        points[rows], 1 + int(np.clip(_NEIGHBOR_SHARE * len(points), *_NEIGHBORS))
-    )[1]
+    neighbors = int(np.clip(_NEIGHBOR_SHARE * len(points), *_NEIGHBORS))
+    nearest = KDTree(points).query(points[rows], 1 + neighbors)[1]
     return rows[np.isin(nearest, rows).sum(axis=1) <= 1]

@@ -35,9 +35,8 @@ class Piecewise(Transform):
         if values[0] >= 0 > bottom[0][0]:
             zero = [(0.0, scores[0] - values[0] / lower)] if values[0] > 0 else []
             bottom = [(0.0, scores[0] - _FAR), *zero]
-        knots = np.r_[
-            bottom, np.c_[values, scores], [(values[-1] + upper * _FAR, scores[-1] + _FAR)]
-        ]
+        top = [(values[-1] + upper * _FAR, scores[-1] + _FAR)]
+        knots = np.r_[bottom, np.c_[values, scores], top]
         return cls(kind, knots[:, 0].copy(), knots[:, 1].copy())
 
     @property
@@ -99,7 +98,8 @@ def _piecewise_moments(
 
     `knots` holds the score and the value at the end of each piece, and its slope.
     """
-    (scores, values, slopes), expected, spread = knots, np.empty(len(mean)), np.empty(len(mean))
+    scores, values, slopes = knots
+    expected, spread = np.empty(len(mean)), np.empty(len(mean))
     for i in range(len(mean)):
         first = second = below = density = t = 0.0
         per_score = 1 / sd[i]

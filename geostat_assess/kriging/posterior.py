@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
+from geostat_assess.kriging.declustering import row_weights
 from geostat_assess.kriging.evidence import Evidence
-from geostat_assess.kriging.fitting import JointFit, row_weights
+from geostat_assess.kriging.fitting import JointFit
 from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.reml import Search
+from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
 from geostat_assess.solvers.system import Observations
 from geostat_assess.variogram.model import Variogram
@@ -41,11 +43,15 @@ def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform
         drawn = (fit.parameters + shifts).clip(*fit.family.bounds.T)
         transforms = list(map(fit.family.transform, drawn))
     elif resample_scores:
-        training, random = fit.training, np.random.default_rng(0)
-        shaken = random.exponential(size=(len(steps), len(observations.values)))
-        weights = row_weights(training) * shaken[:, training.locations.of_row]
-        transforms = [normal_scores(training.values, w, training.censored) for w in weights]
+        transforms = _resampled_scores(fit.training, len(steps))
     return list(zip(transforms, variograms, strict=True))
+
+
+def _resampled_scores(training: Training, count: int) -> list[Transform]:
+    locations = training.locations
+    shaken = np.random.default_rng(0).exponential(size=(count, len(locations.points)))
+    weights = row_weights(locations) * shaken[:, locations.of_row]
+    return [normal_scores(training.values, w, training.censored) for w in weights]
 
 
 def _transform_precision(
@@ -58,7 +64,8 @@ def _transform_precision(
     offset = (observations.values - evidence.plain.values) * evidence.censored
 
     def deviance(vector: np.ndarray) -> float:
-        return trend.deviance(family.scores(vector) + offset, False)[0] + family.penalty(vector)
+        residuals = trend.residuals(family.scores(vector) + offset)
+        return trend.deviance(residuals, profile=False)[0] + family.penalty(vector)
 
     precision = _curvature(lambda vectors: list(map(deviance, vectors)), fit.parameters)
     if family.stretch is None or fit.given:

@@ -98,7 +98,7 @@ class Recipe:
 
     def estimate(self, training: Training) -> Parameters:
         """Fit whatever of the transform and the variogram is not given."""
-        self.window(len(training.locations.points))
+        self.window(len(training.locations.points))  # refuses too large a system before the fit
         adjustments = Adjustments.of(training, self.automatic, self.censor_below)
         options = self.variogram, self.fixed, self.anisotropy, self.fit_method
         fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs)
@@ -138,9 +138,8 @@ class Recipe:
         def member(drawn: tuple[Transform, Variogram]) -> Field:
             return self.condition(training, Parameters(*drawn, parameters.adjustments), fit.sites)
 
-        return list(
-            parallel_map(member, sets, n_jobs=training.workers(self.n_jobs), label="Parameter sets")
-        )
+        n_jobs = training.workers(self.n_jobs)
+        return list(parallel_map(member, sets, n_jobs=n_jobs, label="Parameter sets"))
 
     def system(
         self, covariance: Covariance, observations: Observations, training: Training

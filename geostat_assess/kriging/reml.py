@@ -29,6 +29,7 @@ _PROBE = 1e-6
 # In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
 _THOROUGH_SAMPLES, _CLIMBS = 250, 3
+_COARSE_RANGES, _FINE_RANGES = 5, 12  # numbers of ranges among the first guesses
 _OTHER_RANGES = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0)
 _PROMISING = 1.0  # deviance above a peak, up to which a trial may lead to a higher one
 _DEVIANCE = attrgetter("deviance")
@@ -86,9 +87,8 @@ class Likelihood:
         bounded = any(FAMILIES[form.family].bounded for form in template.forms)
         peaked = bounded or len(template.forms) > 1
         thorough = peaked and not starts and self.count <= _THOROUGH_SAMPLES
-        guesses = [search.locate(start) for start in starts] or search.guesses(
-            12 if thorough else 5
-        )
+        ranges = _FINE_RANGES if thorough else _COARSE_RANGES
+        guesses = [search.locate(start) for start in starts] or search.guesses(ranges)
         # If every guess is singular, `evaluate` raises the error that names a sample.
         trials = search.ranked(guesses) or [search.evaluate(guesses[0])]
         best = min(map(search.climb, trials[: _CLIMBS if thorough else 1]), key=_DEVIANCE)
@@ -119,9 +119,8 @@ class Search:
         self.values, self.noise = residuals / self.unit**0.5, observations.noise / self.unit
         self.free = np.flatnonzero(np.isnan(template.amplitudes))
         self.held = np.nan_to_num(template.amplitudes) / self.unit
-        self.profile = profile and bool(
-            len(self.free) and not self.held.any() and not self.noise.any()
-        )
+        sized = self.held.any() or self.noise.any()
+        self.profile = profile and len(self.free) > 0 and not sized
         if self.profile:
             self.held[self.free[-1]], self.free = 1, self.free[:-1]
         limits = np.log(np.array([[_LEAST, _MOST]] * len(self.free)).reshape(-1, 2) + softening)
@@ -136,16 +135,16 @@ class Search:
         return self.template.variogram(vector[:split], amplitudes)
 
     def evaluate(self, vector: np.ndarray) -> Trial:
+        """The likelihood at a point of the search."""
         covariance = self.variogram(vector).compiled()
         unitless = covariance._replace(
             nugget=covariance.nugget / self.unit, sills=covariance.sills / self.unit
         )
-        trend = Trend.fit(
-            self.likelihood.factorize(unitless, self.noise), self.likelihood.observations.drift
-        )
+        whitener = self.likelihood.factorize(unitless, self.noise)
+        trend = Trend.fit(whitener, self.likelihood.observations.drift)
         residuals = trend.residuals(self.values)
-        deviance, factor = trend.deviance_of(residuals, self.profile)
-        logs = np.log(trend.whitener.variances * factor)
+        deviance, factor = trend.deviance(residuals, self.profile)
+        logs = np.log(whitener.variances * factor)
         leverages = np.einsum("ij,ij->i", trend.basis, trend.basis)
         return Trial(vector, deviance, factor, residuals / factor**0.5, logs, leverages)
 
@@ -171,6 +170,7 @@ class Search:
         return [trial.deviance if trial else np.inf for trial in self.attempts(vectors)]
 
     def climb(self, start: Trial) -> Trial:
+        """The peak of the likelihood nearest to a trial."""
         tolerance = min(_TOLERANCE * len(self.values) ** 1.5, _LOOSEST)
         return descend(start, self.attempt, self.derivatives, self.bounds, tolerance)
 
@@ -198,11 +198,13 @@ class Search:
         return gradient, (2 * means @ means.T + spreads @ spreads.T) / np.outer(steps, steps)
 
     def locate(self, variogram: Variogram) -> np.ndarray:
+        """The point of the search nearest to a variogram of the template's families."""
         amplitudes = np.array([variogram.nugget, *(s.partial_sill for s in variogram.structures)])
         size = max(amplitudes @ self.held, 1e-9 * variogram.sill) if self.profile else self.unit
         return self._vector(self.template.locate(variogram.structures), amplitudes / size)
 
     def guesses(self, steps: int) -> list[np.ndarray]:
+        """Points to start from, with `steps` ranges between the samples' spacing and extent."""
         extent, count = self.likelihood.extent, len(self.template.forms)
         ranges = np.geomspace(extent / len(self.values) ** 0.5, extent, steps)
         vectors = [

@@ -21,6 +21,7 @@ from geostat_assess.kriging.recipe import Parameters
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import BoxCox, Identity, Log, Transform
+from geostat_assess.samples.drift import Drift
 from geostat_assess.samples.table import COORDINATES, is_categorical
 from geostat_assess.variogram.model import Variogram
 
@@ -54,23 +55,44 @@ def load_model(path: PathLike) -> KrigingModel:
 
 
 def _content(model: KrigingModel) -> dict[str, Any]:
-    content = {
+    common = {
         "feature_names": getattr(model, "feature_names_in_", None),
         "n_features": model.n_features_in_,
-        "samples": _samples(
-            model.training_, [*model.drift_.columns, *model.drift_.levels], _terms(model)
-        ),
+        "samples": _samples(model.training_, [*model.drift_.columns, *model.drift_.levels]),
     }
-    if isinstance(model, StratifiedKriging):
-        options = {
-            "by": model.by,
-            "min_samples": model.min_samples,
-            "model": model.model and _options(model.model),
-        }
-        strata = {name: _content(part) for name, part in model.models_.items()}
-        return content | {"options": options, "strata": strata, "notes": model.own_notes_}
-    adjustments, members = model.parameters_.adjustments, model.members()
-    return content | {
+    return common | (_strata(model) if isinstance(model, StratifiedKriging) else _single(model))
+
+
+def _model(content: dict[str, Any]) -> Any:
+    restore = _as_strata if "strata" in content else _as_single
+    model = restore(content, _training(content["samples"]))
+    model.n_features_in_ = content["n_features"]
+    if content["feature_names"] is not None:
+        model.feature_names_in_ = np.array(content["feature_names"], dtype=object)
+    return model
+
+
+def _strata(model: StratifiedKriging) -> dict[str, Any]:
+    options = {
+        "by": model.by,
+        "min_samples": model.min_samples,
+        "model": model.model and _options(model.model),
+    }
+    strata = {name: _content(part) for name, part in model.models_.items()}
+    return {"options": options, "strata": strata, "notes": model.own_notes_}
+
+
+def _as_strata(content: dict[str, Any], training: Training) -> KrigingModel:
+    options = content["options"]
+    template = options["model"] and _unfitted(options["model"])
+    models = {name: _model(part) for name, part in content["strata"].items()}
+    model = StratifiedKriging(**options | {"model": template})
+    return model.adopt(training, models, content["notes"])
+
+
+def _single(model: Kriging) -> dict[str, Any]:
+    adjustments = model.parameters_.adjustments
+    return {
         "options": _options(model),
         "caps": [
             [_labels(pd.Index([label]))[0], value, bound]
@@ -78,48 +100,27 @@ def _content(model: KrigingModel) -> dict[str, Any]:
         ],
         "censored_up_to": adjustments.level,
         "field": _field(model.field_),
-        "members": [_field(member) for member in members if member is not model.field_],
+        "members": [_field(member) for member in model.members() if member is not model.field_],
         "notes": model.notes_,
     }
 
 
-def _model(content: dict[str, Any]) -> Any:
-    training, options = _training(content["samples"]), content["options"]
-    model: Any
-    if "strata" in content:
-        model = StratifiedKriging(
-            **options | {"model": options["model"] and _unfitted(options["model"])}
-        )
-        model.adopt(
-            training,
-            {name: _model(part) for name, part in content["strata"].items()},
-            content["notes"],
-        )
-    else:
-        model = _unfitted(options)
-        field, *members = (
-            _restored(model, training, f) for f in (content["field"], *content["members"])
-        )
-        caps = {(label, value): bound for label, value, bound in content["caps"]}
-        parameters = Parameters(
-            field.transform, field.variogram, Adjustments(caps, content["censored_up_to"])
-        )
-        model.adopt(parameters, field, members or [field], content["notes"])
-    model.n_features_in_ = content["n_features"]
-    if content["feature_names"] is not None:
-        model.feature_names_in_ = np.array(content["feature_names"], dtype=object)
+def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
+    model = _unfitted(content["options"])
+    field = _restored(model, training, content["field"])
+    members = [_restored(model, training, member) for member in content["members"]]
+    caps = {(label, value): bound for label, value, bound in content["caps"]}
+    adjustments = Adjustments(caps, content["censored_up_to"])
+    parameters = Parameters(field.transform, field.variogram, adjustments)
+    model.adopt(parameters, field, members or [field], content["notes"])
     return model
 
 
-def _terms(model: KrigingModel) -> list[str]:
+def _terms(drift: Drift) -> list[str]:
     """The drift by name, since columns that it does not use are not stored."""
-    factors = [[name for name, _ in term.factors] for term in model.training_.drift.terms]
-    used = {name for names in factors for name in names}
-    return list(
-        dict.fromkeys(
-            [*map(":".join, factors), *(n for n in model.training_.drift.levels if n not in used)]
-        )
-    )
+    products = [":".join(name for name, _ in term.factors) for term in drift.terms]
+    dropped = [name for name in drift.levels if name not in drift.columns]
+    return list(dict.fromkeys(products + dropped))
 
 
 def _options(model: Kriging) -> dict[str, Any]:
@@ -142,8 +143,8 @@ def _unfitted(options: dict[str, Any]) -> Kriging:
     return ExternalDriftKriging(**options) if "drift" in options else OrdinaryKriging(**options)
 
 
-def _samples(training: Training, covariates: list[str], terms: list[str]) -> dict[str, Any]:
-    table = training.table.iloc[training.rows]
+def _samples(training: Training, covariates: list[str]) -> dict[str, Any]:
+    table = training.table_of()
     columns = {name: table[name].to_numpy() for name in dict.fromkeys([*COORDINATES, *covariates])}
     levels = {
         name: list(pd.factorize(table[name], sort=True)[1])
@@ -155,7 +156,7 @@ def _samples(training: Training, covariates: list[str], terms: list[str]) -> dic
         "levels": levels,
         "labels": _labels(table.index),
         "label_name": table.index.name,
-        "drift": terms,
+        "drift": _terms(training.drift),
         "values": training.values,
         "censored": training.censored,
         "error_variance": training.error_variance,
@@ -167,12 +168,9 @@ def _labels(index: pd.Index) -> np.ndarray:
 
 
 def _training(samples: dict[str, Any]) -> Training:
-    table = pd.DataFrame(
-        samples["columns"], pd.Index(samples["labels"], name=samples["label_name"])
-    )
-    table = table.astype(
-        {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
-    )
+    index = pd.Index(samples["labels"], name=samples["label_name"])
+    kinds = {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
+    table = pd.DataFrame(samples["columns"], index).astype(kinds)
     return Training.of(
         table, samples["values"], samples["drift"], samples["error_variance"], samples["censored"]
     )
@@ -203,6 +201,5 @@ def _restored(model: Kriging, training: Training, content: dict[str, Any]) -> Fi
         values=content["observed"], noise=content["noise"]
     )
     system = model.recipe().system(variogram.compiled(), observations, training)
-    return Field(
-        _as_transform(content["transform"]), variogram, system, training, content["scores"]
-    )
+    transform = _as_transform(content["transform"])
+    return Field(transform, variogram, system, training, content["scores"])

@@ -45,7 +45,8 @@ class Selection:
         """The best form, fitted. `sketches` are earlier fits of the first candidate."""
         automatic = self.family == "auto"
         fit = self._best_family(sketches if automatic else [])
-        if automatic if self.anisotropy == "auto" else self.anisotropy:
+        oriented = automatic if self.anisotropy == "auto" else self.anisotropy
+        if oriented:
             fit = self._try_anisotropy(fit)
         if not automatic or self.fixed:
             return fit
@@ -58,14 +59,10 @@ class Selection:
         default, *others = self.candidates
         if not others:
             return self.likelihood.maximize(default, sketches)
-        fits = list(
-            parallel_map(
-                lambda job: self.likelihood.maximize(*job),
-                [(default, sketches), *((template, []) for template in others)],
-                n_jobs=self.likelihood.n_jobs,
-                label="Fitting the variogram",
-            )
-        )
+        jobs = [(default, sketches), *((template, []) for template in others)]
+        maximize, n_jobs = self.likelihood.maximize, self.likelihood.n_jobs
+        label = "Fitting the variogram"
+        fits = list(parallel_map(lambda job: maximize(*job), jobs, n_jobs=n_jobs, label=label))
         return min(fits, key=lambda fit: fit.deviance + _PREFERENCE * (fit is not fits[0]))
 
     def _try_anisotropy(self, fit: Fit) -> Fit:
@@ -105,7 +102,7 @@ def gain_over_noise(likelihood: Likelihood, variogram: Variogram) -> float:
         for name in ("partial_sill", "scale", "shape", "azimuth", "ratio")
     }
     template = likelihood.template([part.family for part in variogram.structures], held)
-    return _pure_nugget(likelihood).deviance - likelihood.maximize(template).deviance
+    return _pure_nugget(likelihood).deviance - likelihood.maximize(template, [variogram]).deviance
 
 
 def _pure_nugget(likelihood: Likelihood) -> Fit:

@@ -120,10 +120,9 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
     @property
     def notes_(self) -> list[str]:
         """The notes of each stratum."""
-        each = self.models_.items()
-        return self.own_notes_ + [
-            f"Stratum {name}: {note}" for name, model in each for note in model.notes_
-        ]
+        models = self.models_.items()
+        each = [f"Stratum {name}: {note}" for name, model in models for note in model.notes_]
+        return self.own_notes_ + each
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, with its samples, to a file that `load_model` reads."""
@@ -134,14 +133,14 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
 
     def adopt(self, training: Training, models: dict[str, Kriging], notes: list[str]) -> Self:
         """Take on a fitted state."""
-        self._strata = Drift.of_levels(training.table[self.by].iloc[training.rows])
+        self._strata = Drift.of_levels(training.table_of()[self.by])
         self.models_, self.own_notes_ = models, notes
         self.training_, self.locations_ = training, training.locations.points
         self.drift_ = JointDrift([model.drift_ for model in models.values()], self._strata)
         return self
 
     def _fit(self, training: Training) -> Self:
-        table = training.table.iloc[training.rows]
+        table = training.table_of()
         strata, fitter = Drift.of_levels(table[self.by]), _StratumFitter(self, training, table)
         codes = strata.read(table[self.by])
         models = {
@@ -157,6 +156,8 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
 
 
 class _StratumFitter:
+    """Fits one stratum at a time, and notes those that borrow the parameters of all samples."""
+
     def __init__(self, owner: StratifiedKriging, training: Training, table: pd.DataFrame) -> None:
         self.model = ExternalDriftKriging() if owner.model is None else owner.model
         named = self.model.drift is not None
@@ -185,13 +186,12 @@ class _StratumFitter:
     def _pooled(self) -> Kriging:
         options = {k: v for k, v in self.model.get_params().items() if k != "drift"}
         pooled = self._fitted(OrdinaryKriging(**options), slice(None))
-        level = pooled.parameters_.adjustments.level
-        held: dict[str, Any] = {
-            "variogram": pooled.variogram_,
-            "transform": pooled.transform_,
-            "censor_below": level,
-        }
-        return clone(pooled).set_params(fixed=None, **held)
+        return clone(pooled).set_params(
+            variogram=pooled.variogram_,
+            transform=pooled.transform_,
+            fixed=None,
+            censor_below=pooled.parameters_.adjustments.level,
+        )
 
     def _fitted(self, model: Kriging, rows: Any) -> Kriging:
         own = self.training

@@ -12,7 +12,13 @@ from geostat_assess.kriging.transforms import Transform
 from geostat_assess.parallel import worker_count
 from geostat_assess.samples.drift import Drift, DriftTerms, has_full_rank
 from geostat_assess.samples.replicates import Locations
-from geostat_assess.samples.table import coordinates, name_rows, per_row
+from geostat_assess.samples.table import (
+    censored_rows,
+    coordinates,
+    error_variances,
+    name_rows,
+    per_row,
+)
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizers
 
@@ -55,14 +61,17 @@ class Training:
     def subset(self, rows: np.ndarray) -> "Training":
         """Some of the rows. They keep the drift terms as long as they can estimate them all."""
         locations, drift, matrix = self.locations.subset(rows), self.drift, self.drift_matrix[rows]
-        if not has_full_rank(
-            matrix if len(matrix) == len(locations.points) else locations.average(matrix)
-        ):
-            table = self.table.iloc[self.rows[rows]]
+        merged = matrix if len(matrix) == len(locations.points) else locations.average(matrix)
+        if not has_full_rank(merged):
+            table = self.table_of(rows)
             drift = Drift.fit(table, self.terms, locations)
             matrix = drift.matrix(table)
         arrays = self.rows[rows], self.values[rows], self.censored[rows], self.error_variance[rows]
         return Training(self.table, self.terms, *arrays, locations, drift, matrix)
+
+    def table_of(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+        """The columns of the samples, or of some. A subset's `table` still holds all rows."""
+        return self.table.iloc[self.rows[rows]]
 
     def with_values(self, values: np.ndarray, censored: np.ndarray) -> "Training":
         """Other values in the same rows."""
@@ -86,9 +95,8 @@ class Training:
 
     def workers(self, n_jobs: int | None) -> int | None:
         """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""
-        return (
-            n_jobs if len(self.locations.points) >= _THREADED_FROM else min(worker_count(n_jobs), 1)
-        )
+        threaded = len(self.locations.points) >= _THREADED_FROM
+        return n_jobs if threaded else min(worker_count(n_jobs), 1)
 
     @property
     def index(self) -> pd.Index:
@@ -135,9 +143,8 @@ class Training:
         low, high = np.full((2, len(self.locations.points)), [[np.inf], [-np.inf]])
         np.minimum.at(low, self.locations.of_row[exact], self.values[exact])
         np.maximum.at(high, self.locations.of_row[exact], self.values[exact])
-        return np.where(
-            low <= high, np.minimum(np.maximum(transform.inverse(scores), low), high), np.nan
-        )
+        within = np.minimum(np.maximum(transform.inverse(scores), low), high)
+        return np.where(low <= high, within, np.nan)
 
     def limits(self) -> np.ndarray:
         """The highest limit at each location with only non-detects, and NaN at the others."""
@@ -154,24 +161,3 @@ def known_exceedance(values: np.ndarray, censored: np.ndarray, threshold: Any) -
     """1 above the threshold, 0 not, and NaN for a non-detect whose limit is above it."""
     above = values > threshold
     return np.where(censored & above, np.nan, above)
-
-
-def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
-    """Check the argument `censored`."""
-    if given is None:
-        return np.zeros(len(table), dtype=bool)
-    flags = per_row(table, given, "censored")
-    if not np.isin(flags, (0, 1)).all():
-        raise InputError("censored must be True or False in each row. The limit itself goes in y.")
-    return flags > 0
-
-
-def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
-    """Check the argument `error_variance`."""
-    if given is None or np.isscalar(given):
-        given = np.full(len(table), 0.0 if given is None else given)
-    variances = per_row(table, given, "error_variance")
-    if (variances < 0).any():
-        rows = name_rows(table.index, variances < 0)
-        raise InputError(f"error_variance is negative in {rows}. Use 0 for an exact sample.")
-    return variances

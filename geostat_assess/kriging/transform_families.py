@@ -112,9 +112,8 @@ class SplineFamily(TransformFamily):
         self._hats = np.column_stack([np.interp(middles, knots, row) for row in np.eye(len(knots))])
         self._widths = np.diff(self._edges) / (base.unit * logs.std())
         self._segment = np.searchsorted(edges[1:-1], logs + 1e-9)  # ties with a knot in any unit
-        self._part = (self.values - self._edges[self._segment]) / np.diff(self._edges)[
-            self._segment
-        ]
+        above_edge = self.values - self._edges[self._segment]
+        self._part = above_edge / np.diff(self._edges)[self._segment]
         weights = declustering_weights(self._locations.points)
         self._weights = weights / np.sum(weights**2)  # they add up to the effective sample size
         by_row = self.shares * self.detected * self._weights[self._locations.of_row]
@@ -123,10 +122,7 @@ class SplineFamily(TransformFamily):
         # The drift takes as many degrees of freedom from the Jacobian as from the residuals.
         self._freedom = max(counts.sum() - training.drift_matrix.shape[1], 1.0)
         self._steps = np.diff(knots)
-        variance = _ROUGHNESS**2 * np.eye(len(self._steps)) + _POWER[1] ** 2 * np.outer(
-            self._steps, self._steps
-        )
-        self._prior = np.linalg.inv(variance)
+        self._prior = _prior_precision(self._steps)
         self.start, self.bounds = -knots / 2, np.array([[-200.0, 200.0]] * len(knots))
 
     def transform(self, parameters: np.ndarray) -> Transform:
@@ -175,6 +171,12 @@ class SplineFamily(TransformFamily):
     def _row_scores(self, parameters: np.ndarray) -> np.ndarray:
         rises = self._rises(parameters)
         return (np.cumsum(rises) - rises)[self._segment] + rises[self._segment] * self._part
+
+
+def _prior_precision(steps: np.ndarray) -> np.ndarray:
+    """Of the changes in the log slope over `steps`: one uncertain power law, and roughness."""
+    power_law = _POWER[1] ** 2 * np.outer(steps, steps)
+    return np.linalg.inv(_ROUGHNESS**2 * np.eye(len(steps)) + power_law)
 
 
 def _knots(detected: np.ndarray, lowest: float, highest: float) -> np.ndarray:

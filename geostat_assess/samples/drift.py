@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -56,8 +56,8 @@ class Drift:
         raw = locations.average(everything.matrix(table))[:, 1:]
         kept = _independent(raw)
         chosen = tuple(itertools.compress(terms, kept))
-        drift_ = cls(chosen, levels, raw.mean(axis=0)[kept], raw.std(axis=0)[kept])
-        return replace(drift_, notes=_redundancy_notes(terms, chosen, levels))
+        notes = _redundancy_notes(terms, chosen, levels)
+        return cls(chosen, levels, raw.mean(axis=0)[kept], raw.std(axis=0)[kept], notes)
 
     @classmethod
     def of_levels(cls, column: pd.Series) -> "Drift":

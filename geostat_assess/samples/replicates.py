@@ -28,9 +28,8 @@ class Locations:
         """The locations of some rows."""
         counts = np.bincount(self.of_row[rows], minlength=len(self.points))
         kept = counts > 0
-        return Locations(
-            self.points.compress(kept, axis=0), (kept.cumsum() - 1)[self.of_row[rows]], counts[kept]
-        )
+        of_row = (kept.cumsum() - 1)[self.of_row[rows]]
+        return Locations(self.points.compress(kept, axis=0), of_row, counts[kept])
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum (rows,) values by location."""

@@ -104,6 +104,27 @@ def per_row(table: pd.DataFrame, values: Any, what: str) -> np.ndarray:
     return numbers(pd.Series(values, index=table.index), what)
 
 
+def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
+    """Check the argument `censored`."""
+    if given is None:
+        return np.zeros(len(table), dtype=bool)
+    flags = per_row(table, given, "censored")
+    if not np.isin(flags, (0, 1)).all():
+        raise InputError("censored must be True or False in each row. The limit itself goes in y.")
+    return flags > 0
+
+
+def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
+    """Check the argument `error_variance`."""
+    if given is None or np.isscalar(given):
+        given = np.full(len(table), 0.0 if given is None else given)
+    variances = per_row(table, given, "error_variance")
+    if (variances < 0).any():
+        rows = name_rows(table.index, variances < 0)
+        raise InputError(f"error_variance is negative in {rows}. Use 0 for an exact sample.")
+    return variances
+
+
 def _require_same_order(rows: pd.Index, labels: pd.Index, what: str) -> None:
     if not rows.equals(labels) and rows.is_unique and labels.is_unique and rows.isin(labels).all():
         raise InputError(

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from geostat_assess.parallel import parallel_map, single_threaded_blas, slices
+from geostat_assess.solvers.chunks import spatial_chunks
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.patches import Factors, factor_patch
 from geostat_assess.solvers.system import Observations, Weights
-from geostat_assess.solvers.tiles import spatial_chunks
 from geostat_assess.solvers.whitening import dense_whitener
 
 _BLOCK = 256  # targets whose covariances stay in the cache

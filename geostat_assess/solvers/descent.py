@@ -69,9 +69,8 @@ def _corrected(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> n
     assumed, found = step @ pushed, step @ change
     share = 1.0 if found > 0.2 * assumed else 0.8 * assumed / (assumed - found)
     change = share * change + (1 - share) * pushed
-    return (
-        curvature + np.outer(change, change / (step @ change)) - np.outer(pushed, pushed / assumed)
-    )
+    added, removed = np.outer(change, change / (step @ change)), np.outer(pushed, pushed / assumed)
+    return curvature + added - removed
 
 
 def _newton_step(

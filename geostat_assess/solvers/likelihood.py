@@ -35,15 +35,11 @@ class Trend:
         whitened = self.whitener.whiten(values)
         return whitened - self.basis @ (self.basis.T @ whitened)
 
-    def deviance(self, values: np.ndarray, profile: bool) -> tuple[float, float]:
-        """Minus twice the restricted log-likelihood, up to a constant, and a factor.
+    def deviance(self, residuals: np.ndarray, profile: bool) -> tuple[float, float]:
+        """Minus twice the restricted log-likelihood of `residuals`, up to a constant, and a factor.
 
         With `profile`, the covariance is first multiplied by the factor that fits best.
         """
-        return self.deviance_of(self.residuals(values), profile)
-
-    def deviance_of(self, residuals: np.ndarray, profile: bool) -> tuple[float, float]:
-        """`deviance`, from the whitened residuals."""
         squares = float(residuals @ residuals)
         freedom = self.basis.shape[0] - self.basis.shape[1]
         factor = max(squares / freedom, 1e-300) if profile else 1.0

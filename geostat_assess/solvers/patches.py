@@ -35,22 +35,27 @@ def factor_patch(covariance: Covariance, samples: np.ndarray, points: np.ndarray
         return None
     low, high = (np.array([reduce(axis) for axis in points.T]) for reduce in (np.min, np.max))
     centre, half = (low + high) / 2, (high - low) / 2
-    values = covariance.between(samples - centre, _NODES[_ORDERS.T] * half)
-    shape = len(samples), len(_NODES), len(_NODES)
-    series = (_TO_TERMS @ (values.reshape(-1, len(_NODES)) @ _TO_TERMS.T).reshape(shape)).reshape(
-        values.shape
-    )
+    series = _series(covariance, samples - centre, half)
     close = (np.abs(samples - centre) <= half + half.max() / 2).all(axis=1)
     rough = np.abs(series[:, ~_KEPT]).max(axis=1) > _TOLERANCE * covariance.sill
     exact = np.flatnonzero(close | rough)
     if terms + len(exact) > 0.7 * len(samples):
         return None
     series[exact] = 0
-    x, y = (
-        chebyshev.chebvander(axis, _DEGREE).T
-        for axis in ((points - centre) / np.where(half, half, 1)).T
-    )
-    rows = [x[order] * y[: _DEGREE + 1 - order] for order in range(_DEGREE + 1)]
-    basis = np.concatenate([*rows, covariance.between(samples[exact], points)])
+    polynomials = _polynomials((points - centre) / np.where(half, half, 1))
+    basis = np.concatenate([*polynomials, covariance.between(samples[exact], points)])
     chosen = np.arange(len(samples))[:, None] == exact
     return Factors(np.concatenate([series[:, _KEPT], chosen], axis=1), basis)
+
+
+def _series(covariance: Covariance, offsets: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """Each sample's Chebyshev coefficients over a box of these half sides around the origin."""
+    values = covariance.between(offsets, _NODES[_ORDERS.T] * half)
+    along_y = values.reshape(-1, len(_NODES)) @ _TO_TERMS.T
+    return (_TO_TERMS @ along_y.reshape(-1, len(_NODES), len(_NODES))).reshape(values.shape)
+
+
+def _polynomials(scaled: np.ndarray) -> list[np.ndarray]:
+    """The kept terms at (m, 2) points within ±1, as one (terms, m) block per order in x."""
+    x, y = (chebyshev.chebvander(axis, _DEGREE).T for axis in scaled.T)
+    return [x[order] * y[: _DEGREE + 1 - order] for order in range(_DEGREE + 1)]

@@ -53,19 +53,12 @@ def propagate(
         old_value, old_noise = current.values[soft], current.noise[soft]
         gain = variance / (variance + old_noise)
         shift = np.abs(mean + gain * (old_value - mean) - tilted[0]) / np.sqrt(tilted[1])
-        if (
-            max(
-                shift.max(),
-                np.abs(np.log(gain * old_noise / np.minimum(tilted[1], variance))).max() / 2,
-            )
-            < _TOLERANCE
-        ):
+        stretch = np.abs(np.log(gain * old_noise / np.minimum(tilted[1], variance))) / 2
+        if max(shift.max(), stretch.max()) < _TOLERANCE:
             break
         precision = _DAMPING / noise + (1 - _DAMPING) / old_noise
-        current.values[soft] = (
-            _DAMPING * value / noise + (1 - _DAMPING) * old_value / old_noise
-        ) / precision
-        current.noise[soft] = 1 / precision
+        weighted = _DAMPING * value / noise + (1 - _DAMPING) * old_value / old_noise
+        current.values[soft], current.noise[soft] = weighted / precision, 1 / precision
     return current
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geostat_assess.parallel import slices
 from geostat_assess.solvers.compiled import compiled_exactly
 
 _MAX_TARGETS = 128
@@ -26,23 +25,6 @@ class Tile(NamedTuple):
     samples: np.ndarray  # the core, then the fringe
     core: int
     chosen: np.ndarray  # (slots, targets) positions in `samples`; -1 in slots left empty
-
-
-def spatial_chunks(points: np.ndarray, size: int) -> list[np.ndarray]:
-    """Split the row numbers of (n, 2) points into compact groups of about `size` or fewer."""
-    if len(points) <= size:
-        return [np.arange(len(points))]
-    offsets = [axis - axis.min() for axis in points.T]
-    sides, wanted = np.array([axis.max() for axis in offsets]), min(len(points) / size, 15_000)
-    width = max(np.sqrt(sides.prod() / wanted), sides.max() / wanted) or 1.0
-    counts = np.maximum(np.round(sides / width), 1)
-    factors = counts * (1 - _SLACK) / np.where(sides, sides, 1)
-    column, row = (
-        (axis * factor).astype(np.uint16) for axis, factor in zip(offsets, factors, strict=True)
-    )
-    boxes = row * np.uint16(counts[0]) + column  # 16 bits get a radix sort
-    groups = np.split(np.argsort(boxes, kind="stable"), np.cumsum(np.bincount(boxes))[:-1])
-    return [group[part] for group in groups for part in slices(len(group), 3 * size)]
 
 
 @compiled_exactly

@@ -3,9 +3,10 @@
 import numpy as np
 
 from geostat_assess.parallel import parallel_map
+from geostat_assess.solvers.chunks import spatial_chunks
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import by_axis
-from geostat_assess.solvers.tiles import Tile, all_pending, next_tile, spatial_chunks
+from geostat_assess.solvers.tiles import Tile, all_pending, next_tile
 
 _CHUNK = 16_384
 

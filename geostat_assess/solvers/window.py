@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from geostat_assess.parallel import parallel_map
+from geostat_assess.solvers.chunks import spatial_chunks
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.system import Observations, Weights
-from geostat_assess.solvers.tiles import spatial_chunks
 from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 
@@ -43,7 +43,7 @@ class WindowSystem:
     ) -> None:
         self.covariance = covariance
         self.observations = observations
-        points, values, drift, noise = observations
+        points, values, drift, _ = observations
         self._factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
         trend = self.trend
         self._root, self._coefficients = trend.root, trend.coefficients(values)

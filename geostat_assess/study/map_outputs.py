@@ -27,7 +27,7 @@ _COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz")
 
 def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
     """What `write_results` will write."""
-    names = [pattern.format(format(t, "g")) for t in thresholds for pattern in _PER_THRESHOLD]
+    names = [name for threshold in thresholds for name in _names_for(threshold)]
     if len(set(names)) < len(names):
         raise InputError(
             f"The thresholds {thresholds} agree in six digits, so their files would have one name. "
@@ -44,52 +44,42 @@ def write_results(folder: Path, results: MapResults) -> dict[str, dict[str, str]
         write_raster(folder / name, data, f"{what}; {support} support; {model} model")
         rasters[name] = {"model": model, "support": support}
 
-    write(
-        "prediction.tif",
-        results.maps.prediction,
-        f"Predicted mean of {label}",
-        "concentration",
-        "point",
-    )
-    write(
-        "sd.tif",
-        results.maps.sd,
-        f"Predictive standard deviation of {label}",
-        "concentration",
-        "point",
-    )
+    source = "concentration", "point"
+    write("prediction.tif", results.maps.prediction, f"Predicted mean of {label}", *source)
+    write("sd.tif", results.maps.sd, f"Predictive standard deviation of {label}", *source)
     for threshold, result in results.exceedances.items():
-        chances, *masks, outlines = (
-            pattern.format(format(threshold, "g")) for pattern in _PER_THRESHOLD
-        )
-        event, source = (
-            f"{label} > {threshold:g}",
-            ("focused" if results.is_focused else "concentration", result.support),
-        )
+        chances, *masks, outlines = _names_for(threshold)
+        event = f"{label} > {threshold:g}"
+        source = "focused" if results.is_focused else "concentration", result.support
         write(chances, result.probability, f"Probability of {event}", *source)
         regions = [result.designated, result.delineate("inner"), result.delineate("outer")]
         for name, region in zip(masks, regions, strict=True):
             write(name, region.raster, f"Region ({region.rule}) of {event}", *source)
         distinct = {region.rule: region for region in regions}.values()
-        write_polygons(
-            folder / outlines, pd.concat([r.polygons() for r in distinct], ignore_index=True)
-        )
+        polygons = pd.concat([region.polygons() for region in distinct], ignore_index=True)
+        write_polygons(folder / outlines, polygons)
+    _write_tables(folder, results)
+    results.model.save(folder / "model.npz")
+    return rasters
+
+
+def _names_for(threshold: float) -> list[str]:
+    return [pattern.format(format(threshold, "g")) for pattern in _PER_THRESHOLD]
+
+
+def _write_tables(folder: Path, results: MapResults) -> None:
     write_table(folder / "areas.csv", results.areas().assign(support=results.first.support))
     write_table(folder / "regions.csv", results.regions())
     if results.first.blocks is not None:
         columns = {
-            f"probability_{t:g}": r.blocks["probability"]
-            for t, r in results.exceedances.items()
-            if r.blocks is not None
+            f"probability_{threshold:g}": result.blocks["probability"]
+            for threshold, result in results.exceedances.items()
+            if result.blocks is not None
         }
-        write_table(
-            folder / "blocks.csv",
-            results.first.blocks.drop(columns="probability").assign(**columns),
-        )
+        blocks = results.first.blocks.drop(columns="probability")
+        write_table(folder / "blocks.csv", blocks.assign(**columns))
     if results.parcels is not None:
         write_table(folder / "parcels.csv", results.parcels)
-    results.model.save(folder / "model.npz")
-    return rasters
 
 
 def summarize(results: MapResults) -> dict[str, Any]:

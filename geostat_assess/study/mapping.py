@@ -28,6 +28,7 @@ from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
 
 _FOCUS = {"auto": "auto", "on": True, "off": False}
+_NAMED_SUPPORTS = ("point", "cell")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,7 @@ class MapStudy(Inputs):
 
     def input_files(self) -> list[PathLike]:
         """Every file that the job reads, but for a variogram."""
-        polygons = [self.parcels, None if self.support in ("point", "cell") else self.support]
+        polygons = [self.parcels, None if self.support in _NAMED_SUPPORTS else self.support]
         return [*super().input_files(), *filter(None, polygons)]
 
     def _check_options(self) -> None:
@@ -103,51 +104,50 @@ class MapStudy(Inputs):
             )
         if self.parcel_field and not self.parcels:
             raise InputError("--parcel-field names the parcels of --parcels, which is not given.")
-        if self.support not in ("point", "cell") and not Path(self.support).suffix:
-            require_choice("support", self.support, ("point", "cell", "POLYGONS.gpkg"))
+        if self.support not in _NAMED_SUPPORTS and not Path(self.support).suffix:
+            require_choice("support", self.support, (*_NAMED_SUPPORTS, "POLYGONS.gpkg"))
 
     def _compute(self, thresholds: list[float], options: KrigingOptions) -> MapResults:
         samples, grid = self.read_grid(self.read_samples(), [self.strata] if self.strata else [])
         stride_for(grid["mask"].values, self.coarsen, self.support == "point")  # before the fit
-        support = (
-            self.support
-            if self.support in ("point", "cell")
-            else self._polygons(self.support, None, grid)
-        )
-        parcels = self.parcels and self._polygons(self.parcels, self.parcel_field, grid)
-        model: KrigingModel
-        model = ExternalDriftKriging(
-            self.drift, n_jobs=self.jobs, **options.in_units_of(metres_per_unit(grid))
-        )
-        if self.strata:
-            model = StratifiedKriging(model, self.strata)
-        model.fit(samples.X, samples.y, censored=samples.censored)
-        maps, focus = (
-            predict_grid(model, grid),
-            _FOCUS[self.focus] if self.support == "point" else False,
-        )
-        settings: dict[str, Any] = {
-            "focus": focus,
-            "support": support,
-            "region": self.region,
-            "level": self.level,
-            "coarsen": self.coarsen,
-        }
+        support = self.support
+        if support not in _NAMED_SUPPORTS:
+            support = self._polygons(support, None, grid)
+        parcels = self._polygons(self.parcels, self.parcel_field, grid) if self.parcels else None
+        model = self._model(options, grid).fit(samples.X, samples.y, censored=samples.censored)
+        focus = _FOCUS[self.focus] if self.support == "point" else False
         exceedances = map_exceedances(
-            model, grid, thresholds, self.realizations, self.seed, **settings
+            model,
+            grid,
+            thresholds,
+            self.realizations,
+            self.seed,
+            focus=focus,
+            support=support,
+            region=self.region,
+            level=self.level,
+            coarsen=self.coarsen,
         )
-        shares = None
-        if parcels is not None:
-            tables = {
-                t: r.designated.parcels(parcels, "name", self.parcel_share)
-                for t, r in exceedances.items()
-            }
-            shares = pd.concat(tables, names=["threshold"]).reset_index(level=0)
+        # Only now has the model its parameter sets, so a cluster is not sent it a second time.
+        maps = predict_grid(model, grid)
+        shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
         check = check_probabilities(model, thresholds, focus)
         contrast = contrast_areas(model, grid, thresholds, maps.prediction)
         return MapResults(
             self.label(samples), samples, grid, model, maps, exceedances, check, contrast, shares
         )
+
+    def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:
+        settings = options.in_units_of(metres_per_unit(grid))
+        model = ExternalDriftKriging(self.drift, n_jobs=self.jobs, **settings)
+        return StratifiedKriging(model, self.strata) if self.strata else model
+
+    def _parcel_shares(self, exceedances: dict[float, Any], parcels: Any) -> pd.DataFrame:
+        tables = {
+            threshold: result.designated.parcels(parcels, "name", self.parcel_share)
+            for threshold, result in exceedances.items()
+        }
+        return pd.concat(tables, names=["threshold"]).reset_index(level=0)
 
     def _polygons(self, source: PathLike, field: str | None, grid: xr.Dataset) -> Any:
         features = read_features(source, grid.rio.crs, field, grid=grid)

@@ -11,11 +11,13 @@ from sklearn.utils.multiclass import type_of_target
 
 from geostat_assess.errors import InputError, listing, require_count
 from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.kriging.training import censored_rows, error_variances, known_exceedance
+from geostat_assess.kriging.training import known_exceedance
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,
+    censored_rows,
     coordinates,
+    error_variances,
     has_named_columns,
     per_row,
     require_columns,

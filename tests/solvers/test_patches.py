@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose
 
 import geostat_assess as ga
 from geostat_assess.solvers.patches import factor_patch
-from geostat_assess.solvers.tiles import spatial_chunks
 
 S = ga.Structure
 VARIOGRAMS = [
@@ -33,11 +32,3 @@ def test_a_fine_grid_equals_its_cells_kriged_a_few_at_a_time(gaussian_field, var
     mean, sd = model.predict(cells[["x", "y"]], return_std=True)
     assert_allclose(cells.prediction, mean, rtol=0, atol=1e-9)
     assert_allclose(cells.sd**2, sd**2, rtol=0, atol=1e-9)
-
-
-@pytest.mark.parametrize("spread", [(1, 1), (1, 0), (0, 0), (1, 1e-9)])
-def test_chunks_hold_every_point_once(spread):
-    points = np.random.default_rng(2).normal(size=(5000, 2)) ** 3 * spread
-    chunks = spatial_chunks(points, 100)
-    assert max(map(len, chunks)) <= 300
-    assert np.array_equal(np.sort(np.concatenate(chunks)), np.arange(5000))
