@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import socket
 import sys
 import threading
@@ -202,6 +203,22 @@ def test_the_command_gives_the_same_summary_and_does_not_record_the_address(clie
         summaries.append(json.loads((tmp_path / name / "summary.json").read_text()))
     assert summaries[0] == summaries[1]
     assert "scheduler" not in (tmp_path / "there" / "study.toml").read_text()
+
+
+@pytest.mark.parametrize(("focus", "models"), [("off", 1), ("on", 2)])
+def test_a_whole_study_sends_each_model_once(client, tmp_path, monkeypatch, focus, models):
+    sent, register = [], client.register_plugin
+
+    def count(parcel, name):
+        sent.append(pickle.loads(parcel._content))
+        register(parcel, name=name)
+
+    monkeypatch.setattr(client, "register_plugin", count)
+    options = {"value": "zinc", "crs": 28992, "resolution": 80, "realizations": 16, "focus": focus}
+    table = ga.datasets.meuse_files()["samples"]
+    with ga.use_cluster(client):
+        ga.MapStudy(samples=table, thresholds=[500], out=tmp_path, report=False, **options).run()
+    assert sum(isinstance(value, ga.ExternalDriftKriging) for value in sent) == models
 
 
 def test_a_worker_that_is_killed_part_way_changes_nothing(client, survey, tmp_path):
