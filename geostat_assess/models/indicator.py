@@ -9,6 +9,7 @@ from geostat_assess.errors import InputError, require_count
 from geostat_assess.kriging.estimators import OrdinaryKriging
 from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.models.base import SpatialRegressor, in_pieces
+from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.replicates import find_points
 from geostat_assess.samples.table import coordinates
 
@@ -126,9 +127,9 @@ class IndicatorKriging(SpatialRegressor):
         """The (cutoffs, targets) probabilities of exceedance, in order."""
         negated = np.zeros((len(self.cutoffs_), len(points)))
         system = self.kriging_.field_.system
-        system.weights(points, np.ones((len(points), 1)), self.n_jobs).subtract(
-            self._indicators, negated
-        )
+        weights = system.weights(points, np.ones((len(points), 1)), self.n_jobs)
+        with single_threaded_blas():
+            weights.subtract(self._indicators, negated)
         ladder = (-negated).clip(0, 1)
         anchor = np.searchsorted(self.cutoffs_, self.threshold_, side="right") - 1
         # Moving windows apply their weights to many vectors in single precision only.
