@@ -11,12 +11,29 @@ from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
 
 app = typer.Typer(
-    help="Map a pollutant from point samples, and the area that exceeds a threshold.",
     epilog="Start with: geostat-assess demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"geostat-assess {version('geostat-assess')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", metavar="", callback=_show_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Map a pollutant from point samples, and the area that exceeds a threshold."""
 
 
 @app.command(epilog="Example: geostat-assess demo --out meuse-demo")
@@ -25,7 +42,7 @@ def demo(
         "meuse-demo"
     ),
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace earlier results.")
+        bool, typer.Option("--overwrite", metavar="", help="Replace earlier results.")
     ] = False,
 ) -> None:
     """Map zinc in the Meuse flood plain, compare models, and leave the inputs as a template."""
@@ -79,7 +96,7 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to share the work with.")
     ] = None,
     overwrite: Annotated[
-        bool | None, typer.Option("--overwrite", help="Replace earlier results.")
+        bool | None, typer.Option("--overwrite", metavar="", help="Replace earlier results.")
     ] = None,
 ) -> None:
     """Run a study file, such as the study.toml that every run writes."""

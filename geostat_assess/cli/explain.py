@@ -26,16 +26,16 @@ EXPLAIN: Panels = {
         "groups": Option(
             list[str],
             "NAME=GLOB",
-            "Correlated columns to read through their principal components. Commas part several "
+            "Correlated columns to read through their principal components. Commas separate "
             "patterns. Repeatable.",
             "--group",
         ),
         "columns": Option(
             list[str], "GLOB", "Features. Repeatable. Default: all usable columns.", "--column"
         ),
-        "exclude": Option(list[str], "GLOB", "Columns that are no features. Repeatable."),
+        "exclude": Option(list[str], "GLOB", "Columns to leave out. Repeatable."),
         **{name: GRID["Grid and area"][name] for name in ("covariates", "categorical")},
-        "classes": Option(bool, None, "The value's numbers are codes of classes."),
+        "classes": Option(bool, "", "The value's numbers are codes of classes."),
         "hold_out": Option(str, "COLUMN", "Samples that share this label are held out together."),
         "repeats": Option(int, "N", "Permutations for importance. Default: 5."),
         "shapley_rows": Option(int, "N", "Samples that get Shapley values. Default: 100."),

@@ -17,7 +17,7 @@ class Option(NamedTuple):
     """One option. Its flag is the field's name unless one is given."""
 
     kind: Any
-    metavar: str | None
+    metavar: str  # empty for a switch, which takes no value
     help: str
     flag: str | None = None
     required: bool = False
@@ -30,8 +30,13 @@ TABLE: Panels = {
         "value": Option(str, "COLUMN", "Column of measurements.", required=True),
         "x": Option(str, "COLUMN", "Column of easting or longitude, if its name is unusual."),
         "y": Option(str, "COLUMN", "Column of northing or latitude."),
-        "crs": Option(str, "CRS", "CRS of the samples: 4326, EPSG:25832, local."),
-        "unit": Option(str, "TEXT", "Unit of the measurements, for labels."),
+        "crs": Option(
+            str,
+            "CRS",
+            "Coordinate system of the samples: 4326 for longitude and latitude, another EPSG "
+            "code, or local for metres on a site grid.",
+        ),
+        "unit": Option(str, "TEXT", "Unit of the measurements, for labels only."),
         "decimal": Option(str, "MARK", "Decimal mark, if cells like 1,234 leave it open."),
         "sheet": Option(str, "NAME", "Sheet of a workbook."),
         "layer": Option(str, "NAME", "Layer of a GeoPackage."),
@@ -45,7 +50,9 @@ TABLE: Panels = {
             "Values equal to this are non-detects. Repeatable.",
             "--detection-limit",
         ),
-        "merge": Option(str, "RULE", "For one well: mean (default), median, maximum or latest."),
+        "merge": Option(
+            str, "RULE", "For several rows of one well: mean (default), median, maximum or latest."
+        ),
         "well": Option(str, "COLUMN", "Column that names the wells. Default: by location."),
         "date": Option(str, "COLUMN", "Column of dates, for --merge latest."),
         "date_order": Option(str, "ORDER", "dmy or mdy, if dates like 01/02/2024 leave it open."),
@@ -58,8 +65,15 @@ GRID: Panels = {
         ),
         "categorical": Option(list[str], "NAME", "A covariate that holds classes. Repeatable."),
         "grid": Option(Path, "TEMPLATE", "Raster whose cells the maps take."),
-        "resolution": Option(float, "METRES", "Cell size."),
-        "mask": Option(Path, "POLYGONS", "The area to assess."),
+        "resolution": Option(
+            float, "METRES", "Cell size. Default: the first raster's, else about 250,000 cells."
+        ),
+        "mask": Option(
+            Path,
+            "POLYGONS",
+            "The area to assess. Default: the zones, else the rasters' cells, else the samples' "
+            "convex hull.",
+        ),
         "zones": Option(Path, "POLYGONS", "Zones to report areas for."),
         "zone_field": Option(str, "FIELD", "Field that names the zones."),
     },
@@ -67,13 +81,17 @@ GRID: Panels = {
         "drift": Option(
             list[str],
             "TERM",
-            "A drift term: a, a:b, a*b, x, y. Repeatable. Default: all covariates.",
+            "What the mean depends on: a covariate, x, y, a product a:b, or a*b for a, b and "
+            "a:b. Repeatable. Default: all covariates.",
         ),
         "transform": Option(
             str, "NAME", "auto (default), none, log, log10, boxcox, spline or normal-score."
         ),
         "variogram": Option(
-            str, "FAMILY|FILE.json", "auto (default), a family to fit, or a model in a file."
+            str,
+            "FAMILY|FILE.json",
+            "auto (default), a family to fit, such as spherical or exponential, or a model in "
+            "a file.",
         ),
         "neighbors": Option(
             str, "K", "Samples per prediction, or all. Default: all up to 1,000, else 64."
@@ -88,26 +106,40 @@ RUN: Panels = {
         "seed": Option(int, "S", "Fixes the random draws. Default: 0."),
         "jobs": Option(int, "N", "Cores to use. Default: all."),
         "scheduler": Option(str, "ADDRESS", "A Dask cluster to share the work with."),
-        "overwrite": Option(bool, None, "Replace earlier results in the folder."),
+        "overwrite": Option(bool, "", "Replace earlier results in the folder."),
         "report": Option(
-            bool, None, "Write report.html and figures. Default: yes.", "--report/--no-report"
+            bool, "", "Write report.html and figures. Default: yes.", "--report/--no-report"
         ),
     }
 }
 MAP: Panels = {
     "Exceedance": {
         "thresholds": Option(
-            list[float], "T", "Limit to be exceeded. Repeatable.", "--threshold", True
+            list[float],
+            "T",
+            "The limit, in the unit of the measurements. Repeatable.",
+            "--threshold",
+            True,
         ),
         "support": Option(
-            str, "WHAT", "point (default), cell for cell means, or a polygon file for their means."
+            str,
+            "WHAT",
+            "What the limit applies to: point (default), cell for cell means, or a polygon "
+            "file for their means.",
         ),
-        "region": Option(str, "RULE", "area-true (default), cutoff=0.5, cost=3, inner or outer."),
+        "region": Option(
+            str,
+            "RULE",
+            "How to designate land: area-true (default; as large as the estimated area), "
+            "cutoff=0.5, cost=3, inner or outer.",
+        ),
         "parcels": Option(Path, "POLYGONS", "Parcels whose share inside the region is wanted."),
         "parcel_field": Option(str, "FIELD", "Field that names the parcels."),
         "parcel_share": Option(float, "SHARE", "Flag parcels from this share. Default: 0.2."),
         "strata": Option(str, "NAME", "A covariate whose classes each get their own model."),
-        "focus": Option(str, "MODE", "Censor low values: auto (default), on or off."),
+        "focus": Option(
+            str, "MODE", "Treat values far below the limit only as low: auto (default), on or off."
+        ),
         "realizations": Option(int, "N", "Simulated maps behind the interval. Default: 500."),
         "level": Option(float, "P", "Probability of the interval. Default: 0.9."),
         "coarsen": Option(
@@ -121,7 +153,7 @@ COMPARE: Panels = {
             str,
             "A,B,...",
             "Of nn, idw, lm, gwr, ok, ked, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend such "
-            "as ked+gb.",
+            "as ked+gb. Default: nn, lm, ok, rf, okrf, and with covariates gwr and ked.",
         ),
         "columns": Option(
             list[str], "COLUMN", "A covariate from the table. Repeatable.", "--column"
@@ -137,7 +169,7 @@ COMPARE: Panels = {
         "score_scale": Option(
             str, "SCALE", "data (default), or log10 to model and score logarithms."
         ),
-        "match_covariates": Option(bool, None, "Weight the folds to the map's covariates too."),
+        "match_covariates": Option(bool, "", "Weight the folds to the map's covariates too."),
         "test": Option(Path, "FILE", "Independent samples to score on."),
         "weight": Option(str, "COLUMN", "Design weights in the test file."),
     }

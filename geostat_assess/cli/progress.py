@@ -12,7 +12,7 @@ from rich.console import Console
 from geostat_assess.cli.loading import load_libraries
 from geostat_assess.errors import InputError
 
-_COMPILING = "Compiling the fast code for this machine, which makes a first run slower."
+_COMPILING = "Compiling the fast code for this machine. Later jobs of this kind start sooner."
 
 
 def plain_console(stderr: bool = False) -> Console:

@@ -19,10 +19,11 @@ _MOST_ZONES = 20
 
 def show_map(outcome: "MapOutcome") -> None:
     """Lead with the areas, then say what they rest on."""
-    from geostat_assess.report.provenance import assessed_cells
+    from geostat_assess.report.provenance import area_cautions, assessed_cells
     from geostat_assess.variogram.model import Variogram
 
     console, summary = plain_console(), outcome.summary
+    console.print(outcome.label, style="bold")
     for result in outcome.exceedances.values():
         console.print(repr(result), style="bold")
         zones = result.areas.iloc[1:].sort_values("area_km2", ascending=False, kind="stable")
@@ -30,6 +31,8 @@ def show_map(outcome: "MapOutcome") -> None:
             console.print(_zone_table(zones[:_MOST_ZONES]))
         if len(zones) > _MOST_ZONES:
             console.print(f"{len(zones) - _MOST_ZONES:,} more zones are in areas.csv.")
+    for caution in area_cautions(summary):
+        console.print(caution)
     console.print()
     _show_samples(summary)
     console.print(f"Area       {assessed_cells(summary)}")
@@ -135,7 +138,7 @@ def _show_end(summary: dict[str, Any], folder: Path, first: str = "report.html")
 
 def _zone_table(zones: Any) -> Table:
     table = Table("Zone", box=None)
-    for heading in ("km²", "Share", "Interval", "Samples"):
+    for heading in ("Above (km²)", "Share", "Interval", "Samples"):
         table.add_column(heading, justify="right")
     for row in zones.itertuples():
         if not row.total_km2:

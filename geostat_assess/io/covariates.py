@@ -53,7 +53,9 @@ def add_covariates(
     classes += [name for name in layers if name in grid and grid[name].attrs.get("categorical")]
     placed, notes = samples_on_grid(samples, grid)
     if samples.crs and placed.crs and not same_crs(samples.crs, placed.crs):
-        notes.append(f"The samples were transformed to the grid's CRS, {crs_name(placed.crs)}.")
+        notes.append(
+            f"The samples were converted to the CRS of the results, {crs_name(placed.crs)}."
+        )
     placed = replace(placed, notes=placed.notes + notes)
     for name, layer in layers.items():
         placed = _add_column(placed, name, layer, grid, name in classes)

@@ -64,8 +64,9 @@ def _reading(file: Path) -> Iterator[None]:
             yield
     except (DataSourceError, DataLayerError, shapely.errors.GEOSException, ValueError) as error:
         raise InputError(
-            f"{file} cannot be read as a layer: it is damaged, incomplete or of another kind. "
-            "Give a GeoPackage, a GeoJSON file in UTF-8, or a Shapefile with its companion files."
+            f"{file} cannot be read as a layer: it is damaged, incomplete or of another kind, "
+            "such as a raster. Give a GeoPackage, a GeoJSON file in UTF-8, or a Shapefile with "
+            "its companion files."
         ) from error
 
 

@@ -96,6 +96,11 @@ def _add_ranking(page: Page, scores: pd.DataFrame, unit: str) -> None:
     columns = {"rank": "Rank", "model": "Model", **_score_columns(scores, unit)}
     caption = "Expected scores over the map, with the 90% band of the first"
     page.table(table, columns | {"tied_with": "Tied with"}, caption)
+    if "rmse" in scores:
+        page.text(
+            "RMSE is the root mean squared error, MAE the mean absolute error, and bias the mean "
+            "of predicted minus observed."
+        )
     page.text(
         "Two models are tied if the 95% band of their paired difference holds zero. That is a "
         "sharper test than whether their own bands overlap."

@@ -43,7 +43,7 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
         "assumptions near the end of this report, above all that the samples were not sited by "
         "their values. Read them with the notes on what was done to the data."
     )
-    page.bullets(_cautions(results))
+    page.bullets(provenance.area_cautions(summary) + _cautions(results))
     add_overview(page, results, unit)
     for result in results.exceedances.values():
         add_threshold(page, results, result, unit)

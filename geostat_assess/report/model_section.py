@@ -85,7 +85,12 @@ def _describe(page: Page, model: Kriging, name: str, metres: float) -> None:
 
 
 def _draw(page: Page, model: Kriging, name: str, suffix: str, results: MapResults) -> None:
-    caption = f"The variogram of the {name}, over that of the residuals from its drift."
+    caption = (
+        f"The variogram of the {name}: how much two values differ with their distance, after the "
+        "drift. A fit by likelihood need not pass through the dots."
+    )
+    if len(model.variogram_.main_directions()) > 1:
+        caption += " The lines are its long and short axes, while the dots mix all directions."
     every = -(-len(model.locations_) // _MOST_PAIRED)
     caption += f" The dots pair one in {every} samples." if every > 1 else ""
     with page.figure(f"variogram{suffix}", caption) as figure:

@@ -7,6 +7,11 @@ from geostat_assess.io.crs import crs_name
 from geostat_assess.io.samples import Samples
 from geostat_assess.report.page import Page
 
+_NOT_OUTLINED = {
+    "convex hull": "everything between the outermost samples",
+    "covariates": "every cell that has covariates",
+    "template": "every valid cell of the template",
+}
 PREFERENTIAL_SAMPLING = (
     "The samples were not sited by their unmeasured value. If wells were drilled where pollution "
     "was suspected, or closed because of it, and the covariates do not carry that knowledge, the "
@@ -31,6 +36,17 @@ def assessed_cells(summary: dict[str, Any]) -> str:
     """The cells of the map, and what chose them."""
     size = " x ".join(f"{side:,.5g}" for side in summary["cell_size_m"])
     return f"{summary['cells']:,} cells of {size} m, from the {summary['assessed_area']}"
+
+
+def area_cautions(summary: dict[str, Any]) -> list[str]:
+    """An area that the user did not outline is easily quoted as that of a country or a site."""
+    source = summary["assessed_area"]
+    if source not in _NOT_OUTLINED:
+        return []
+    return [
+        f"Without a mask or zones, the figures are for {_NOT_OUTLINED[source]}. If that includes "
+        "sea or land outside your study, give its boundary with --mask."
+    ]
 
 
 def subtitle(samples: Samples, summary: dict[str, Any]) -> str:

@@ -72,6 +72,8 @@ def changes_since(path: PathLike) -> list[str]:
 
 
 def _content(path: PathLike) -> dict[str, Any]:
+    if Path(path).expanduser().is_dir():
+        raise InputError(f"{path} is a folder. Name a study file, such as its study.toml.")
     text = read_text(path)
     try:
         return tomllib.loads(text)

@@ -34,6 +34,7 @@ def test_demo_writes_what_its_summary_lists(demo):
     assert promised | {"report.html", "study.toml"} <= own == set(summary["files"])
     assert (out / "figures/overview.png").read_bytes().startswith(b"\x89PNG")
     assert f"{summary['areas'][0]['share']:.1%}" in screen
+    assert "zinc (mg/kg)\nAbove 500: " in screen
 
 
 def test_demo_compares_models_and_leaves_a_template(demo):
@@ -58,6 +59,16 @@ def test_help_is_grouped_and_loads_no_science():
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert all(word in shown.stdout for word in ("Grid and area", "Kriging", "Example"))
     assert "numpy" not in shown.stderr
+
+
+def test_switches_are_not_shown_as_taking_a_value(invoke):
+    for command in ("demo", "map", "compare", "explain", "run"):
+        lines = invoke(command, "--help").output.splitlines()
+        assert [line for line in lines if "<bool>" in line and "--help" not in line] == []
+
+
+def test_the_version_is_that_of_the_results(demo, invoke):
+    assert invoke("--version").output == f"geostat-assess {demo[1]['version']}\n"
 
 
 def fill_disk():

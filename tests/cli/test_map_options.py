@@ -68,3 +68,10 @@ def test_strata_each_get_a_model_in_the_report(succeed, parcels):
     report = (out / "report.html").read_text(encoding="utf-8")
     assert "of stratum 3" in report
     assert "of 2 parcels are flagged" in report
+
+
+def test_an_area_that_nobody_outlined_is_flagged_beside_the_answer(succeed, parcels):
+    out, _, screen = succeed(*MAP)
+    top = (out / "report.html").read_text(encoding="utf-8").partition("<h2")[0]
+    assert all("between the outermost samples" in text for text in (screen, top))
+    assert "--mask" not in succeed(*MAP, "--mask", parcels, "--no-report")[2]

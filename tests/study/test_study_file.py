@@ -92,3 +92,8 @@ def test_a_moved_study_repeats_exactly_and_notices_changes(tmp_path):
     changed, upgraded = changes_since(path)
     assert "samples.csv has changed" in changed
     assert "numpy 1.0" in upgraded
+
+
+def test_a_results_folder_in_place_of_its_study_file_gets_the_remedy(tmp_path):
+    with pytest.raises(ga.InputError, match=r"is a folder.*study\.toml"):
+        ga.read_study(tmp_path)
