@@ -68,8 +68,9 @@ class Form:
     def locate(self, structure: Structure) -> list[float]:
         """The optimiser's point nearest to a structure."""
         stretch, angle = -math.log(structure.ratio), math.radians(structure.azimuth)
+        to_mean_axis = 0 if "ratio" in self.fixed else stretch / 2  # as `structure` reads the scale
         point = {
-            "scale": math.log(structure.scale / self.extent) - stretch / 2,
+            "scale": math.log(structure.scale / self.extent) - to_mean_axis,
             "shape": math.log(structure.shape or 1),
             "azimuth": angle,
             "ratio": -stretch,

@@ -189,3 +189,13 @@ def test_a_spherical_fit_is_not_left_on_a_much_lower_peak(gaussian_field, seed):
 
     found = ga.fit_variogram_reml(X, y, "spherical").structures[0].scale
     assert deviance_of(found) < min(map(deviance_of, np.geomspace(100, 900, 14))) + 0.1
+
+
+@pytest.mark.parametrize(
+    "fixed", [{"ratio": 0.25}, {"ratio": 0.25, "azimuth": 30}, {"azimuth": 30}]
+)
+def test_the_parameter_sets_are_centred_on_the_fitted_scale(gaussian_field, fixed):
+    model = ga.OrdinaryKriging(variogram="exponential", transform="none", fixed=fixed)
+    model.fit(*gaussian_field(150, 0, azimuth=30, ratio=0.25))
+    scales = [member.variogram.structures[0].scale for member in model.members()]
+    assert np.exp(np.log(scales).mean()) == pytest.approx(model.variogram_.structures[0].scale)
