@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from geostat_assess.interpretation.explanation import BLEND_NOTE, LEADING, Explanation
+from geostat_assess.interpretation.interaction import Interaction
 from geostat_assess.interpretation.shapley import ShapleyValues
 from geostat_assess.io.samples import Samples
 from geostat_assess.models.effects import Effects
@@ -101,9 +102,18 @@ def _add_effects(page: Page, found: Explanation, unit: str | None) -> None:
     caption = "Partial dependence. Where its shape differs, it rests on unseen combinations."
     _add_curves(page, "partial_dependence", found.dependence, found.leading, caption, unit)
     if found.interaction:
-        caption = "What the first two do together beyond their own effects. Grey has no samples."
-        with page.figure("interaction", caption) as figure:
-            found.interaction.plot(figure.subplots())
+        _add_interaction(page, found.interaction, found.effects)
+
+
+def _add_interaction(page: Page, interaction: Interaction, effects: Effects) -> None:
+    pair = " and ".join(interaction.features)
+    # An additive model leaves only rounding errors, and a map of them would look like a finding.
+    if abs(interaction.effect).max() <= 1e-9 * effects.table["effect"].abs().max():
+        page.text(f"In this model, {pair} do not interact: their effects add up.")
+        return
+    caption = f"What {pair} do together beyond their own effects. Grey has no samples."
+    with page.figure("interaction", caption) as figure:
+        interaction.plot(figure.subplots())
 
 
 def _add_curves(

@@ -111,7 +111,7 @@ def _add_contrast(page: Page, contrast: pd.DataFrame, result: Exceedance) -> Non
     page.table(table, columns, "What simpler methods make of the same samples")
     page.text(
         "The last three cut a single map of points at the threshold, and have no interval. A "
-        "smooth map has too few extremes, so it understates the area above a high threshold and "
-        "overstates that above a low one. A Voronoi map lets each sample speak for all the land "
-        "around it."
+        "smooth map has too few extremes, so it tends to understate the area if the threshold "
+        "lies above the mean, and to overstate it if below. A Voronoi map lets each sample speak "
+        "for all the land around it."
     )

@@ -106,3 +106,12 @@ def test_classes_need_no_feature_of_numbers(explain):
     result, summary = explain("--value kind --model gam --column soil --shapley-rows 0 --no-report")
     assert result.exit_code == 0, result.output
     assert (summary["features"], summary["classes"]) == (["x", "y", "soil"], ["high", "low"])
+
+
+@pytest.mark.parametrize(("value", "interacts"), [("level", False), ("kind", True)])
+def test_an_interaction_is_drawn_only_if_there_is_one(explain, tmp_path, value, interacts):
+    """A line has none, but the probabilities of a logistic regression do."""
+    _, summary = explain(f"--value {value} --model lm --column b* --shapley-rows 0 --repeats 1")
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert ("figures/interaction.png" in summary["files"]) == interacts
+    assert ("do not interact" in page) != interacts
