@@ -37,9 +37,10 @@ def crs_label(crs: Any) -> str | None:
     if crs is None:
         return None
     crs = parse_crs(crs)
-    code = crs.to_epsg(min_confidence=100) or crs.to_epsg()
-    exact = code and (crs.to_epsg(min_confidence=100) or same_crs(crs, parse_crs(code)))
-    return f"EPSG:{code}" if exact else crs.to_wkt()
+    if code := crs.to_epsg(min_confidence=100):
+        return f"EPSG:{code}"
+    code = crs.to_epsg()
+    return f"EPSG:{code}" if code and same_crs(crs, parse_crs(code)) else crs.to_wkt()
 
 
 def crs_name(crs: pyproj.CRS) -> str:

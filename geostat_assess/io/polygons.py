@@ -116,9 +116,8 @@ def _polygons(frame: gpd.GeoDataFrame, file: Path, notes: list[str]) -> Polygons
         notes = [*notes, f"Invalid polygons were repaired in {file.name}: feature {invalid}."]
     shapes, origins = _single_parts(shapely.make_valid(parts))
     areal = shapely.get_dimensions(shapes) == 2
-    attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name)).iloc[
-        features[origins][areal]
-    ]
+    fields = pd.DataFrame(frame.drop(columns=frame.geometry.name))
+    attributes = fields.iloc[features[origins][areal]]
     return Polygons(file, layer_crs(frame, file), shapes[areal], attributes, notes)
 
 

@@ -107,9 +107,8 @@ def read_samples(
     ['2 rows have no value and were left out: lines 43, 44.']
     """
     _check_options(decimal, merge, date, date_order, crs)
-    limits = np.ravel(
-        detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
-    ).tolist()
+    given = detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
+    limits = np.ravel(given).tolist()
     if classes and (merge != "mean" or flag not in (None, "none") or limit or limits):
         raise InputError(
             f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
@@ -118,13 +117,8 @@ def read_samples(
     categorical, extra = as_names(categorical), as_names(extra)
     names = list(dict.fromkeys(as_names(covariates) + categorical))
     require_covariate_names(names)
-    roles = {
-        VALUE: value,
-        FLAG: None if flag == "none" else flag,
-        LIMIT: limit,
-        WELL: well,
-        DATE: date,
-    }
+    flags = None if flag == "none" else flag
+    roles = {VALUE: value, FLAG: flags, LIMIT: limit, WELL: well, DATE: date}
     wanted: dict[Key, str] = {role: name for role, name in roles.items() if name is not None}
     wanted.update({name: name for name in names})
     expected = {fold(name) for name in [*wanted.values(), x, y, *extra] if name is not None}

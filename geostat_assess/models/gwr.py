@@ -108,10 +108,8 @@ class GeographicallyWeightedRegression(SpatialRegressor):
             raise InputError("bandwidth='auto' needs 2 locations, not 1 sample. Give a distance.")
         held = scattered_order(len(self.locations_))[:_MOST_HELD_OUT]
         points, rows = self.locations_[held], self._rows[held]
-        nearest, extent = (
-            KDTree(self.locations_).query(points, 2)[0][:, 1],
-            diagonal(self.locations_),
-        )
+        nearest = KDTree(self.locations_).query(points, 2)[0][:, 1]
+        extent = diagonal(self.locations_)
 
         def error(log_share: float) -> float:
             predicted = self._local(points, rows[:, :-1], extent * math.exp(log_share), True)

@@ -93,10 +93,8 @@ class RegressionKriging(Composite):
 
     def _fit_regressor(self, table: pd.DataFrame, values: np.ndarray) -> np.ndarray:
         """Fit ``regressor_``, and predict each row without the rows at its location."""
-        features, locations = (
-            self._as_fitted(table, self._columns),
-            Locations.of(coordinates(table)),
-        )
+        features = self._as_fitted(table, self._columns)
+        locations = Locations.of(coordinates(table))
         regressor = clone(self.regressor)
         out_of_bag = len(locations.points) == len(table) and _is_bagged(_innermost(regressor))
         if out_of_bag:

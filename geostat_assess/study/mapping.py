@@ -27,7 +27,7 @@ from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
 
-_FOCUS = {"auto": "auto", "on": True, "off": False}
+_FOCUS: dict[str, bool | str] = {"auto": "auto", "on": True, "off": False}
 _NAMED_SUPPORTS = ("point", "cell")
 
 

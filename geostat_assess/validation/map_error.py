@@ -97,34 +97,32 @@ def estimate_map_error(
     weight = rake(folds["weight"].to_numpy(), margins)
     by_model = {name: rows.assign(weight=weight) for name, rows in by_model.items()}
     scores = {name: score(rows, classes, resampler) for name, rows in by_model.items()}
-    offered = [
-        n for n in _LOSSES if any(np.isfinite(s.get(n, [np.nan])[0]) for s in scores.values())
-    ]
-    metric = metric or offered[0]
-    require_choice("metric", metric, offered)
-
-    def spread(values: np.ndarray, name: str) -> xr.DataArray:
-        return (
-            cells.raster(values, name) if cells else xr.DataArray(values, dims="point", name=name)
-        )
+    metric = _ranking_metric(scores, metric)
 
     curves = [
         _by_distance(rows, classes, margins[0].of_fold, distances) for rows in by_model.values()
     ]
-    expected = xr.concat([spread(curve, "expected_error") for curve in curves], "model")
+    expected = xr.concat([_spread(cells, curve, "expected_error") for curve in curves], "model")
     effective = float(1 / np.sum(np.bincount(resampler.units[folds["sample"]], weight) ** 2))
     unmatched = float(np.any([margin.unmatched for margin in margins], axis=0).mean())
     notes = _cautions(folds["distance"], distances, [m.unmatched for m in margins[1:]], effective)
     expected = expected.assign_coords(model=list(by_model))
-    return MapError(
-        _ranking(scores, metric),
-        metric,
-        expected,
-        spread(distances, "distance"),
-        effective,
-        unmatched,
-        notes,
-    )
+    ranking, distance_map = _ranking(scores, metric), _spread(cells, distances, "distance")
+    return MapError(ranking, metric, expected, distance_map, effective, unmatched, notes)
+
+
+def _ranking_metric(scores: dict[str, Any], asked: str | None) -> str:
+    """The loss that was asked for, or else the first that any model has."""
+    offered = [
+        n for n in _LOSSES if any(np.isfinite(s.get(n, [np.nan])[0]) for s in scores.values())
+    ]
+    metric = asked or offered[0]
+    require_choice("metric", metric, offered)
+    return metric
+
+
+def _spread(cells: Cells | None, values: np.ndarray, name: str) -> xr.DataArray:
+    return cells.raster(values, name) if cells else xr.DataArray(values, dims="point", name=name)
 
 
 def _ranking(scores: dict[str, Scores], metric: str) -> pd.DataFrame:

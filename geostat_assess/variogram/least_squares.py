@@ -95,13 +95,11 @@ class _Problem:
 
         guesses = self.template.guesses(list(np.geomspace(self.nearest, 3 * self.cutoff, 14)))
         guesses.sort(key=lambda guess: np.sum(misfit(guess) ** 2))
-        geometry, options = (
-            guesses[0],
-            {"bounds": self.template.bounds().T, "ftol": 1e-12, "gtol": 1e-12},
-        )
+        geometry = guesses[0]
         if len(geometry):
             # Nested structures can trade places, and each order has its own minimum.
             starts = guesses[: 8 if len(self.template.forms) > 1 else 1]
+            options = {"bounds": self.template.bounds().T, "ftol": 1e-12, "gtol": 1e-12}
             climbs = [optimize.least_squares(misfit, start, **options) for start in starts]
             geometry = min(climbs, key=lambda found: found.cost).x
         residuals, amplitudes = self._project(geometry)
