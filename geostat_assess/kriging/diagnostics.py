@@ -87,7 +87,8 @@ def _censoring_notes(training: Training, automatic: bool) -> list[str]:
     if pile is not None and (count := int(np.sum(detected == pile))):
         if automatic:
             notes.append(
-                f"The lowest value, {pile:g}, is modelled as at most {pile:g} in {count:,} row(s)."
+                f"{count:,} row(s) have the lowest value, {pile:g}, as if at a detection limit. "
+                f"They are modelled as at most {pile:g}."
             )
         elif count >= _INNER_PILE_SHARE * len(detected):
             notes.append(

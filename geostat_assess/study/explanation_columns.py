@@ -89,7 +89,10 @@ def _text_share(cells: pd.Series) -> float:
 
 def _objection(name: str, cells: pd.Series) -> str | None:
     empty, text = numbers.is_missing(cells), _text_share(cells)
-    distinct = cells[~empty].nunique()
+    filled = cells[~empty]
+    if not text:  # then the first cell alone can be text, and is a unit
+        filled = filled[~numbers.unreadable(numbers.read_both_ways(filled))]
+    distinct = filled.nunique()
     objections = {
         "a reserved name": name in RESERVED,
         "a name like that of an identifier": _IDENTIFIER.fullmatch(fold(name)),

@@ -21,12 +21,15 @@ from geostat_assess.variogram.families import FAMILIES, correlation_table, dista
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_GSTAT_NAMES = {"sph": "spherical", "exp": "exponential", "gau": "gaussian", "mat": "matern"}
+
 
 def family_name(name: Any) -> str:
-    """The name of a family as `FAMILIES` spells it, so that 'Matérn' is 'matern'."""
+    """The name of a family as `FAMILIES` spells it, for 'Matérn' or gstat's 'Mat'."""
     if isinstance(name, str) and name in FAMILIES:
         return name
     plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode().lower()
+    plain = _GSTAT_NAMES.get(plain, plain)
     require_choice("family", plain, FAMILIES)
     return plain
 
@@ -100,9 +103,10 @@ class Structure:
 
     def __str__(self) -> str:
         shape = "" if self.shape is None else f" (shape {self.shape:.3g})"
+        scale, reach = (f"{float(f'{h:.5g}'):.9g}" for h in (self.scale, self.practical_range))
         text = (
-            f"{self.family}{shape}, partial sill {self.partial_sill:.4g}, scale {self.scale:.5g}, "
-            f"practical range {self.practical_range:.5g}"
+            f"{self.family}{shape}, partial sill {self.partial_sill:.4g}, scale {scale}, "
+            f"practical range {reach}"
         )
         if self.ratio < 1:
             text += f", azimuth {self.azimuth:.0f}°, ratio {self.ratio:.2g}"

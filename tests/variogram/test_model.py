@@ -99,3 +99,7 @@ def test_practical_range_reaches_95_percent_of_the_sill(family):
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ga.InputError, match=next(iter(wrong))):
         ga.Structure(**{"family": "spherical", "partial_sill": 1, "scale": 1, **wrong})
+
+
+def test_gstat_names_are_read_and_long_ranges_print_in_full():
+    assert str(ga.Structure("Sph", 1, 237_051)).endswith("scale 237050, practical range 237050")
