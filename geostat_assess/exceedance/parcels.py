@@ -36,10 +36,8 @@ def parcel_table(
     shapes, transform = features.geometry.to_numpy(), grid_transform(region)
     areas = shapely.area(shapes)
     parcel, cell, covered = cell_overlaps(shapes, region)
-    state, covered = (
-        region.values.ravel()[cell],
-        covered * abs(transform.determinant) / areas[parcel],
-    )
+    state = region.values.ravel()[cell]
+    covered = covered * abs(transform.determinant) / areas[parcel]
     inside, assessed = (
         np.bincount(parcel, covered * m, len(shapes)) for m in (state == 1, state <= 1)
     )

@@ -96,13 +96,12 @@ def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
     offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
     blocks = np.repeat(np.arange(len(cells.table)), side**2)
     points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
-    notes = [
+    note = (
         f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory, and "
         "vary too much."
-    ]
-    return Targets(_table(cells, blocks, points), cells.step / side, blocks), notes * (
-        side < wanted
     )
+    targets = Targets(_table(cells, blocks, points), cells.step / side, blocks)
+    return targets, [note] if side < wanted else []
 
 
 def _table(cells: Cells, within: np.ndarray, points: np.ndarray) -> pd.DataFrame:
@@ -129,10 +128,8 @@ def _polygon_support(
     unit_of_cell = np.full(len(cells.table), -1)
     unit, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
     unit_of_cell[cell] = unit
-    targets, sizes = (
-        Targets(_table(cells, within, points), None, blocks),
-        np.bincount(parts.units, parts.sizes, len(kept)),
-    )
+    targets = Targets(_table(cells, within, points), None, blocks)
+    sizes = np.bincount(parts.units, parts.sizes, len(kept))
     return Support(
         "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], unit_of_cell
     )
@@ -144,18 +141,13 @@ def _polygon_parts(
     """The polygons cut by the assessed cells. Their points tell how much they overlap."""
     unit, cell, sizes = cell_overlaps(shapes, cells.frame)
     assessed = cells.assessed.ravel()[cell]
-    unit, cell, sizes = (
-        unit[assessed],
-        (np.cumsum(cells.assessed) - 1)[cell[assessed]],
-        sizes[assessed],
-    )
-    inside = (
-        np.bincount(unit, sizes, len(shapes)) * np.abs(cells.step).prod() / shapely.area(shapes)
-    )
+    unit, sizes = unit[assessed], sizes[assessed]
+    cell = (np.cumsum(cells.assessed) - 1)[cell[assessed]]
+    whole = shapely.area(shapes) / np.abs(cells.step).prod()
+    inside = np.bincount(unit, sizes, len(shapes)) / whole
     holders = shapely.STRtree(shapely.points(points)).query(shapes, "contains")[1]
-    own = np.bincount(owner, 1 / np.bincount(holders, minlength=len(points)).clip(1)) / np.bincount(
-        owner
-    )
+    sharers = np.bincount(holders, minlength=len(points)).clip(1)
+    own = np.bincount(owner, 1 / sharers) / np.bincount(owner)
     notes = []
     if cut := np.sum(inside < 0.999):
         notes.append(f"{cut:,} polygons count only with their part inside the assessed area.")

@@ -49,11 +49,8 @@ def plot_profiles(
     """One line with its band for each value of the column `by`."""
     ax, styles = axes_or_new(ax), line_styles(scores[by].unique())
     for name, rows in scores.dropna(subset=metric).groupby(by, sort=False):
-        lower, upper, colour = (
-            rows[f"{metric}_lower"],
-            rows[f"{metric}_upper"],
-            styles[name]["color"],
-        )
+        lower, upper = rows[f"{metric}_lower"], rows[f"{metric}_upper"]
+        colour = styles[name]["color"]
         ax.fill_between(rows["distance"], lower, upper, color=colour, alpha=0.1, linewidth=0)
         ax.plot(rows["distance"], rows[metric], label=literal(name, 20), **styles[name])
     ax.set(ylabel=literal(score_label(metric, unit), 34), title=literal(title))

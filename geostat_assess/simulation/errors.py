@@ -29,10 +29,8 @@ class ErrorSampler:
         n_jobs: int | None,
     ) -> None:
         samples = field.system.observations
-        self._nugget_sd, self._error_sd = (
-            field.system.covariance.nugget**0.5,
-            np.sqrt(samples.noise),
-        )
+        self._nugget_sd = field.system.covariance.nugget**0.5
+        self._error_sd = np.sqrt(samples.noise)
         location = find_points(points, samples.points)
         self._on_sample = np.flatnonzero(location >= 0), location[location >= 0]
         self._twins = _first_at_location(points) if step is None else None

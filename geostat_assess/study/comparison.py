@@ -118,11 +118,10 @@ class ComparisonStudy(Inputs):
         test = self._read_test(self.test, grid) if self.test else None
         metres, cells = metres_per_unit(grid), in_metres(grid)
         X, y = self._on_scale(samples, metres)
-        threshold = (
-            self.threshold
-            if self.threshold is None or self.score_scale == "data"
-            else float(np.log10(self.threshold))
-        )
+        threshold, label = self.threshold, self.label(samples)
+        if self.score_scale == "log10":
+            threshold = None if threshold is None else float(np.log10(threshold))
+            label = f"log10 of {label}"
         models = self._models(X, options, threshold)
         groups = samples.extra[self.group] if self.group else None
         largest = self.max_distance
@@ -144,12 +143,8 @@ class ComparisonStudy(Inputs):
         )
         error = importance.errors.map_error(cells, list(self.covariates) * self.match_covariates)
         holdout = self._score_test(models, X, y, test, metres, shared) if test else None
-        label = (
-            self.label(samples) if self.score_scale == "data" else f"log10 of {self.label(samples)}"
-        )
-        schemes = (
-            validation_distances(X, groups=groups).groupby("scheme", sort=False)["distance"].mean()
-        )
+        distances = validation_distances(X, groups=groups)
+        schemes = distances.groupby("scheme", sort=False)["distance"].mean()
         return ComparisonResults(
             label,
             samples,
