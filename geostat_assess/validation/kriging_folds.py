@@ -105,7 +105,8 @@ def validate_kriging(
             wanted[done] = False
         if wanted.any():
             sets = folds.training_sets(wanted)
-            record(refit_all(held, sets, folds.samples, count, n_jobs, label), answers)
+            replies = refit_all(held, sets, folds.samples, count, n_jobs, label, threadsafe=True)
+            record(replies, answers)
     return answers
 
 

@@ -23,6 +23,7 @@ Reply = tuple[np.ndarray, Columns | str]
 
 MAX_FITS = 200_000
 _WORTH_PROCESSES = 4.0  # seconds, about twice what starting them costs
+_WORTH_THREADS = 0.02  # seconds for one fit, below which the interpreter takes most of them
 _TASK_SECONDS = 0.25
 
 
@@ -48,10 +49,12 @@ def refit_all(
     count: int,
     n_jobs: int | None,
     label: str | None,
+    threadsafe: bool = False,
 ) -> list[Reply]:
     """The folds of each set with their answers, or with the reason why there are none.
 
-    The first sets are timed, to decide whether worker processes or a cluster pay.
+    The first sets are timed, to decide whether worker processes or a cluster pay, or else
+    threads if the fit is `threadsafe`.
     """
     if len(sets) > MAX_FITS:
         raise InputError(
@@ -69,12 +72,12 @@ def refit_all(
         seconds = min(seconds, time.perf_counter() - start)
     tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
     dear = seconds * len(jobs) > _WORTH_PROCESSES
-    workers = n_jobs if dear else 1
+    workers = n_jobs if dear or (threadsafe and seconds > _WORTH_THREADS) else 1
     finished: list[list[Reply]] = []
     # A model that workers cannot receive or import gives the same answers here, only later.
     with suppress(BrokenExecutor, PicklingError):
         finished.extend(
-            parallel_map(run, tasks, n_jobs=workers, label=label, processes=True, remote=dear)
+            parallel_map(run, tasks, n_jobs=workers, label=label, processes=dear, remote=dear)
         )
     finished.extend(parallel_map(run, tasks[len(finished) :], n_jobs=1))
     return replies + [reply for done in finished for reply in done]
