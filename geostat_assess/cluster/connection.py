@@ -9,6 +9,8 @@ from typing import Any
 from geostat_assess.errors import InputError
 from geostat_assess.parallel import sending_to
 
+_LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
+
 
 @contextmanager
 def use_cluster(scheduler: Any) -> Iterator[None]:
@@ -31,11 +33,14 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
         raise InputError(
             'A cluster needs Dask. In the project\'s folder, run: pip install ".[distributed]"'
         )
+    import dask
     from distributed import Client
 
     from geostat_assess.cluster.workers import Workers
 
     with ExitStack() as stack:
+        # Each task carries its own tile, which Dask would take for a mistake.
+        stack.enter_context(dask.config.set({_LARGE_GRAPH: "1 GB"}))
         client = scheduler
         if not isinstance(client, Client):
             log = logging.getLogger("distributed.client")
