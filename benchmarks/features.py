@@ -11,8 +11,6 @@ import tempfile
 from functools import partial as call
 from pathlib import Path
 
-from joblib.externals.loky import get_reusable_executor
-
 import geostat_assess as ga
 from benchmarks.harness import alone, command, cost, machine
 from benchmarks.sites import CRS, NESTED, SIZES, THRESHOLD, Site
@@ -137,13 +135,6 @@ def compile_loops(folder):
     sites = Site("warm-up", folder), Site("usual", folder)
     for site, name in itertools.product(sites, COMPILING):
         FEATURES[name](site)()
-    end_workers()
-
-
-def end_workers():
-    """Idle ones would keep this process alive. joblib's `terminate` also removes their files."""
-    workers = get_reusable_executor(reuse=True)
-    getattr(workers, "terminate", workers.shutdown)()
 
 
 def is_command(name):
@@ -153,9 +144,7 @@ def is_command(name):
 def measure(name, sites):
     if not is_command(name):
         FEATURES[name](sites[0])()
-    costs = [cost(FEATURES[name](site), outside=is_command(name)) for site in sites[1:]]
-    end_workers()
-    return costs
+    return [cost(FEATURES[name](site), outside=is_command(name)) for site in sites[1:]]
 
 
 def row(name, costs):

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
 
 class Run(NamedTuple):
@@ -87,7 +88,16 @@ def command(*arguments, quiet=False):
 def alone(function, *arguments, start="spawn"):
     """Call a function in a new process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context(start)) as pool:
-        return pool.submit(function, *arguments).result()
+        return pool.submit(_without_leftovers, function, *arguments).result()
+
+
+def _without_leftovers(function, *arguments):
+    """Idle workers would keep the process alive. joblib's `terminate` also removes their files."""
+    try:
+        return function(*arguments)
+    finally:
+        workers = get_reusable_executor(reuse=True)
+        getattr(workers, "terminate", workers.shutdown)()
 
 
 def machine():

@@ -19,6 +19,6 @@ def succeed(invoke, tmp_path_factory):
         out = tmp_path_factory.mktemp("out")
         result = invoke(*words, "--out", out)
         assert result.exit_code == 0, result.output
-        return out, json.loads((out / "summary.json").read_text(encoding="utf-8")), result.output
+        return out, json.loads((out / "summary.json").read_text(encoding="utf-8")), result.stdout
 
     return succeed

@@ -37,6 +37,7 @@ def test_it_runs_where_neither_the_installation_nor_the_home_can_be_written(tmp_
         assert not list(tmp_path.rglob("*.nbi"))
 
 
-def test_a_run_that_compiles_nothing_does_not_speak_of_it(succeed):
+def test_a_run_that_compiles_nothing_does_not_speak_of_it(succeed, invoke, tmp_path):
     succeed(*MAP, "--no-report")
-    assert "Compiling" not in succeed(*MAP, "--no-report")[2]
+    result = invoke(*MAP, "--no-report", "--out", tmp_path)
+    assert (result.exit_code, result.stderr) == (0, "")
