@@ -1,5 +1,6 @@
 """Kriging from the nearest samples."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class WindowSystem:
         self.observations = observations
         points, values, drift, _ = observations
         self._factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
-        trend = self.trend
+        trend = self._fit_trend()
         self._root, self._coefficients = trend.root, trend.coefficients(values)
         self._estimator = trend.estimator() if drift.size <= _KEPT_DRIFT_ENTRIES else None
         self._rule = int(neighbors), float(radius), local_trend
@@ -57,9 +58,12 @@ class WindowSystem:
         sill = self.covariance.sill
         return Windows(self.covariance, sill, by_axis(points), noise, columns, *self._rule)
 
-    @property
+    @cached_property
     def trend(self) -> Trend:
-        """Fitted on each use, since its factor is most of a large model's memory."""
+        """Kept only once asked for, since its factor is most of a parameter set's memory."""
+        return self._fit_trend()
+
+    def _fit_trend(self) -> Trend:
         _, _, drift, noise = self.observations
         return Trend.fit(self._factorize(self.covariance, noise), drift)
 
@@ -70,7 +74,7 @@ class WindowSystem:
 
     def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
         moments, chunks = self._solve(points, drift, n_jobs, True)
-        estimator = self.trend.estimator() if self._estimator is None else self._estimator
+        estimator = self._fit_trend().estimator() if self._estimator is None else self._estimator
 
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
             sources = np.r_[values.T, estimator @ values.T].astype(np.float32, order="C")
