@@ -1,7 +1,5 @@
 """The part of a report that belongs to one threshold."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from geostat_assess.exceedance.result import Exceedance
@@ -34,8 +32,7 @@ def add_threshold(page: Page, results: MapResults, result: Exceedance, unit: str
     )
     with page.figure(f"trade_off_{result.threshold:g}", caption) as figure:
         result.plot_trade_off(figure.subplots())
-    alone = replace(results, exceedances={result.threshold: result})
-    _add_regions(page, alone.regions(), result.level)
+    _add_regions(page, _of(results.regions(), result), result.level)
     if results.parcels is not None:
         _add_parcels(page, _of(results.parcels, result))
     _add_contrast(page, _of(results.contrast, result), result)
