@@ -28,9 +28,9 @@ def contrast_areas(
 ) -> pd.DataFrame:
     """The area above each threshold on a Voronoi, an inverse-distance and the kriged map.
 
-    These are common ways to designate land. Smooth maps understate the area beyond a threshold far
-    from the mean, and none has an interval. Non-detects count as their limits in the first two.
-    `prediction` is the model's own map, if that is at hand.
+    These are common ways to designate land. Smooth maps understate the area above a high threshold
+    and overstate that above a low one, and none has an interval. Non-detects count as their limits
+    in the first two. `prediction` is the model's own map, if that is at hand.
     """
     require_kriging(model)
     cells, training = Cells.of(grid, model), model.training_
