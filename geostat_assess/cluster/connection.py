@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from typing import Any
 
 from geostat_assess.errors import InputError
+from geostat_assess.extras import import_extra
 from geostat_assess.parallel import sending_to
 
 _LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
@@ -29,10 +29,7 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
     >>> with ga.use_cluster("tcp://head:8786"):  # doctest: +SKIP
     ...     result = ga.map_exceedance(model, grid, threshold=50)
     """
-    if find_spec("distributed") is None:
-        raise InputError(
-            'A cluster needs Dask. In the project\'s folder, run: pip install ".[distributed]"'
-        )
+    import_extra("distributed", "distributed", "A cluster needs Dask")
     import dask
     from distributed import Client
 

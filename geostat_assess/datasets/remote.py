@@ -1,11 +1,11 @@
 """Files that are downloaded on first use, from fixed commits."""
 
-import importlib
 import os
 from pathlib import Path
 from types import ModuleType
 
 from geostat_assess.errors import InputError
+from geostat_assess.extras import import_extra
 
 _HOST = "https://raw.githubusercontent.com"
 _CORRECTIV = "correctiv/agrarnitrat-scroll-map/330d5bffe405017e5fbe289531acf261b36a1138"
@@ -34,8 +34,9 @@ def fetch(name: str) -> Path:
     """The file in the data folder, downloaded first unless it `is_stored`."""
     (commit, digest), path = _FILES[name], _place(name)
     url = f"{_HOST}/{commit}/data/{path.name}"
+    pooch = from_extra("pooch")
     try:
-        from_extra("pooch").retrieve(url, f"sha256:{digest}", path.name, path.parent)
+        pooch.retrieve(url, f"sha256:{digest}", path.name, path.parent)
     except (OSError, ValueError) as error:
         raise InputError(
             f"{path.name} is not in {path.parent}, or differs, and could not be downloaded "
@@ -52,12 +53,7 @@ def is_stored(name: str) -> bool:
 
 def from_extra(module: str) -> ModuleType:
     """Import a library of the extra ``datasets``, or say how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f'These data need {module}. In the project\'s folder, run: pip install ".[datasets]"'
-        ) from error
+    return import_extra(module, "datasets", f"These data need {module}")
 
 
 def _place(name: str) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geostat_assess.extras import MissingExtraError
 from geostat_assess.interpretation.ale import accumulated_local_effects
 from geostat_assess.interpretation.dependence import partial_dependence
 from geostat_assess.interpretation.interaction import Interaction, accumulated_interaction
@@ -15,7 +16,6 @@ from geostat_assess.interpretation.space import Space
 from geostat_assess.interpretation.transformers import as_space
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.models.effects import Effects
-from geostat_assess.models.extras import MissingExtraError
 from geostat_assess.samples.table import COORDINATES
 from geostat_assess.validation.answers import fit_rows, seeded
 from geostat_assess.validation.task import Task

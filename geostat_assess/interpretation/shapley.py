@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.extras import import_extra
 from geostat_assess.interpretation.response import Response
 from geostat_assess.models.effects import chosen_output
-from geostat_assess.models.extras import import_extra
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_importance
@@ -131,7 +131,8 @@ def _explain(
     shap only sees which features are present. Given their values, it would take those within a
     relative 1e-5 for equal, which in UTM coordinates is 60 m.
     """
-    shap, width = import_extra("shap", "Shapley values"), response.matrix.shape[1]
+    shap = import_extra("shap", "interpret", "Shapley values cannot be computed without shap")
+    width = response.matrix.shape[1]
 
     def worth(present: np.ndarray) -> np.ndarray:
         mixed = np.where(present[:, None] > 0, response.matrix[row], response.matrix[others])

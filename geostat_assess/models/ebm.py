@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from geostat_assess.models.extras import import_extra
+from geostat_assess.extras import import_extra
 from geostat_assess.models.learners import Problem
 
 # Lighter than the library's defaults, since an error profile takes hundreds of fits.
@@ -36,7 +36,11 @@ class MachineSum:
 
 def glassbox() -> Any:
     """The library's module of models."""
-    return import_extra("interpret.glassbox", "The model 'ebm'")
+    return import_extra(
+        "interpret.glassbox",
+        "interpret",
+        "The model 'ebm' cannot be computed without interpret.glassbox",
+    )
 
 
 def fit_ebm(problem: Problem, seed: int) -> MachineSum:

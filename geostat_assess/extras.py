@@ -1,4 +1,4 @@
-"""Packages that only the extra ``interpret`` installs."""
+"""Packages that only an extra installs."""
 
 import importlib
 from typing import Any
@@ -10,12 +10,11 @@ class MissingExtraError(InputError, ImportError):
     """An optional package is not installed. The message gives the command."""
 
 
-def import_extra(module: str, purpose: str) -> Any:
-    """Import a module of the extra, or say how to get it."""
+def import_extra(module: str, extra: str, problem: str) -> Any:
+    """Import a module of an extra, or state the `problem` and how to get it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"{purpose} cannot be computed without {module} ({error}). In the project's folder, "
-            'run: pip install ".[interpret]"'
+            f'{problem} ({error}). In the project\'s folder, run: pip install ".[{extra}]"'
         ) from error
