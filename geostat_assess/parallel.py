@@ -85,8 +85,9 @@ def parallel_map(
         if remote and cluster is not None:
             results = cluster.map(function, shared, items)
         elif workers > 1:
-            kind = "processes" if processes else "threads"
-            pool = joblib.Parallel(workers, prefer=kind, return_as="generator")
+            # Tasks on threads fill shared arrays, so the user's joblib backend must not move them.
+            backend = "loky" if processes else "threading"
+            pool = joblib.Parallel(workers, backend=backend, return_as="generator")
             results = pool(joblib.delayed(as_task)(bound, item) for item in items)
         else:
             results = (as_task(bound, item) for item in items)
