@@ -19,12 +19,15 @@ from geostat_assess.variogram.model import Structure, Variogram
 
 TOLERANCE = 2e-3  # of the semivariance, at every lag
 _NEGLIGIBLE = 1e-5  # correlation
-_SMALL_TORUS, _MAX_TORUS = 2**17, 2**27
+_SMALL_TORUS, _MAX_TORUS = 2**15, 2**27
 _FILTER_ORDER = 6
 _BAND = 1.55  # the low-pass filter is negligible beyond this multiple of its wavenumber
 _SPARE_NODES = 6
-# Nodes for the long waves, and padding in units of the filter's inverse wavenumber.
-_ATTEMPTS = ((900, 12.0), (1_600, 22.0), (2_500, 36.0), (3_600, 64.0))
+# The torus is padded by these multiples of the filter's inverse wavenumber, until one is accurate.
+_PADDINGS = (12.0, 22.0, 36.0, 64.0)
+_NODE_COUNTS = (150, 225, 320, 450, 640, 900, 1_250, 1_800, 2_500, 3_600)
+# Factoring the covariance of n nodes takes as long as the usual draws on a torus of this * n³ cells.
+_FACTORING = 4e-4
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,11 @@ class Embedding:
         plain = lattice.size + np.ceil(reach / np.abs(lattice.step))
         # The kink at the end of a bounded family is neither a short wave nor smooth.
         kinked = FAMILIES[structure.family].bounded and reach.max() < lattice.extent.max()
-        for attempt in _ATTEMPTS if plain.prod() > _SMALL_TORUS and not kinked else ():
-            cheaper = _split_torus(lattice, *attempt).prod() < plain.prod() / 1.5
-            if cheaper and self._adopt(covariance, *_split(continuous, lattice, *attempt)):
+        for padding in _PADDINGS if plain.prod() > _SMALL_TORUS and not kinked else ():
+            cost, nodes = min((_split_cost(lattice, n, padding), n) for n in _NODE_COUNTS)
+            if cost > plain.prod() and plain.prod() <= _MAX_TORUS:
+                break
+            if self._adopt(covariance, *_split(continuous, lattice, nodes, padding)):
                 return
         if plain.prod() <= max(_MAX_TORUS, 4 * lattice.count):
             torus = _fast(plain)
@@ -132,6 +137,16 @@ def _wavenumber(lattice: Lattice, nodes: int) -> float:
 def _split_torus(lattice: Lattice, nodes: int, padding: float) -> np.ndarray:
     pad = padding / _wavenumber(lattice, nodes) / np.abs(lattice.step)
     return _fast(lattice.size + np.ceil(pad))
+
+
+def _split_cost(lattice: Lattice, nodes: int, padding: float) -> float:
+    """The work of a split, as the number of cells of a plain torus that would take as long.
+
+    Fewer nodes are quicker to factor, but leave longer waves to the torus, which must then be wider.
+    """
+    torus = _split_torus(lattice, nodes, padding)
+    filtering = 2 * (torus - lattice.size).prod()
+    return float(torus.prod() + filtering + _FACTORING * nodes**3)
 
 
 def _split(

@@ -50,3 +50,14 @@ def test_long_waves_on_a_large_lattice_have_the_models_semivariance():
     wanted = ga.Variogram(0, [structure]).semivariance(*lattice.points(nodes).T)
     np.testing.assert_allclose(np.var(draws - draws[:, :1], axis=0) / 2, wanted, rtol=0.1)
     assert draws[:, 0].var() == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize("family", ["exponential", "matern", "gaussian"])
+def test_a_small_lattice_with_a_long_range_needs_few_nodes_and_a_small_torus(family):
+    """The work grows with the cube of the nodes, so a small grid must not get a large grid's."""
+    lattice = Lattice(np.zeros(2), np.array([1.0, -1.0]), np.array([50, 50]))
+    structure = ga.Structure(family, 1, 200, 30, 0.5, shape=1.5 if family == "matern" else None)
+    embedding = Embedding(structure, 1e-6, lattice)
+    assert embedding.error <= 2e-3
+    assert np.prod(embedding._long.factor.shape[:2]) < 600
+    assert embedding._torus.prod() < 200**2
