@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 import geostat_assess as ga
 
@@ -77,3 +78,51 @@ def pilot(seed, cells=70):
         truth,
         [37.5, 50],
     )
+
+
+def _square(random, count, cells=40):
+    """A grid of a 1 km square, and the points of `count` random samples and then of its cells."""
+    grid = ga.make_grid((0, 0, 1000, 1000), 1000 / cells)
+    centres = np.stack(np.meshgrid(grid.x, grid.y), axis=-1).reshape(-1, 2)
+    return grid, np.r_[random.uniform(0, 1000, (count, 2)), centres]
+
+
+def _gaussian(random, points, scale):
+    """An exact draw of a standard normal field with an exponential covariance."""
+    lower = np.linalg.cholesky(np.exp(-cdist(points, points) / scale))
+    return lower @ random.normal(size=len(points))
+
+
+def _split(grid, points, values, limit, threshold):
+    """The trial whose samples lead the points. Values below the limit are non-detects."""
+    count = len(points) - grid.x.size * grid.y.size
+    X, y = pd.DataFrame(points[:count], columns=["x", "y"]), values[:count]
+    truth = values[count:].reshape(grid.y.size, grid.x.size)
+    return Trial(X, np.maximum(y, limit), y < limit, grid, truth, [threshold])
+
+
+def mostly_non_detects(seed, censored=0.9, percentile=0.97):
+    """120 samples of exp(2Z), where Z has a scale of 60 m. The lowest 90% are non-detects."""
+    random = np.random.default_rng(seed)
+    grid, points = _square(random, 120)
+    values = np.exp(2 * _gaussian(random, points, 60))
+    limit, threshold = np.quantile(values[:120], censored), np.quantile(values[120:], percentile)
+    return _split(grid, points, values, limit, threshold)
+
+
+def threshold_below_the_limit(seed):
+    """The lowest 75% are non-detects, and 70% of the land exceeds the threshold."""
+    return mostly_non_detects(seed, 0.75, 0.3)
+
+
+def hot_spots(seed):
+    """40 to 150 samples of a background near 12 with 1 to 5 plumes, which they may all miss."""
+    random = np.random.default_rng(seed)
+    grid, points = _square(random, random.integers(40, 151))
+    noise = random.normal(size=len(points))
+    values = 12 * np.exp(0.25 * _gaussian(random, points, 150) + 0.15 * noise)
+    for _ in range(random.integers(1, 6)):
+        distances = np.hypot(*(points - random.uniform(0, 1000, 2)).T)
+        peak, spread = np.exp(random.uniform(np.log(200), np.log(5_000))), random.uniform(15, 40)
+        values += peak * np.exp(-((distances / spread) ** 2) / 2)
+    return _split(grid, points, values, 0, 50)
