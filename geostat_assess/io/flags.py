@@ -14,6 +14,7 @@ FLAG_OPTION = "flag= (--flag on the command line)"
 BELOW = {"u", "uj", "lt", "censored"}
 # J is the qualifier of a detected, estimated value.
 DETECTED = {"=", "d", "j", "detect", "detected", "uncensored"}
+ABOVE = {">", ">=", "≥", "gt"}
 YES = {"yes", "y", "true", "t", "1", "1.0", "1,0", "ja", "wahr"}
 NO = {"no", "n", "false", "f", "0", "0.0", "0,0", "nein", "falsch"}
 
@@ -49,6 +50,15 @@ def read_flags(cells: pd.Series, where: str) -> tuple[pd.Series, list[str]]:
     return flags, [note] if answers else []
 
 
+def flagged_above(table: Table, used: set[int], value: int, flag: int | None) -> pd.Series:
+    """The rows that the `flag` column, or else any flag column of the value, marks with >."""
+    unused = (at for at in range(len(table.names)) if at not in used and _may_flag(table, at))
+    found = pd.Series(False, table.lines)
+    for at in [flag] if flag is not None else [at for at in unused if _belongs(table, at, value)]:
+        found |= table.column(at).str.lower().isin(ABOVE).astype(bool)
+    return found
+
+
 def check_unnamed_flags(table: Table, used: set[int], value: int, measured: pd.Index) -> list[str]:
     """Refuse or note an unused column that seems to flag some of the `measured` lines."""
     notes = []
@@ -71,7 +81,7 @@ def _meaning(text: str, inverse: bool) -> bool | None:
         return (text in YES) != inverse
     if text in BELOW or (text not in MISSING and re.fullmatch(NON_DETECT, text)):
         return True
-    return False if text in DETECTED else None
+    return False if text in DETECTED | ABOVE else None
 
 
 def _words(name: object) -> str:

@@ -78,8 +78,8 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
     # Ties are broken by the rows' content, so that their order in the file does not matter.
     content = pd.util.hash_pandas_object(pd.concat([samples.X, samples.extra], axis=1), index=False)
     rows = rows[np.argsort(content.to_numpy()[rows])]
-    values, censored = samples.y.to_numpy()[rows], samples.censored[rows]
-    chosen, values, censored = _statistic(groups[rows], values, censored, rule == "maximum")
+    results = samples.y.to_numpy()[rows], samples.censored[rows], samples.above[rows]
+    chosen, values, censored, above = _statistic(groups[rows], *results, rule == "maximum")
     lines, order = samples.X.index, np.argsort(rows[chosen])
     kept = rows[chosen][order]
     notes.append(f"{len(groups):,} rows were merged into {len(kept):,} by their {rule} value.")
@@ -88,6 +88,7 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
         X=samples.X.iloc[kept],
         y=pd.Series(values[order], lines[kept], name=samples.y.name),
         censored=censored[order],
+        above=above[order],
         extra=samples.extra.iloc[kept],
         merged_into=pd.Series(lines[rows[chosen]][groups], lines),
         notes=samples.notes + notes,
@@ -95,22 +96,33 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
 
 
 def _statistic(
-    groups: np.ndarray, values: np.ndarray, censored: np.ndarray, maximum: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per group: the row that gives its maximum or median, that value, and whether it is a limit.
+    groups: np.ndarray, values: np.ndarray, censored: np.ndarray, above: np.ndarray, maximum: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Per group: the row that gives its maximum or median, that value, `censored` and `above`.
 
-    Non-detects are ranked once at their limit and once below everything. A rank that has the same
-    value both times is known; otherwise it is only known to lie below the first. If just the
-    lower of a median's two ranks is unknown, it counts as the middle of its range.
+    The rows are ranked three times: as written, with non-detects below everything, and with
+    values such as >100 above everything. A rank that keeps its value is known; otherwise only a
+    bound is. If just the lower of a median's two ranks is a non-detect, it counts as the middle
+    of its range.
     """
     counts = np.bincount(groups)
     starts = np.cumsum(counts) - counts
     upper = starts + (counts - 1 if maximum else counts // 2)
     lower = upper if maximum else starts + (counts - 1) // 2
-    order = np.lexsort((~censored, values, groups))
-    floors = np.where(censored, -np.inf, values)
-    high, low = values[order], floors[np.lexsort((floors, groups))]
-    unknown = low[upper] < high[upper]
-    least = np.where(np.isinf(low[lower]), 0, low[lower])
-    second = np.where(unknown, high[lower], (least + high[lower]) / 2)
-    return order[upper], (high[upper] + second) / 2, unknown
+    order = np.lexsort((above, ~censored, values, groups))
+    written = values[order]
+    floors, ceilings = (
+        bounds[np.lexsort((bounds, groups))]
+        for bounds in (np.where(censored, -np.inf, values), np.where(above, np.inf, values))
+    )
+    may_be_lower = floors[upper] < written[upper]
+    may_be_higher = (ceilings[upper] > written[upper]) | (ceilings[lower] > written[lower])
+    floors[np.isinf(floors)] = 0
+    is_below = may_be_lower & np.isfinite(ceilings[upper])
+    is_above = may_be_higher & ~is_below
+    value = np.select(
+        [is_below, is_above],
+        [ceilings[upper] + ceilings[lower], floors[upper] + floors[lower]],
+        written[upper] + (floors[lower] + written[lower]) / 2,
+    )
+    return order[upper], value / 2, is_below, is_above

@@ -77,6 +77,12 @@ def split_limits(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     return bare, worded | stated
 
 
+def split_lower_bounds(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Reduce cells such as >100 to their number, and say which they were."""
+    stated = pd.Series(matches(cells, r"[>≥]=?[\s\pZ]*[.,]?\d.*"), cells.index)
+    return cells.mask(stated, cells.str.lstrip(f">≥=\t{_SPACES}")), stated
+
+
 def decimal_marks(both: pd.DataFrame) -> set[str]:
     """The decimal marks proved by cells that can be read in one way only."""
     point, comma = both["."].notna(), both[","].notna()

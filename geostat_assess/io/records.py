@@ -50,6 +50,7 @@ class Records:
         self.unit = self._take_units_row()
         self.n_read = len(self.columns[VALUE])
         self.censored = pd.Series(False, self.columns[VALUE].index)
+        self.above = self.censored.copy()
         self._marks: set[str] = set()
 
     def where(self, key: Key) -> str:
@@ -61,7 +62,8 @@ class Records:
         self._drop_summaries()
         cells, measured = self.columns[VALUE], VALUE not in categorical
         if measured:
-            self.columns[VALUE], marked = numbers.split_limits(cells)
+            bare, self.above = numbers.split_lower_bounds(cells)
+            self.columns[VALUE], marked = numbers.split_limits(bare)
             self._find_non_detects(marked)
         measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
         self._drop(numbers.is_missing(cells) & ~self.censored, "no value")
@@ -176,6 +178,7 @@ class Records:
             self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
             self.columns = {key: column[~rows] for key, column in self.columns.items()}
             self.censored = self.censored[~rows]
+            self.above = self.above[~rows]
 
     def _note_doubtful_values(self) -> None:
         values, used = self.columns[VALUE], "were used as measurements"

@@ -22,7 +22,7 @@ class Samples:
     X : DataFrame
         Projected coordinates ``x`` and ``y``, then the covariates. The index is the file's line.
     y : Series
-        The values, or the detection limit where a row is censored.
+        The values, or the limit where a row is `censored` or `above`.
     censored : ndarray of bool, shape (n,)
         True for non-detects.
     crs : pyproj.CRS or None
@@ -43,6 +43,8 @@ class Samples:
         Further columns that are not covariates, with the index of `X`.
     merged_into : Series or None
         If rows were merged: for each used line of the file, the line of `X` that stands for it.
+    above : ndarray of bool, shape (n,)
+        True for rows that are only known to exceed their value, such as ``>100``.
     """
 
     X: pd.DataFrame
@@ -57,6 +59,11 @@ class Samples:
     unit: str | None = None
     extra: pd.DataFrame = field(default_factory=pd.DataFrame)
     merged_into: pd.Series | None = None
+    above: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.above):
+            object.__setattr__(self, "above", np.zeros(len(self.y), dtype=bool))
 
     @property
     def n_used(self) -> int:
@@ -113,6 +120,7 @@ class Samples:
             X=self.X[~rows],
             y=self.y[~rows],
             censored=self.censored[~rows],
+            above=self.above[~rows],
             extra=self.extra.reindex(self.X.index[~rows]),
             merged_into=merged,
             notes=[*self.notes, left_out_note(reason, lines)],

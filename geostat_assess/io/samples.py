@@ -15,7 +15,7 @@ from geostat_assess.io.coordinates import check_coordinates, stated_crs, working
 from geostat_assess.io.crs import CRS_OPTION, crs_name, same_crs
 from geostat_assess.io.dates import read_dates
 from geostat_assess.io.detection import at_limits
-from geostat_assess.io.flags import check_unnamed_flags
+from geostat_assess.io.flags import check_unnamed_flags, flagged_above
 from geostat_assess.io.formats import read_table
 from geostat_assess.io.layers import is_json
 from geostat_assess.io.lines import left_out_note
@@ -209,8 +209,12 @@ def _add_non_detects(records: Records, limits: list[float], *, check_flags: bool
     declared, notes = at_limits(records.columns[VALUE], limits, records.where(VALUE))
     records.censored |= declared
     records.notes += notes
+    used, lines = set(records.positions.values()), records.censored.index
+    if check_flags or FLAG in records.positions:
+        value, flag = records.positions[VALUE], records.positions.get(FLAG)
+        records.above |= flagged_above(records.table, used, value, flag).loc[lines]
+    records.censored &= ~records.above
     if check_flags:
-        used, lines = set(records.positions.values()), records.censored.index
         # A flagged row often has an empty value, and would be left out for that.
         measured = lines[~records.censored].union(records.left_out.get("no value", []))
         records.notes += check_unnamed_flags(
@@ -234,6 +238,7 @@ def _assemble(
         X=pd.DataFrame(features),
         y=columns[VALUE],
         censored=records.censored.to_numpy(dtype=bool),
+        above=records.above.to_numpy(dtype=bool),
         crs=crs,
         notes=records.table.notes + notes + records.notes,
         n_read=records.n_read,

@@ -117,3 +117,24 @@ def test_row_order_does_not_matter(read, rule):
 def test_a_well_is_one_despite_odd_spaces_split_accents_or_a_merged_cell(read):
     rows = [(0, "1;Süd 1;"), (4, "2;Su\u0308d\u00a0 1;"), (0, "3;;")]
     assert read(rows, merge="median", well="id").y.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("rule", "cells", "expected"),
+    [
+        ("maximum", [">100", "2"], ">100"),
+        ("maximum", [">100", "150"], ">150"),
+        ("maximum", [">100", "<200"], ">100"),
+        ("median", [">100", "2", "3"], "3"),
+        ("median", [">100", ">200", "3"], ">100"),
+        ("median", [">100", "150", "200"], ">150"),
+        ("median", [">100", "20"], ">60"),
+        ("median", [">100", "<2"], ">50"),
+        ("median", [">2", "5", "<10"], "<10"),
+    ],
+)
+def test_rules_treat_values_above_a_limit_as_bounds(read, rule, cells, expected):
+    for order in permutations(cells):
+        samples = read([(0, f"{cell};;") for cell in order], merge=rule)
+        sign = "<" * samples.censored.item() + ">" * samples.above.item()
+        assert f"{sign}{samples.y.item():g}" == expected

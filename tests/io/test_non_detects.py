@@ -85,3 +85,13 @@ def test_a_declared_limit_marks_equal_values_only(read):
     assert "0.4427 were taken as non-detects: 1" in samples.notes[0]
     with pytest.raises(InputError, match=r"the nearest is 0\.4427"):
         read(*rows, detection_limits=[0.44])
+
+
+@pytest.mark.parametrize("flag", [None, "qualifier"])
+def test_values_above_a_limit_are_marked_by_their_cell_or_a_flag(read, flag):
+    rows = ">100;", "≥ 7,5;", ">=3;", "100;>", "100;", "<2;"
+    samples = read("zinc;qualifier", *rows, flag=flag)
+    assert samples.y.tolist() == [100, 7.5, 3, 100, 100, 2]
+    assert samples.above.tolist() == [True] * 4 + [False] * 2
+    assert samples.censored.tolist() == [False] * 5 + [True]
+    assert samples.leave_out(samples.y.to_numpy() < 50, "no soil").above.tolist() == [1, 1, 0]

@@ -105,7 +105,7 @@ def test_what_settles_the_decimal_mark(table, text, decimal, first):
         (column("n.d.", "5"), "line 2: 'n.d.'.*detection limit"),
         (column("5", "<LOD"), "line 3: '<LOD'.*detection limit"),
         (column("5", "<0"), "line 3: a detection limit must be above 0"),
-        (column("5", ">100"), "line 3: '>100' is not a number"),
+        (column("5", ">high"), "line 3: '>high' is not a number"),
         (column("5", "inf"), "not a number"),
         (column("5", "1.2.3"), "not a number"),
         (column("5", "3,5", "4", delimiter=","), "line 3: more cells"),
