@@ -26,7 +26,7 @@ _SPARE_NODES = 6
 # The torus is padded by these multiples of the filter's inverse wavenumber, until one is accurate.
 _PADDINGS = (12.0, 22.0, 36.0, 64.0)
 _NODE_COUNTS = (150, 225, 320, 450, 640, 900, 1_250, 1_800, 2_500, 3_600)
-# Factoring the covariance of n nodes takes as long as the usual draws on a torus of this * n³ cells.
+# Factoring the covariance of n nodes takes as long as the draws on a torus of this times n³ cells.
 _FACTORING = 4e-4
 
 
@@ -65,15 +65,14 @@ class Embedding:
         plain = lattice.size + np.ceil(reach / np.abs(lattice.step))
         # The kink at the end of a bounded family is neither a short wave nor smooth.
         kinked = FAMILIES[structure.family].bounded and reach.max() < lattice.extent.max()
-        for padding in _PADDINGS if plain.prod() > _SMALL_TORUS and not kinked else ():
-            cost, nodes = min((_split_cost(lattice, n, padding), n) for n in _NODE_COUNTS)
-            if cost > plain.prod() and plain.prod() <= _MAX_TORUS:
-                break
-            if self._adopt(covariance, *_split(continuous, lattice, nodes, padding)):
-                return
-        if plain.prod() <= max(_MAX_TORUS, 4 * lattice.count):
-            torus = _fast(plain)
-            if self._adopt(covariance, torus, _wrapped_spectrum(continuous, lattice, torus), None):
+        splits = _splits(lattice) if plain.prod() > _SMALL_TORUS and not kinked else []
+        whole = [(plain.prod(), 0, 0.0)] * bool(plain.prod() <= max(_MAX_TORUS, 4 * lattice.count))
+        for _, nodes, padding in sorted(splits + whole):  # the least work first
+            if nodes:
+                parts = _split(continuous, lattice, nodes, padding)
+            else:
+                parts = _fast(plain), _wrapped_spectrum(continuous, lattice, _fast(plain)), None
+            if self._adopt(covariance, *parts):
                 return
         raise InputError(
             f"The structure ({structure}) cannot be simulated accurately on {lattice.count:,} "
@@ -139,10 +138,19 @@ def _split_torus(lattice: Lattice, nodes: int, padding: float) -> np.ndarray:
     return _fast(lattice.size + np.ceil(pad))
 
 
+def _splits(lattice: Lattice) -> list[tuple[float, int, float]]:
+    """The work, nodes and padding of the quickest split at each padding, and of the finest."""
+    choices = [(_NODE_COUNTS, padding) for padding in _PADDINGS]
+    return [
+        min((_split_cost(lattice, nodes, padding), nodes, padding) for nodes in counts)
+        for counts, padding in [*choices, (_NODE_COUNTS[-1:], _PADDINGS[-1])]
+    ]
+
+
 def _split_cost(lattice: Lattice, nodes: int, padding: float) -> float:
     """The work of a split, as the number of cells of a plain torus that would take as long.
 
-    Fewer nodes are quicker to factor, but leave longer waves to the torus, which must then be wider.
+    Fewer nodes are quicker to factor, but leave longer waves to the torus, which must be wider.
     """
     torus = _split_torus(lattice, nodes, padding)
     filtering = 2 * (torus - lattice.size).prod()
@@ -151,7 +159,7 @@ def _split_cost(lattice: Lattice, nodes: int, padding: float) -> float:
 
 def _split(
     covariance: Covariance, lattice: Lattice, nodes: int, padding: float
-) -> tuple[np.ndarray, np.ndarray, _LongWaves]:
+) -> tuple[np.ndarray, np.ndarray, _LongWaves | None]:
     """The torus, the spectrum of the short waves on it, and the long waves."""
     torus, wavenumber = _split_torus(lattice, nodes, padding), _wavenumber(lattice, nodes)
     spectrum = _short_spectrum(covariance, lattice, torus, wavenumber)

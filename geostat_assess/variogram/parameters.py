@@ -57,7 +57,9 @@ class Form:
         if "azimuth" in free:
             found["azimuth"] = math.degrees(free["azimuth"]) % 180
         if "cosine" in free:
-            found["ratio"] = math.exp(-math.hypot(free["cosine"], free["sine"]))
+            found["ratio"] = math.exp(
+                max(-math.hypot(free["cosine"], free["sine"]), _LOG_NARROWEST)
+            )
             found["azimuth"] = math.degrees(math.atan2(free["sine"], free["cosine"])) / 2 % 180
         if "scale" in free:
             found["scale"] *= self.extent / math.sqrt(found.get("ratio", 1))
