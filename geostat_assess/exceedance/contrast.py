@@ -34,9 +34,9 @@ def contrast_areas(
     """
     require_kriging(model)
     cells, training = Cells.of(grid, model), model.training_
-    points = training.locations.points[training.locations.of_row]
+    samples = training.locations.points, training.intervals.values
     thresholds = checked_thresholds(thresholds)
-    models = [m.fit(points, training.values) for m in (NearestNeighbor(), InverseDistance())]
+    models = [m.fit(*samples) for m in (NearestNeighbor(), InverseDistance())]
     counts = np.zeros((len(thresholds), 3))
     for _, found in cells.map(partial(_count_simple, thresholds), (models,), "Simpler maps"):
         counts[:, :2] += found

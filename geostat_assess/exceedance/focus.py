@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from geostat_assess.errors import InputError, TooLittleData
-from geostat_assess.exceedance.held_out import exceeding, held_out_parts, predictable
+from geostat_assess.exceedance.held_out import exceeding, held_out_locations, held_out_parts
 from geostat_assess.kriging.estimators import Kriging
+from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.parallel import parallel_map
 
@@ -27,11 +28,11 @@ def require_focus(focus: Any) -> None:
 def focused(
     model: KrigingModel, thresholds: list[float], focus: Any, n_jobs: int | None
 ) -> KrigingModel:
-    """This model, or a copy that censors the values up to half the lowest threshold."""
-    level = min(thresholds) / 2
+    """This model, or a copy that treats the values well below the thresholds as non-detects."""
 
     def choose(plain: Kriging) -> Kriging:
-        if not _can_focus(plain, level):
+        level, tested = _level(plain, min(thresholds))
+        if level is None:
             return plain
         try:
             candidate = plain.refitted(censor_below=level)
@@ -39,20 +40,27 @@ def focused(
             if focus != "auto":
                 raise
             return plain
-        taken = focus != "auto" or _sharper(candidate, plain, thresholds, n_jobs)
+        taken = focus != "auto" or not tested or _sharper(candidate, plain, thresholds, n_jobs)
         return candidate if taken else plain
 
     return model.with_pieces(choose) if focus else model
 
 
-def _can_focus(model: Kriging, level: float) -> bool:
-    training, recipe = model.training_, model.recipe()
-    if recipe.given or recipe.sized or recipe.censor_below is not None or level <= 0:
-        return False
-    known = model.parameters_.adjustments.apply(training).censored
-    above = np.sum(~known & (training.values > level))
-    censored = np.mean(~known & (training.values <= level))
-    return above >= _FEWEST_ABOVE and censored >= _FEWEST_CENSORED
+def _level(model: Kriging, threshold: float) -> tuple[float | None, bool]:
+    """The level to censor up to, if any, and whether held-out samples can judge that.
+
+    A few hot spots are too few to judge by. But where a wide gap sets them apart, they have their
+    own source, and the highest values of the background are no nearer to being one than the rest.
+    """
+    known, recipe = model.training_.intervals, model.recipe()
+    if recipe.given or recipe.sized or recipe.censor_below is not None or threshold <= 0:
+        return None, False
+    detected, level = known.values[~known.censored], threshold / 2
+    if np.sum(detected > level) >= _FEWEST_ABOVE:
+        enough = np.sum(detected <= level) >= _FEWEST_CENSORED * len(known.low)
+        return level if enough else None, True
+    top = top_of_background(known) if model.transform_.name == "spline" else None
+    return top if top is not None and top <= threshold else None, False
 
 
 def _sharper(
@@ -64,14 +72,13 @@ def _sharper(
 
     def gains(held: np.ndarray) -> np.ndarray:
         rest = training.subset(np.flatnonzero(~held))
-        rows, losses = predictable(rest.drift, training, held), []
-        points = training.locations.points[training.locations.of_row[rows]]
-        drift = rest.drift.matrix(training.table_of(rows))
+        tested, table = held_out_locations(rest.drift, training, held)
+        points, drift, losses = training.locations.points[tested], rest.drift.matrix(table), []
         for model in (plain, candidate):
             field = model.recipe().condition(rest, model.parameters_)
             predictive = field.predictive(points, drift, 1)
             chances = np.column_stack([predictive.exceedance(t) for t in thresholds])
-            losses.append(np.nansum((chances - truth[rows]) ** 2, axis=1))
+            losses.append(np.nansum((chances - truth[tested]) ** 2, axis=1))
         return losses[0] - losses[1]
 
     parts = held_out_parts(training, seed=1)

@@ -9,14 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.areas import area_table
+from geostat_assess.exceedance.areas import area_table, with_missed_hot_spots
 from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening, stride_for
 from geostat_assess.exceedance.focus import focused, require_focus
-from geostat_assess.exceedance.notes import focus_notes, threshold_notes
+from geostat_assess.exceedance.notes import focus_notes, threshold_notes, undecided_caveat
 from geostat_assess.exceedance.probabilities import PointChances, block_chances
 from geostat_assess.exceedance.ranking import Ranking, cutoff_of
 from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.exceedance.support import Support, is_point, require_support
+from geostat_assess.exceedance.support import Support, is_point, points_per_side, require_support
 from geostat_assess.exceedance.tally import Draws, Tally, tally
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
@@ -60,9 +60,10 @@ def map_exceedance(
         As in `simulate`. Realisations are not kept.
     focus : "auto", True or False
         Censor the values up to half the lowest threshold; "auto" does so where cross-validation
-        shows it to be sharper. It applies to point support and fitted variograms only.
+        shows it to be sharper. Beside a few hot spots, it censors the background. It applies to
+        point support and fitted variograms only.
     support : "point", "cell", or polygons as a path or GeoDataFrame
-        Apply the threshold at cell centres, to the means of cells, or to those of polygons.
+        Apply the threshold at points, to the means of cells, or to those of polygons.
     region : str
         "area-true" has the expected area. "cutoff=0.5" takes that probability and above. "cost=3"
         has the least expected cost if a missed area costs 3 times a wrongly designated one.
@@ -72,7 +73,7 @@ def map_exceedance(
     coarsen : "auto" or int
         Simulate one point in each square of this many cells a side. "auto" does so above 2.5
         million cells. It touches only the intervals and the credible regions; see
-        docs/large-jobs.md.
+        docs/large-jobs.md. "auto" also divides cells whose centres cannot stand for the land.
 
     Examples
     --------
@@ -124,7 +125,8 @@ def map_exceedances(
     cells = Cells.of(grid, model)
     stride, zones = stride_for(cells.assessed, coarsen, is_point(support)), Zones.of(grid, cells)
     coarse = CoarseGrid.of(cells, zones, stride) if stride > 1 else None
-    units = Support.of(support, cells, model, coarse.targets if coarse else None)
+    side = points_per_side(cells, model.locations_) if coarsen == "auto" and not coarse else 1
+    units = Support.of(support, cells, model, coarse.targets if coarse else None, side)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
     original, table = model, units.targets.table
@@ -138,22 +140,25 @@ def map_exceedances(
     for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
         ranking = Ranking(units, probability, own.extremes, level)
         designated = ranking.region(region)
-        areas = area_table(zones, units, probability, designated.inside, own.areas, level)
+        drawn, missed = with_missed_hot_spots(own.areas, zones, units, model, threshold)
+        areas = area_table(zones, units, probability, designated.inside, drawn, level)
         areas.insert(0, "threshold", float(threshold))
         results[threshold] = Exceedance(
             threshold=threshold,
             probability=units.raster(probability, "probability"),
             designated=designated,
             areas=areas.assign(**sampling),
-            share_draws=own.areas[:, 0] / units.sizes.sum(),
+            share_draws=drawn[:, 0] / units.sizes.sum(),
             level=level,
             model=model,
             notes=notes
             + [f"Above {threshold:g}: {note}" for note in designated.notes]
-            + threshold_notes(model, table, threshold, realizations, level),
+            + threshold_notes(model, threshold, realizations, level)
+            + missed,
             support=units.name,
             blocks=None if blocks is None else blocks.assign(probability=probability),
             ranking=ranking,
+            caveat=undecided_caveat(model, threshold),
         )
     return results
 
@@ -192,7 +197,10 @@ def _assess(
     chances, blocks = PointChances(thresholds, draws.n_jobs), None
     if coarse is not None:
         return _assess_coarsely(model, units, zones, coarse, chances, draws)
-    if units.name == "point":
+    if units.points_per_cell > 1:
+        each = chances(model, units.targets.table)
+        probabilities = each.reshape(len(thresholds), -1, units.points_per_cell).mean(axis=2)
+    elif units.name == "point":
         probabilities = chances.of_cells(model, units.cells)
     else:
         probabilities, blocks = block_chances(model, units, thresholds, draws)

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
 
 _FEW_REALIZATIONS, _TAIL_REALIZATIONS = 100, 10
+_MANY_UNDECIDED = 0.05  # share of the locations
 
 
 def focus_notes(
@@ -26,23 +28,30 @@ def focus_notes(
     ]
 
 
+def undecided_caveat(model: KrigingModel, threshold: float) -> str | None:
+    """What the headline must add if many samples' limits leave open whether they exceed."""
+    known = model.training_.intervals
+    undecided = np.isnan(known.exceeding(threshold))
+    if undecided.mean() < _MANY_UNDECIDED:
+        return None
+    below = (undecided & known.above).sum() < undecided.sum() / 2
+    where = "below the detection limit" if below else "above the highest measurable value"
+    return (
+        f"The threshold lies {where} at {undecided.sum():,} of {len(undecided):,} locations, so "
+        "the samples cannot settle the area. The interval spans what they allow, and the estimate "
+        "is only a guess within it."
+    )
+
+
 def threshold_notes(
-    model: KrigingModel, table: pd.DataFrame, threshold: float, realizations: int, level: float
+    model: KrigingModel, threshold: float, realizations: int, level: float
 ) -> list[str]:
     """Why the answer for one threshold may be weak."""
-    notes, values = [], model.training_.values
-    caps = [
-        cap for part, _ in model.pieces(table) for cap in part.parameters_.adjustments.caps.items()
-    ]
+    notes, values = [], model.training_.intervals.values
     if not values.min() <= threshold <= values.max():
         notes.append(
             f"The threshold {threshold:g} lies beyond every sample ({values.min():g} to "
             f"{values.max():g}), so its probabilities are extrapolated from the model's tail."
-        )
-    if any(bound <= threshold < outlier for (_, outlier), bound in caps):
-        notes.append(
-            f"An outlier that exceeds {threshold:g} was capped below it. If it is real, the "
-            "probabilities around it are too low."
         )
     enough = max(_FEW_REALIZATIONS, round(_TAIL_REALIZATIONS / (1 - level)))
     if realizations < enough:

@@ -1,7 +1,7 @@
 """From probabilities to a designated region.
 
-Every region takes the units in the order of falling probability, and equal ones in their own order.
-The rules differ in where they stop.
+Every region takes the units in the order of falling probability, and the rules differ in where they
+stop. Units of equal probability are taken all together or not at all.
 """
 
 import math
@@ -18,6 +18,7 @@ from geostat_assess.grid.storage import WINDOW_CELLS
 from geostat_assess.parallel import slices
 
 RULES = ("area-true", "inner", "outer")
+_TIED = 1e-8  # probabilities that differ by less than this share differ by rounding alone
 
 
 def cutoff_of(rule: str) -> float | None:
@@ -80,16 +81,17 @@ class Ranking:
 
     def _delineate(self, rule: str) -> Region:
         (ranked, sizes), km2 = self._ranked(), self.support.cell_km2
-        count = self._count(rule, ranked, sizes)
+        wanted = self._count(rule, ranked, sizes)
+        without, with_all = _around_ties(ranked, wanted)
+        nearer = rule == "area-true" and with_all - wanted < wanted - without
+        count = with_all if nearer or rule not in ("area-true", "inner") else without
         lowest = float(ranked[count - 1]) if count else math.nan
-        inside, tied = self.probability > lowest, np.flatnonzero(self.probability == lowest)
-        taken = count - np.count_nonzero(inside)
-        inside[tied[:taken]] = True
-        notes = []
-        if rule == "area-true" and len(tied) - taken > 0.01 * count + 1:
+        inside, notes = self.probability >= lowest, []
+        if rule == "area-true" and abs(count - wanted) > 0.01 * wanted + 1:
             notes.append(
-                f"{len(tied):,} cells share the probability {lowest:.2g} at the edge of the "
-                "region, and the first of them were taken. The data do not say which exceed."
+                f"{with_all - without:,} cells share the probability {ranked[without]:.2g} at the "
+                "edge of the region. The data do not say which of them exceed, so it takes "
+                f"{'all' if nearer else 'none'} of them, and differs from the estimated area."
             )
         area, right = _sums(ranked[:count], sizes[:count])
         missed = _sums(ranked[count:], sizes[count:])[1]
@@ -113,6 +115,14 @@ class Ranking:
         if rule == "inner":
             return int(first_below[k - 1]) if k else 0
         return int(last_above[-k]) + 1 if k else len(ranked)
+
+
+def _around_ties(ranked: np.ndarray, count: int) -> tuple[int, int]:
+    """The nearest numbers of units, up to and from `count`, that part no equal probabilities."""
+    if not 0 < count < len(ranked) or ranked[count] < ranked[count - 1] * (1 - _TIED):
+        return count, count
+    above, within = ranked > ranked[count] * (1 + _TIED), ranked >= ranked[count] * (1 - _TIED)
+    return int(np.count_nonzero(above)), int(np.count_nonzero(within))
 
 
 def _sums(probability: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:

@@ -40,6 +40,8 @@ class Exceedance:
     support : "point", "cell" or "polygon"
     blocks : DataFrame or None
         For block means, a row per cell or polygon with its ``mean``, ``sd`` and ``probability``.
+    caveat : str or None
+        Belongs beside the area, where detection limits hide which samples exceed.
     notes : list of str
     """
 
@@ -54,6 +56,7 @@ class Exceedance:
     support: str
     blocks: pd.DataFrame | None
     ranking: Ranking
+    caveat: str | None
 
     @property
     def region(self) -> xr.DataArray:
@@ -84,11 +87,12 @@ class Exceedance:
     def __repr__(self) -> str:
         row = self.areas.iloc[0]
         means = "" if self.support == "point" else f" ({self.support} means)"
+        caveat = f". {self.caveat}" if self.caveat else ""
         area, total, lower, upper = map(
             rounded, (row.area_km2, row.total_km2, row.area_lower_km2, row.area_upper_km2)
         )
         return (
             f"Above {self.threshold:g}{means}: {area} of {total} km² ({row.share:.1%}); "
             f"{self.level * 100:g}% interval {lower} to {upper} km² ({row.share_lower:.1%} to "
-            f"{row.share_upper:.1%})"
+            f"{row.share_upper:.1%}){caveat}"
         )

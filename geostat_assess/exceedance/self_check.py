@@ -10,7 +10,7 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.exceedance.focus import focused, require_focus
-from geostat_assess.exceedance.held_out import exceeding, held_out_parts, predictable
+from geostat_assess.exceedance.held_out import exceeding, held_out_locations, held_out_parts
 from geostat_assess.exceedance.mapping import checked_thresholds
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.parallel import parallel_map
@@ -102,19 +102,19 @@ def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
 def _forecast(
     thresholds: list[float], focus: Any, model: KrigingModel, held: np.ndarray
 ) -> pd.DataFrame | str:
-    """A row per held-out sample and threshold, or the reason why the rest cannot be fitted."""
+    """A row per held-out location and threshold, or the reason why the rest cannot be fitted."""
     try:
         fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
     except InputError as error:
         return str(error)
     training = model.training_
-    rows, truth = predictable(fitted.drift_, training, held), exceeding(training, thresholds)
-    table = training.table_of(rows)
+    tested, table = held_out_locations(fitted.drift_, training, held)
+    truth = exceeding(training, thresholds)
     chances: list[Any] = [
-        fitted.predict_exceedance(table, t) if len(rows) else [] for t in thresholds
+        fitted.predict_exceedance(table, t) if len(tested) else [] for t in thresholds
     ]
-    constant = pd.DataFrame(truth[~held]).mean().to_numpy()
-    columns = np.array(thresholds), np.transpose(chances), truth[rows], constant
+    constant = pd.DataFrame(truth[training.locations.total(held) == 0]).mean().to_numpy()
+    columns = np.array(thresholds), np.transpose(chances), truth[tested], constant
     flat = np.reshape(np.broadcast_arrays(*columns), (len(_COLUMNS), -1)).T
     return pd.DataFrame(flat, columns=_COLUMNS).dropna()
 
@@ -145,9 +145,9 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
     for row in scores.itertuples():
         if unknown[row.threshold]:
             notes.append(
-                f"The threshold {row.threshold:g} is below the limit of {unknown[row.threshold]:,} "
-                "non-detects. The self-check leaves them out, so its observed share is too high, "
-                "and the Voronoi and inverse-distance maps count them as exceeding."
+                f"At {unknown[row.threshold]:,} locations the limits leave open whether "
+                f"{row.threshold:g} is exceeded. The self-check leaves them out, so its shares are "
+                "not those of the land. The Voronoi and inverse-distance maps use their limits."
             )
             continue
         if row.skill <= 0:

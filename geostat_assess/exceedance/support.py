@@ -1,7 +1,7 @@
 """What a threshold is applied to: points, the means of cells, or the means of polygons."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,10 @@ from geostat_assess.simulation.batches import Targets
 _MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
 _POLYGON_POINTS = 16, 1_000
 _POINTS_PER_RANGE, _MOST_PER_SIDE = 10, 64
+# Cells are divided if there are fewer than this many for each sample, or if more than this share of
+# them have a sample within this part of a side from their centre.
+_FEWEST_PER_SAMPLE, _MOST_CENTRED, _NEAR_CENTRE = 2, 0.08, 0.15
+_POINTS_PER_SAMPLE, _MOST_DIVIDED = 8, 1_000_000  # the points that they then get, and the limit
 
 
 class Parts(NamedTuple):
@@ -43,15 +47,23 @@ class Support:
     notes: list[str]
     polygons: Any = None  # a GeoDataFrame with a row per unit
     unit_of_cell: np.ndarray | None = None  # for polygons; -1 for none
+    points_per_cell: int = 1  # for point support; a cell's targets follow each other
 
     @classmethod
     def of(
-        cls, support: Any, cells: Cells, model: KrigingModel, coarse: Targets | None
+        cls, support: Any, cells: Cells, model: KrigingModel, coarse: Targets | None, side: int
     ) -> "Support":
-        """`coarse` targets are simulated in place of the centres of all cells."""
+        """Points are the `coarse` targets if given, or else `side` x `side` in each cell."""
         km2, notes = cells.area_km2()
         ones = np.broadcast_to(1.0, cells.count)
         each = ones, Parts(slice(None), slice(None), ones)
+        if is_point(support) and side > 1:
+            note = (
+                "The cell centres are too few, or too near the samples, to stand for the land. "
+                f"Each cell is assessed at {side} x {side} points, and has their mean probability."
+            )
+            targets = _within_cells(cells, side)
+            return cls("point", targets, cells, km2, *each, [*notes, note], points_per_cell=side**2)
         if is_point(support):
             targets = coarse or Targets(cells.table, cells.step)
             return cls("point", targets, cells, km2, *each, notes)
@@ -93,15 +105,37 @@ def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
         min(max(4, math.ceil(3 * size)), _MOST_PER_SIDE) if size > 0.1 else 2 if size > 0.02 else 1
     )
     side = max(1, min(wanted, int((_MAX_GRID_POINTS / len(cells.table)) ** 0.5)))
-    offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
-    blocks = np.repeat(np.arange(len(cells.table)), side**2)
-    points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
     note = (
         f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory, and "
         "vary too much."
     )
-    targets = Targets(_table(cells, blocks, points), cells.step / side, blocks)
-    return targets, [note] if side < wanted else []
+    blocks = np.repeat(np.arange(len(cells.table)), side**2)
+    return replace(_within_cells(cells, side), blocks=blocks), [note] if side < wanted else []
+
+
+def points_per_side(cells: Cells, samples: np.ndarray) -> int:
+    """Into how many points a side to divide each cell, so that the area is that of the land.
+
+    The centres alone do not stand for the land if there are hardly more of them than samples, nor
+    if many lie on samples and so are known. An even number of points leaves the centre out.
+    """
+    inside = samples[cells.containing(samples) >= 0]
+    origin = np.array([cells.frame.x.values[0], cells.frame.y.values[0]])
+    offsets = ((inside - origin) / cells.step + 0.5) % 1 - 0.5
+    centred = np.sum(np.abs(offsets).max(axis=1, initial=0) < _NEAR_CENTRE)
+    if cells.count >= max(_FEWEST_PER_SAMPLE * len(inside), centred / _MOST_CENTRED):
+        return 1
+    wanted = math.sqrt(_POINTS_PER_SAMPLE * len(inside) / cells.count)
+    affordable = max(int(math.sqrt(_MOST_DIVIDED / cells.count) / 2), 1)
+    return 2 * min(math.ceil(wanted / 2), affordable)
+
+
+def _within_cells(cells: Cells, side: int) -> Targets:
+    """A regular pattern of `side` x `side` points in each cell."""
+    offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
+    points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
+    owners = np.repeat(np.arange(len(cells.table)), side**2)
+    return Targets(_table(cells, owners, points), cells.step / side)
 
 
 def _table(cells: Cells, within: np.ndarray, points: np.ndarray) -> pd.DataFrame:

@@ -62,10 +62,13 @@ def tally(
     draws: Draws,
 ) -> list[Tally]:
     """The tally of each threshold, given the probabilities of the units."""
-    orders = (np.argsort(-own, kind="stable") for own in probabilities.values())
-    ranks = dict(zip(probabilities, (np.argsort(o).astype(np.int32) for o in orders), strict=True))
-    parts, membership = support.parts, zones.membership
-    codes, sizes = zones.codes[parts.cells].astype(np.uint32), np.array(parts.sizes)
+    each, parts, membership = support.points_per_cell, support.parts, zones.membership
+    ranks = {
+        threshold: np.argsort(np.argsort(-own, kind="stable")).astype(np.int32).repeat(each)
+        for threshold, own in probabilities.items()
+    }
+    codes = zones.codes[parts.cells].astype(np.uint32).repeat(each)
+    sizes = np.repeat(parts.sizes, each) / each
     starts, units = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1)), parts.units
 
     def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -74,7 +77,9 @@ def tally(
             above = batch.above(threshold)
             by_part = np.ascontiguousarray(above[:, units])
             areas = _areas(by_part, sizes, starts, codes, membership.shape[1])
-            rows.append(np.c_[_extreme_ranks(above, rank), (membership @ areas.T).T])
+            rows.append(
+                np.c_[_extreme_ranks(above, rank, len(support.sizes)), (membership @ areas.T).T]
+            )
         return numbers, rows
 
     found = np.empty((len(ranks), draws.realizations, 2 + len(zones.names)))
@@ -99,12 +104,12 @@ def _areas(
 
 
 @compiled
-def _extreme_ranks(above: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The first rank that does not exceed and the last that does, in each row."""
-    extremes, count = np.empty((len(above), 2)), len(ranks)
+def _extreme_ranks(above: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
+    """The first rank that does not exceed and the last that does, in each row, of `count` ranks."""
+    extremes = np.empty((len(above), 2))
     for row in range(len(above)):
         first, last = count, -1
-        for unit in range(count):
+        for unit in range(len(ranks)):
             first = min(first, ranks[unit] + count * above[row, unit])
             last = max(last, (ranks[unit] + 1) * above[row, unit] - 1)
         extremes[row, 0], extremes[row, 1] = first, last

@@ -63,6 +63,7 @@ def explain_model(
     space: Any = None,
     groups: Any = None,
     censored: Any = None,
+    above: Any = None,
     repeats: int = 5,
     shapley_rows: int = 100,
     seed: int = 0,
@@ -73,12 +74,21 @@ def explain_model(
     `shapley_rows` samples get Shapley values, which 0 turns off. The other arguments are those of
     `permutation_importance`.
     """
-    space, task = as_space(space).fitted_to(X), Task.of({"": model}, X, y, censored=censored)
+    space = as_space(space).fitted_to(X)
+    task = Task.of({"": model}, X, y, censored=censored, above=above)
     fitted = fit_rows(seeded(model, seed), task, np.arange(len(X)))
     asked = fitted.with_mean_weight() if isinstance(fitted, DistanceBlend) else fitted
     shared = {"space": space, "n_jobs": n_jobs}
     importance = permutation_importance(
-        model, X, y, groups=groups, censored=censored, repeats=repeats, seed=seed, **shared
+        model,
+        X,
+        y,
+        groups=groups,
+        censored=censored,
+        above=above,
+        repeats=repeats,
+        seed=seed,
+        **shared,
     )
     effects = accumulated_local_effects(asked, X, **shared)
     leading = _leading(importance, effects.data)

@@ -82,6 +82,7 @@ def permutation_importance(
     groups: Any = None,
     repeats: int = 10,
     censored: Any = None,
+    above: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> PermutationImportance:
@@ -107,7 +108,7 @@ def permutation_importance(
     'sqrt_dist'
     """
     models = named_models([model], seed)
-    task = Task.of(models, X, y, censored=censored)
+    task = Task.of(models, X, y, censored=censored, above=above)
     variants = Variants.of(task.table, features, repeats, seed, as_space(space))
     fit = _FitInBatches(next(iter(models.values())), task, variants)
     resampler = Resampler(held_together(task.table, groups), seed)
@@ -156,7 +157,7 @@ def _held_out_losses(
         f"the model of their fold cannot predict. For example: {reason}"
         for reason in sorted(answers.failures.values(), key=len)[:1]
     ]
-    tests = pd.DataFrame({"sample": samples})[kept & ~fit.task.censored[samples]]
+    tests = pd.DataFrame({"sample": samples})[kept & fit.task.measured[samples]]
     return permutation_losses(fit.task, fit.variants, tests, answers), notes
 
 

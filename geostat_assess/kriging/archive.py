@@ -12,7 +12,7 @@ import numpy as np
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike, existing_path
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "geostat_assess model"
 
 
@@ -59,8 +59,9 @@ def read_archive(path: PathLike) -> dict[str, Any]:
         raise InputError(
             f"{file} is not a saved model, or is damaged. Write it again with model.save."
         )
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise InputError(
-            f"{file} has format {version}, and this version reads {FORMAT}. Upgrade geostat-assess."
+            f"{file} has format {version}, and this version reads up to {FORMAT}. Upgrade "
+            "geostat-assess."
         )
     return content

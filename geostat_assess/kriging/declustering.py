@@ -6,6 +6,8 @@ import numpy as np
 
 from geostat_assess.samples.replicates import Locations
 
+_CHANCE_VARIANCE = 0.2  # of the weights of random points, whose mean is 1
+
 
 def declustering_weights(points: np.ndarray) -> np.ndarray:
     """Weights of (n, 2) points that sum to 1: each occupied cell counts once.
@@ -22,6 +24,12 @@ def declustering_weights(points: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def row_weights(locations: Locations) -> np.ndarray:
-    """Declustering weights of the rows. Replicates share that of their location."""
-    return (declustering_weights(locations.points) / locations.counts)[locations.of_row]
+def likelihood_weights(points: np.ndarray) -> np.ndarray:
+    """Declustering weights that add up to the effective number of samples.
+
+    The weights of random points vary too, which only adds noise. So they are evened out by as much
+    of their variation as chance explains.
+    """
+    weights = declustering_weights(points) * len(points)
+    weights = 1 + (weights - 1) * max(1 - _CHANCE_VARIANCE / max(weights.var(), 1e-9), 0) ** 0.5
+    return weights / np.mean(weights**2)

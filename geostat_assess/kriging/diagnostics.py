@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from geostat_assess.kriging.adjustments import lowest_pile
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.outliers import screen_outliers
+from geostat_assess.kriging.outliers import outlier_notes
 from geostat_assess.kriging.recipe import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Parameters, Recipe
 from geostat_assess.kriging.selection import CLEAR_STRUCTURE, gain_over_noise
 from geostat_assess.kriging.training import Training
@@ -18,14 +17,14 @@ from geostat_assess.variogram.empirical import diagonal
 _FEW_SAMPLES = 30
 _MISFIT = 4.0  # factor between a given variogram and the samples' own variance
 _FEW_PER_TERM = 4
-_INNER_PILE_ROWS, _INNER_PILE_SHARE = 10, 0.05
+_PILE_ROWS, _PILE_SHARE = 10, 0.05
 
 
 def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]:
     """All notes of a fitted model."""
     training = field.training
-    notes = training.notes + screen_outliers(training, recipe.automatic)[1]
-    notes += _censoring_notes(training, recipe.automatic) + _window_notes(recipe, training)
+    notes = training.notes + outlier_notes(training, field.transform.name)
+    notes += _censoring_notes(training) + _window_notes(recipe, training)
     if recipe.censor_below is not None:
         notes.append(
             f"Values up to {recipe.censor_below:g} are censored, so this model says nothing about "
@@ -36,6 +35,11 @@ def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]
 
 def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
     assert parameters.fit is not None
+    if parameters.fit.given:
+        return [
+            "No sample is known to be higher than another, so the variogram is assumed, with a "
+            "range of the samples' spacing. The area rests on their number alone."
+        ]
     notes, observations = [], field.system.observations
     if part := parameters.fit.fitter.chosen_on:
         notes.append(
@@ -46,7 +50,7 @@ def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
     if gain_over_noise(likelihood, field.variogram) < CLEAR_STRUCTURE:
         notes.append(
             "The samples show no spatial structure beyond what chance gives, so the map is little "
-            "more than the trend, and the area interval may be too narrow."
+            "more than the trend, except right beside the samples."
         )
     extent = diagonal(observations.points)
     if any(part.practical_range > 2 * extent for part in field.variogram.structures):
@@ -78,27 +82,20 @@ def _given_notes(field: Field) -> list[str]:
     ]
 
 
-def _censoring_notes(training: Training, automatic: bool) -> list[str]:
-    """Say what was taken as censored, and what looks like a limit but was not."""
-    notes, detected = [], training.values[~training.censored]
+def _censoring_notes(training: Training) -> list[str]:
+    """Say what was taken as a limit, and what looks like one but was not."""
+    notes = []
     if training.censored.any():
         notes.append(f"{training.censored.sum():,} non-detects are modelled as below their limits.")
-    pile = lowest_pile(training)
-    if pile is not None and (count := int(np.sum(detected == pile))):
-        if automatic:
-            notes.append(
-                f"{count:,} row(s) have the lowest value, {pile:g}, as if at a detection limit. "
-                f"They are modelled as at most {pile:g}."
-            )
-        elif count >= _INNER_PILE_SHARE * len(detected):
-            notes.append(
-                f"{count:,} values are {pile:g}. The transform 'auto' would model them as censored."
-            )
-    distinct, counts = np.unique(detected[detected != pile], return_counts=True)
+    if training.above.any():
+        notes.append(f"{training.above.sum():,} results are modelled as above their stated values.")
+    detected = training.values[~(training.censored | training.above)]
+    distinct, counts = np.unique(detected[detected > 0], return_counts=True)
     if len(distinct) > 5:
         most, usual = np.sort(counts)[[-1, -3]]
-        if most >= max(_INNER_PILE_ROWS, _INNER_PILE_SHARE * len(detected), 2 * usual):
-            value = distinct[counts.argmax()]
+        value = distinct[counts.argmax()]
+        piled = most >= max(_PILE_ROWS, _PILE_SHARE * len(detected), 2 * usual)
+        if piled and value < distinct[-1]:
             notes.append(
                 f"{most:,} values are exactly {value:.10g} and were taken as measured. If that is "
                 f"a detection limit, declare it with --detection-limit {value:.10g} (censored= in "

@@ -60,20 +60,25 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         self.censor_below = censor_below
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, censored: Any = None, error_variance: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, censored: Any = None, above: Any = None, error_variance: Any = None
+    ) -> Self:
         """Fit the transform, the variogram and the trend.
 
         Parameters
         ----------
         X : DataFrame with columns x and y, or array whose first two columns are the coordinates
         y : array of shape (n,)
+            Rows that share a location enter the model as their arithmetic mean.
         censored : boolean array of shape (n,), optional
             True where the value is only known to be at most `y`, the detection limit.
+        above : boolean array of shape (n,), optional
+            True where the value is only known to exceed `y`, as for a result ">100".
         error_variance : float or array of shape (n,), optional
             Variance of the measurement error, in data units squared. It is filtered out.
         """
         table = as_table(X)
-        self._fit(Training.of(table, y, self.drift, error_variance, censored))
+        self._fit(Training.of(table, y, self.drift, error_variance, censored, above))
         self._remember_columns(X)
         return self
 

@@ -1,15 +1,18 @@
 """What the samples say on the Gaussian scale.
 
-A detected, error-free sample is its score. A non-detect only bounds its score, and measurement
-error is no longer Gaussian after a transform; both become pseudo-observations.
+A measured, error-free value is its score. Of a non-detect, a result such as ">100" or a value that
+many samples share, only an interval of scores is known. Measurement error is no longer Gaussian
+after a transform. Both of these become pseudo-observations.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from geostat_assess.errors import InputError
+from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
 from geostat_assess.solvers.covariance import Covariance
@@ -20,6 +23,7 @@ from geostat_assess.solvers.window import WindowSystem
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _REACH = 6.0
 _CAVITY_NEIGHBORS = 40
+_ROUGH_STEPS = 8
 
 
 class Sites(NamedTuple):
@@ -35,34 +39,35 @@ class Evidence:
 
     training: Training
     transform: Transform
-    plain: Observations  # scores and limits, with error variances in data units
-    censored: np.ndarray
+    scores: Intervals
+    plain: Observations  # a score within each interval, with error variances in data units
     soft: np.ndarray  # mask of the locations that need a pseudo-observation
 
     @classmethod
     def of(cls, training: Training, transform: Transform) -> "Evidence":
         with np.errstate(all="ignore"):
-            plain = training.observations(transform)
-        if not np.isfinite(plain.values).all():
-            outside = np.flatnonzero(~np.isfinite(plain.values))
+            scores = Intervals(*transform.score_bounds(*training.intervals))
+            values = scores.values
+        if not np.isfinite(values).all():
+            outside = np.flatnonzero(~np.isfinite(values))
             raise InputError(
                 f"The {transform.name} transform needs positive values, but they are zero or "
                 f"negative in {training.name_locations(outside)}. Use the transform 'auto'."
             )
-        censored = training.censored_locations
+        if not scores.censored.all():  # a limit far above all values must not pass for a score
+            values = np.where(scores.censored, values.clip(max=scores.low.max()), values)
+        plain = training.observations(values)
         bent = (plain.noise > 0) & (not isinstance(transform, Identity))
-        return cls(training, transform, plain, censored, censored | bent)
+        return cls(training, transform, scores, plain, ~scores.measured | bent)
 
-    def with_sites(self, sites: Sites | None) -> Observations:
-        """The observations with given sites, or with rough ones."""
+    def with_sites(self, sites: Sites | None, variance: float) -> Observations:
+        """The observations with given sites, or with those of independent scores."""
         if not self.soft.any():
             return self.plain
-        if sites is None:
-            spread = self.plain.values.var() or 1.0
-            count = self.soft.sum()
-            cavity = np.full(count, self.plain.values.mean()), np.full(count, spread)
-            return self._with(self.soft, site_for(cavity, self._tilt(self.soft, spread, *cavity)))
-        return self.plain._replace(values=self.plain.values + sites.offset, noise=sites.noise)
+        if sites is None or not sites.noise[self.soft].all():
+            return self._as_independent(variance)
+        values = self.plain.values + sites.offset
+        return self._with(self.soft, (values[self.soft], sites.noise[self.soft]))
 
     def sites(self, observations: Observations) -> Sites:
         """The sites within observations that `settle` returned."""
@@ -73,11 +78,13 @@ class Evidence:
         if not self.soft.any():
             return self.plain
         factorize = self.training.factorizers.of(self.plain.points)
+        bounds = self.finite_bounds(covariance.sill)
 
         def tilt(mean: np.ndarray, variance: np.ndarray) -> Moments:
-            return self._tilt(self.soft, covariance.sill, mean, variance)
+            return self._tilt(self.soft, bounds, mean, variance)
 
-        return propagate(covariance, factorize, self.with_sites(start), self.soft, tilt)
+        first = self.with_sites(start, covariance.sill)
+        return propagate(covariance, factorize, first, self.soft, tilt)
 
     def settle_without(self, covariance: Covariance, hidden: np.ndarray) -> Observations:
         """As `settle`, but the value of a `hidden` row shapes no site other than its own."""
@@ -95,8 +102,34 @@ class Evidence:
                 covariance, settled, _CAVITY_NEIGHBORS, np.inf, False, seen.factorizers
             )
             cavity = system.predict(self.plain.points[late], drift, 1)
-            tilted = self._tilt(late, covariance.sill, *cavity, np.ptp(self.plain.values[~unseen]))
+            tilted = self._tilt(late, self.finite_bounds(covariance.sill, ~unseen), *cavity)
             observations.values[late], observations.noise[late] = site_for(cavity, tilted)
+        return observations
+
+    def finite_bounds(self, sill: float, among: Any = slice(None)) -> Intervals:
+        """The intervals of the scores, with a distant bound in place of a missing one.
+
+        That keeps the level finite where all samples, or all of one category, are non-detects.
+        The distance leaves about as much chance beyond their limit as counting them would.
+        """
+        scores = self.plain.values[among]
+        sds = max(-2 * ndtri(0.2 / len(scores)), 5.0)
+        distance = max(sds * sill**0.5, 1.5 * np.ptp(scores))
+        low, high = self.scores
+        return Intervals(
+            np.where(np.isinf(low), high.clip(max=scores.min()) - distance, low),
+            np.where(np.isinf(high), low.clip(scores.max()) + distance, high),
+        )
+
+    def _as_independent(self, variance: float) -> Observations:
+        """The pseudo-observations if the scores were independent, with an unknown common mean."""
+        bounds, observations = self.finite_bounds(variance), self.plain
+        mean, ones = observations.values.mean(), np.ones(self.soft.sum())
+        for _ in range(_ROUGH_STEPS):
+            cavity = mean * ones, variance * ones
+            tilted = self._tilt(self.soft, bounds, *cavity)
+            observations = self._with(self.soft, site_for(cavity, tilted))
+            mean = np.average(observations.values, weights=1 / (variance + observations.noise))
         return observations
 
     def _with(self, where: np.ndarray, sites: Moments) -> Observations:
@@ -105,21 +138,15 @@ class Evidence:
         return self.plain._replace(values=values, noise=noise)
 
     def _tilt(
-        self,
-        where: np.ndarray,
-        sill: float,
-        mean: np.ndarray,
-        variance: np.ndarray,
-        span: float | None = None,
+        self, where: np.ndarray, bounds: Intervals, mean: np.ndarray, variance: np.ndarray
     ) -> Moments:
         """Moments at the locations `where`, after their own samples."""
-        scores, censored = self.plain.values[where], self.censored[where]
-        # A distant lower bound keeps the level finite in a category that holds only non-detects.
-        depth = max(5 * sill**0.5, 1.5 * (np.ptp(self.plain.values) if span is None else span))
-        tilted = np.array(truncated(mean, variance, scores - depth, scores))
-        if not censored.all():
-            arrays = scores, self.plain.noise[where], mean, variance
-            tilted[:, ~censored] = _after_error(self.transform, *(a[~censored] for a in arrays))
+        measured, tilted = self.scores.measured[where], np.empty((2, len(mean)))
+        within = mean, variance, bounds.low[where], bounds.high[where]
+        tilted[:, ~measured] = truncated(*(a[~measured] for a in within))
+        if measured.any():
+            noisy = self.plain.values[where], self.plain.noise[where], mean, variance
+            tilted[:, measured] = _after_error(self.transform, *(a[measured] for a in noisy))
         return tilted[0], tilted[1]
 
 

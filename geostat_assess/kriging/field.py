@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
@@ -21,7 +22,7 @@ class Field:
     variogram: Variogram
     system: KrigingSystem
     training: Training  # as the user gave it
-    scores: np.ndarray  # at its locations, without what pseudo-observations add
+    certain: Intervals  # the values at its locations
 
     def predictive(
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
@@ -36,12 +37,10 @@ class Field:
         on_sample, location = self._on_samples(points, drift)
         if not len(on_sample):
             return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)))
-        values = self.training.known_values(self.transform, self.scores)[location]
-        limits = self.training.limits()[location]
-        known, bounded = ~np.isnan(values), ~np.isnan(limits)
-        variances[on_sample[known]] = 0
-        lists = on_sample[known], values[known], on_sample[bounded], limits[bounded]
-        return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)), *lists)
+        low, high = self.certain.low[location], self.certain.high[location]
+        variances[on_sample[low == high]] = 0
+        sd = np.sqrt(np.maximum(variances, 0))
+        return Predictive(self.transform, mean, sd, on_sample, Intervals(low, high))
 
     def plausible_scores(self) -> np.ndarray:
         """The scores, with a draw for each uncertain one, so that their variogram is fair."""

@@ -11,7 +11,7 @@ from geostat_assess.kriging.reml import Likelihood
 from geostat_assess.kriging.requirements import require_dense_size, require_fittable
 from geostat_assess.kriging.selection import Selection
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import Identity
+from geostat_assess.kriging.variogram_prior import VariogramPrior
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table
@@ -63,7 +63,7 @@ def fit_variogram_reml(
     training = Training.of(as_table(X), y, [] if drift is None else drift, error_variance)
     fitter = VariogramFitter(training, family, fixed, anisotropy, "reml", neighbors, n_jobs)
     with single_threaded_blas():
-        return fitter.fit(training.observations(Identity()))
+        return fitter.fit(training.observations())
 
 
 @dataclass
@@ -77,6 +77,7 @@ class VariogramFitter:
     method: str = "reml"
     neighbors: int | str | None = "auto"
     n_jobs: int | None = None
+    with_prior: bool = False  # whether an automatic fit leans on `VariogramPrior`
     chosen_on: int | None = field(default=None, init=False)  # locations of a pilot, if it chose
     _template: Template | None = field(default=None, init=False)
     _latest: Variogram | None = field(default=None, init=False)
@@ -109,7 +110,9 @@ class VariogramFitter:
 
     def likelihood(self, observations: Observations) -> Likelihood:
         """That of values at the points."""
-        return Likelihood(observations, self.factorize, self.training.workers(self.n_jobs))
+        automatic = self.with_prior and self.family == "auto" and not self.fixed
+        prior = VariogramPrior.for_points(self.points) if automatic else None
+        return Likelihood(observations, self.factorize, self.training.workers(self.n_jobs), prior)
 
     def fit(self, observations: Observations, sketch: bool = False) -> Variogram:
         """Fit a variogram. Later calls keep the form that the first chose, and start from it.

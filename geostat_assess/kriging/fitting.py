@@ -1,22 +1,24 @@
 """Fit the transform, the variogram and the pseudo-observations together."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from geostat_assess.errors import TooLittleData
-from geostat_assess.kriging.declustering import row_weights
+from geostat_assess.kriging.boxcox import BoxCoxFit
+from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.pilot import pilot_rows
-from geostat_assess.kriging.requirements import require_fittable
+from geostat_assess.kriging.requirements import require_enough, require_fittable
+from geostat_assess.kriging.selection import CLEAR_STRUCTURE, gain_over_noise
+from geostat_assess.kriging.spline import Spline
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transform_families import BoxCoxFamily, SplineFamily, TransformFamily
 from geostat_assess.kriging.transforms import Identity, Log, Transform
+from geostat_assess.kriging.variogram_prior import assumed_variogram
 from geostat_assess.parallel import single_threaded_blas
+from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.variogram.model import Variogram
 
@@ -26,14 +28,8 @@ FIXED_TRANSFORMS: dict[str, Transform] = {
     "log": Log(),
     "log10": Log(decimal=True),
 }
-_FAMILIES = {"auto": SplineFamily, "spline": SplineFamily, "boxcox": BoxCoxFamily}
 _SKETCHES, _ROUNDS = 4, 10
 _SETTLED = 0.02  # change of the scores and of the log semivariance in a round
-_OPTIMIZER: dict[str, Any] = {
-    "method": "L-BFGS-B",
-    "jac": True,
-    "options": {"ftol": 1e-11, "gtol": 1e-5, "maxiter": 200},
-}
 
 
 @dataclass
@@ -42,11 +38,10 @@ class JointFit:
 
     training: Training
     fitter: VariogramFitter
-    given: Variogram | None
+    given: Variogram | None  # the variogram, if the user gave it or the samples cannot show it
     transform: Transform
     variogram: Variogram
-    family: TransformFamily | None = None
-    parameters: np.ndarray | None = None  # of the family
+    family: Spline | BoxCoxFit | None = None  # what fits the transform, unless that is fixed
     sites: Sites | None = None
 
     @classmethod
@@ -59,18 +54,9 @@ class JointFit:
     ) -> "JointFit":
         """Fit whatever of the transform and the variogram is not given."""
         fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
-        if not given and training.censored.all():
-            raise TooLittleData("All samples are non-detects, so there is no variogram to fit.")
-        if choice in _FAMILIES:
-            require_fittable(training.observations(Identity()))
-            fit.family = _FAMILIES[str(choice)](training)
-            fit.parameters = fit.family.start
-            fit.transform = fit.family.transform(fit.family.start)
-        elif choice == "normal-score":
-            weights = row_weights(training.locations)
-            fit.transform = normal_scores(training.values, weights, training.censored)
-        else:
-            fit.transform = choice if isinstance(choice, Transform) else FIXED_TRANSFORMS[choice]
+        fit._start_transform(choice)
+        if not given and not training.intervals.differ and not training.intervals.measured.all():
+            return fit._with_assumed_variogram()
         evidence = Evidence.of(training, fit.transform)
         with single_threaded_blas():
             pilot = None if given else fit._pilot(choice)
@@ -79,6 +65,34 @@ class JointFit:
             elif not given:
                 fit.variogram = fitter.fit(evidence.plain)
         return fit
+
+    def _start_transform(self, choice: str | Transform) -> None:
+        known = self.training.intervals
+        if isinstance(choice, Transform):
+            self.transform = choice
+        elif choice in FIXED_TRANSFORMS:
+            self.transform = FIXED_TRANSFORMS[choice]
+        elif choice == "normal-score":
+            weights = declustering_weights(self.training.locations.points)
+            self.transform = normal_scores(known.values, weights, known.censored)
+        else:
+            check = require_fittable if known.measured.all() else require_enough
+            check(self.training.observations())
+            boxcox = choice == "boxcox"
+            self.family = (
+                BoxCoxFit(self.training, not self.given) if boxcox else Spline(self.training)
+            )
+            self.transform = self.family.transform
+
+    def _with_assumed_variogram(self) -> "JointFit":
+        """Samples that cannot be told apart, such as non-detects alone, show no variogram."""
+        if not isinstance(self.family, Spline):
+            raise TooLittleData(
+                "No sample is known to be higher than another, as when all are non-detects, so "
+                "there is no variogram to fit. Use the transform 'auto', which assumes one."
+            )
+        self.given = self.variogram = assumed_variogram(self.fitter.points)
+        return self
 
     def _pilot(self, choice: str | Transform) -> "JointFit | None":
         """Fit a part of a large survey, and let the fitter go on from the form found there."""
@@ -90,53 +104,55 @@ class JointFit:
             pilot = self.run(part, choice, None, replace(self.fitter, training=part))
         except (TooLittleData, SingularCovariance):  # any message must be about all samples
             return None
-        if not pilot.variogram.structures:  # all samples may yet show a weak one
-            return None
+        likelihood = pilot.fitter.likelihood(pilot.observations())
+        if pilot.given or gain_over_noise(likelihood, pilot.variogram) < CLEAR_STRUCTURE:
+            return None  # all samples may yet show a weak structure
         self.fitter.follow(pilot.fitter, pilot.variogram)
         return pilot
 
     def _alternate(self, evidence: Evidence, pilot: "JointFit | None") -> None:
         """Start from independent samples, and choose the variogram's form once all else is near."""
-        self.variogram = Variogram(evidence.plain.values.var() or 1.0)
-        self._update_transform(with_scale=True)
+        standard = isinstance(self.family, Spline) or not np.ptp(evidence.plain.values)
+        self.variogram = Variogram(1.0 if standard else evidence.plain.values.var())
+        self._update_transform()
         if pilot:
-            own, its = (fit.transform.forward(pilot.training.values).var() for fit in (self, pilot))
-            self.variogram = pilot.variogram.rescaled(variance=own / its)
+            self.variogram = pilot.variogram.rescaled(variance=self._variance() / pilot._variance())
             self.fitter.follow(pilot.fitter, self.variogram)
-            self._update_transform(with_scale=True)
+            self._update_transform()
         for sketch, rounds in ((True, 0 if pilot else _SKETCHES), (False, _ROUNDS)):
             for _ in range(rounds):
                 before = self._state()
-                observations = Evidence.of(self.training, self.transform).with_sites(self.sites)
-                self.variogram = self.given or self.fitter.fit(observations, sketch)
-                self._update_transform(with_scale=not self.given)
+                self.variogram = self.given or self.fitter.fit(self.observations(), sketch)
+                self._update_transform()
                 if np.abs(self._state() - before).max() < _SETTLED:
                     break
 
+    def observations(self) -> Observations:
+        """The scores and pseudo-observations as they stand."""
+        return Evidence.of(self.training, self.transform).with_sites(
+            self.sites, self.variogram.sill
+        )
+
+    def _variance(self) -> float:
+        """The variance of the scores, in which an uncertain one counts with its weight."""
+        _, values, _, noise = self.observations()
+        weights = 1 / (self.variogram.sill + noise)
+        squares = (values - np.average(values, weights=weights)) ** 2
+        return float(self.variogram.sill * np.mean(squares * weights))
+
     def _state(self) -> np.ndarray:
         """What must stop changing, free of the scale that transform and variogram can trade."""
-        scores = self.transform.forward(self.training.values)
+        scores = Evidence.of(self.training, self.transform).plain.values
         lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
-        semivariance = self.variogram.semivariance(*lags.T) / scores.var()
-        return np.r_[(scores - scores.mean()) / scores.std() / 2, np.log(semivariance)]
+        semivariance = self.variogram.semivariance(*lags.T)
+        variance = max(scores.var(), semivariance[-1])
+        return np.r_[(scores - scores.mean()) / variance**0.5 / 2, np.log(semivariance / variance)]
 
-    def _update_transform(self, with_scale: bool) -> None:
+    def _update_transform(self) -> None:
         """Settle the sites under the variogram, then fit the transform to both."""
         evidence, covariance = Evidence.of(self.training, self.transform), self.variogram.compiled()
         observations = evidence.settle(covariance, self.sites)
         self.sites = evidence.sites(observations)
-        if self.family is None:
-            return
-        family, offset = self.family, self.sites.offset * evidence.censored
-        trend = family.trend(covariance, observations)
-        profile = with_scale and family.stretch is None and not evidence.censored.any()
-
-        def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            residuals = trend.residuals(family.scores(parameters) + offset)
-            deviance, factor = trend.deviance(residuals, profile)
-            pull = 2 / factor * trend.whitener.transposed(residuals)
-            gradient = family.gradient(parameters, pull)
-            return (deviance + family.penalty(parameters)) / len(offset), gradient / len(offset)
-
-        found = optimize.minimize(objective, self.parameters, bounds=family.bounds, **_OPTIMIZER)
-        self.parameters, self.transform = found.x, family.transform(found.x)
+        if self.family is not None:
+            self.family.refit(evidence, covariance, observations)
+            self.transform = self.family.transform

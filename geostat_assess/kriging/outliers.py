@@ -1,76 +1,59 @@
-"""Find isolated values that are extreme on every scale, such as a slipped decimal point."""
+"""Find values that stand apart from all others: hot spots, or slips such as a wrong unit."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
+from geostat_assess.errors import listing
+from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import BoxCox, Identity, Transform
+from geostat_assess.kriging.transforms import BoxCox
 from geostat_assess.samples.table import name_rows
 
-_MIN_SAMPLES = 20
-_MOST = 5
+_MIN_SAMPLES, _FEWEST_ORDINARY = 20, 5
+_LARGEST_SHARE = 0.15  # of the samples, that can be outliers
 _DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
-_NEIGHBORS, _NEIGHBOR_SHARE = (8, 50), 0.05
 
 
-def screen_outliers(
-    training: Training, cap: bool
-) -> tuple[dict[tuple[object, float], float], list[str]]:
-    """Caps just beyond the other samples, and notes that name the outliers as capped or not.
+def outlier_notes(training: Training, transform: str) -> list[str]:
+    """Name the rows whose values are extreme. They are used as measured."""
+    values, measured = training.values, ~(training.censored | training.above)
+    top = top_of_background(Intervals.of(values, training.censored, training.above))
+    low = _beyond_gap(-values, len(values)) if len(values) >= _MIN_SAMPLES else np.arange(0)
+    high = np.flatnonzero(values > top) if top is not None else np.arange(0)
+    by_rank = transform in ("spline", "normal-score")
+    effect = "" if by_rank else f" Under the transform {transform!r} it may distort the whole map."
+    return [
+        f"Extreme outlier in {name_rows(training.index, rows)} "
+        f"({listing(f'{value:g}' for value in values[rows])}): check the value and its unit. It "
+        f"counts as measured.{effect}"
+        for rows in (high[measured[high]], np.sort(low[measured[low]]))
+        if len(rows)
+    ]
 
-    High values are judged on the log scale and low ones in data units, so that skewness alone
-    makes no outlier. Extreme values that lie near each other are a hot spot and stay.
+
+def top_of_background(known: Intervals) -> float | None:
+    """The highest of the ordinary values, if a wide gap sets a few hot spots apart from them.
+
+    The gap is judged on the log scale, so that skewness alone makes no hot spot.
     """
-    values = training.values
-    caps: dict[tuple[object, float], float] = {}
-    notes: list[str] = []
-    if len(values) < _MIN_SAMPLES or not np.ptp(values):
-        return caps, notes
+    values = known.values[~known.censored]
+    if len(known.low) < _MIN_SAMPLES or len(values) < _FEWEST_ORDINARY or not np.ptp(values):
+        return None
     # A few very low values must not shift the log scale of the others.
     usual = values[values >= min(np.quantile(values, 0.05), 0)]
-    scales: dict[int, Transform] = {
-        1: BoxCox.for_values(usual, np.ones(len(usual))),
-        -1: Identity(),
-    }
-    for sign, scale in scales.items():
-        scores = scale.forward(values.clip(usual.min()) if sign > 0 else values)
-        rows, limit = _beyond_gap(sign * scores)
-        rows = _isolated(training, rows[~training.censored[rows]])
-        if not len(rows):
-            continue
-        bound = scale.inverse(np.array([sign * limit]))[0]
-        bound = max(bound, np.delete(values, rows).min()) if sign < 0 else bound
-        shown = ", ".join(f"{value:g}" for value in values[rows])
-        treatment = (
-            f"It is kept at its own location, and counts as {bound:.4g} elsewhere; name a "
-            "transform to use it as it is."
-            if cap
-            else "It is used as it is, and may distort the map."
-        )
-        notes.append(
-            f"Extreme outlier in {name_rows(training.index, rows)} ({shown}): check the value and "
-            f"its unit. {treatment}"
-        )
-        caps.update({(training.index[row], values[row]): bound for row in rows})
-    return caps, notes
+    logs = BoxCox.for_values(usual, np.ones(len(usual))).forward(values.clip(usual.min()))
+    apart = _beyond_gap(logs, len(known.low))
+    return float(np.delete(values, apart).max()) if len(apart) else None
 
 
-def _beyond_gap(scores: np.ndarray) -> tuple[np.ndarray, float]:
-    """The highest scores if a wide gap sets them apart, and a limit just above the rest."""
+def _beyond_gap(scores: np.ndarray, samples: int) -> np.ndarray:
+    """The positions of the highest scores, as many as a wide gap sets apart from the rest."""
     order = np.argsort(scores)
-    for count in range(min(_MOST, len(scores) // _MIN_SAMPLES), 0, -1):
-        rest, lowest = scores[order[:-count]], scores[order[-count]]
-        spread = rest.std()
-        far = lowest > max(rest.mean() + _DISTANCE * spread, rest[-1] + _GAP * spread)
-        if far and rest[-1] > rest[0]:
-            return order[-count:], rest[-1] + spread
-    return order[:0], np.inf
-
-
-def _isolated(training: Training, rows: np.ndarray) -> np.ndarray:
-    if len(rows) < 2:
-        return rows
-    points = training.locations.points[training.locations.of_row]
-    neighbors = int(np.clip(_NEIGHBOR_SHARE * len(points), *_NEIGHBORS))
-    nearest = KDTree(points).query(points[rows], 1 + neighbors)[1]
-    return rows[np.isin(nearest, rows).sum(axis=1) <= 1]
+    ranked, count = scores[order] - np.median(scores), np.arange(1, len(scores))
+    mean = np.cumsum(ranked)[:-1] / count
+    spread = np.sqrt((np.cumsum(ranked**2)[:-1] / count - mean**2).clip(0))
+    far = ranked[1:] > np.maximum(mean + _DISTANCE * spread, ranked[:-1] + _GAP * spread)
+    # Where most of the rest are equal, their spread says nothing.
+    varied = ranked[3 * count // 4] > ranked[count // 4]
+    fewest = max(len(scores) - _LARGEST_SHARE * samples, len(scores) / 2, _FEWEST_ORDINARY)
+    cuts = count[far & varied & (count >= fewest)]
+    return order[cuts[0] :] if len(cuts) else order[:0]

@@ -18,8 +18,8 @@ _REACH, _PER_UNIT, _DEGREE = 8, 64, 6
 class Piecewise(Transform):
     """Straight lines through knots (value, score).
 
-    Where the inverse is flat, that value has a probability of its own. Under normal scores, samples
-    with it take the mean standard normal score of the flat piece.
+    Where the inverse is flat, that value has a probability of its own, and a sample with it is
+    known to lie somewhere on the flat piece.
     """
 
     kind: str
@@ -44,16 +44,13 @@ class Piecewise(Transform):
         return self.kind
 
     def forward(self, values: np.ndarray) -> np.ndarray:
-        values = np.maximum(values, self.values[0])
-        high = np.interp(values, self.values, self.scores)
-        if self.kind != "normal-score":
-            return high
-        low = np.interp(-values, -self.values[::-1], self.scores[::-1])
-        flat = high > low + 1e-9
-        ends = np.array([low[flat], high[flat]])
-        density, below = np.exp(-(ends**2) / 2) / math.sqrt(2 * math.pi), ndtr(ends)
-        high[flat] = (density[0] - density[1]) / (below[1] - below[0])
-        return high
+        return np.interp(np.maximum(values, self.values[0]), self.values, self.scores)
+
+    def first_score(self, values: np.ndarray) -> np.ndarray:
+        scores = np.interp(-values, -self.values[::-1], self.scores[::-1])
+        highest = self.forward(values)
+        scores = np.where(highest - scores > 1e-9, scores, highest)
+        return np.where((values <= 0) & (self.values[0] == 0), -np.inf, scores)
 
     def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
         return np.interp(thresholds, self.values, self.scores, -math.inf, math.inf)

@@ -16,7 +16,7 @@ def pilot_rows(training: Training) -> np.ndarray | None:
 
     Only the number of detected values matters to the choice, never where they are.
     """
-    points, detected = training.locations.points, np.mean(~training.censored_locations)
+    points, detected = training.locations.points, np.mean(~training.intervals.censored)
     growth = max(1.0, _ENOUGH_DETECTED / max(detected, 1e-9))
     if len(points) <= _WORTHWHILE * growth * sum(count * size for count, size in _PATCHES):
         return None

@@ -1,77 +1,62 @@
 """Parameter sets that the samples cannot tell from the fitted one (Laplace's approximation)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import linalg
 
-from geostat_assess.kriging.declustering import row_weights
-from geostat_assess.kriging.evidence import Evidence
+from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.fitting import JointFit
 from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.reml import Search
+from geostat_assess.kriging.spline import Spline
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
-from geostat_assess.solvers.system import Observations
 from geostat_assess.variogram.model import Variogram
 
-MEMBERS = 16
+_SETS = 16
 _STEP = 0.04
 _SOFTENING = 1e-4  # amplitudes vary on their log scale, down to about this share of the variance
 _WIDEST = 1.0  # sd, on the log scales of the search, in directions where the likelihood is flat
 
 
 def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform, Variogram]]:
-    """Sets with exactly the approximation's mean and covariance, the same on every call.
+    """Sets with the approximation's mean and covariance, the same on every call.
 
     With `resample_scores`, the normal scores are refitted under Bayesian bootstrap weights.
     """
-    evidence = Evidence.of(fit.training, fit.transform)
-    observations = evidence.with_sites(fit.sites)
-    search, precisions = None, [np.empty((0, 0))] * 2
+    search = None
     if not fit.given:
         template = fit.fitter.template_for(fit.variogram)
-        search = Search(fit.fitter.likelihood(observations), template, False, _SOFTENING)
-        centre = search.locate(fit.variogram)
-        precisions[0] = _curvature(search.deviances, centre)
+        search = Search(fit.fitter.likelihood(fit.observations()), template, False, _SOFTENING)
+    size = len(search.bounds) if search else 0
+    count = _SETS * (1 + size // _SETS)
+    normals = _even_normals(count, size + (fit.family.size if fit.family else 0))
+    variograms = _variograms(fit, search, normals[:, :size]) if search else [fit.variogram] * count
+    transforms: Sequence[Transform] = [fit.transform] * count
     if fit.family:
-        precisions[1] = _transform_precision(fit, evidence, observations)
-    steps, shifts = np.hsplit(_draws(linalg.block_diag(*precisions)), [len(precisions[0])])
-    variograms = [search.variogram(centre + step) if search else fit.variogram for step in steps]
-    transforms = [fit.transform] * len(steps)
-    if fit.family:
-        drawn = (fit.parameters + shifts).clip(*fit.family.bounds.T)
-        transforms = list(map(fit.family.transform, drawn))
+        transforms = fit.family.drawn(normals[:, size:])
     elif resample_scores:
-        transforms = _resampled_scores(fit.training, len(steps))
+        transforms = _resampled_scores(fit.training, count)
     return list(zip(transforms, variograms, strict=True))
 
 
+def _variograms(fit: JointFit, search: Search, normals: np.ndarray) -> list[Variogram]:
+    centre = search.locate(fit.variogram)
+    values, vectors = np.linalg.eigh(_curvature(search.deviances, centre))
+    values = values.clip(0) + _WIDEST**-2
+    steps = normals @ (vectors / np.sqrt(values)) @ vectors.T
+    if isinstance(fit.family, Spline) and not search.held.any():
+        # A larger sill means the same as a flatter spline, whose draws already allow for that.
+        larger = (np.arange(len(centre)) >= len(centre) - len(search.free)) * 1.0
+        pull = (vectors * values) @ vectors.T @ larger
+        steps -= np.outer(steps @ pull / (larger @ pull), larger)
+    return [search.variogram(centre + step) for step in steps]
+
+
 def _resampled_scores(training: Training, count: int) -> list[Transform]:
-    locations = training.locations
-    shaken = np.random.default_rng(0).exponential(size=(count, len(locations.points)))
-    weights = row_weights(locations) * shaken[:, locations.of_row]
-    return [normal_scores(training.values, w, training.censored) for w in weights]
-
-
-def _transform_precision(
-    fit: JointFit, evidence: Evidence, observations: Observations
-) -> np.ndarray:
-    family = fit.family
-    assert family is not None
-    assert fit.parameters is not None
-    trend = family.trend(fit.variogram.compiled(), observations)
-    offset = (observations.values - evidence.plain.values) * evidence.censored
-
-    def deviance(vector: np.ndarray) -> float:
-        residuals = trend.residuals(family.scores(vector) + offset)
-        return trend.deviance(residuals, profile=False)[0] + family.penalty(vector)
-
-    precision = _curvature(lambda vectors: list(map(deviance, vectors)), fit.parameters)
-    if family.stretch is None or fit.given:
-        return precision
-    # The scale of the scores is the sill's to vary, and then the two parts are nearly independent.
-    return precision + 1e8 * np.outer(family.stretch, family.stretch)
+    known, weights = training.intervals, declustering_weights(training.locations.points)
+    shaken = weights * np.random.default_rng(0).exponential(size=(count, len(weights)))
+    return [normal_scores(known.values, own, known.censored) for own in shaken]
 
 
 def _curvature(
@@ -89,11 +74,10 @@ def _curvature(
     return matrix
 
 
-def _draws(precision: np.ndarray) -> np.ndarray:
-    """(members, parameters) with mean 0 and exactly the inverse of `precision` as covariance."""
-    size = len(precision)
-    count = MEMBERS * (1 + size // MEMBERS)
-    normals = np.random.default_rng(0).standard_normal((count, size))
-    white = np.linalg.qr(normals - normals.mean(axis=0))[0] * count**0.5
-    values, vectors = np.linalg.eigh(precision)
-    return white @ (vectors / np.sqrt(values.clip(0) + _WIDEST**-2)) @ vectors.T
+def _even_normals(count: int, size: int) -> np.ndarray:
+    """(count, size) normals with mean 0 and variance 1, uncorrelated in runs of `count` - 1."""
+    random, runs = np.random.default_rng(0), []
+    for _ in range(1 + size // (count - 1)):
+        normals = random.standard_normal((count, count - 1))
+        runs.append(np.linalg.qr(normals - normals.mean(axis=0))[0] * count**0.5)
+    return np.hstack(runs)[:, :size]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from geostat_assess.errors import InputError
+from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.transforms import Identity, Transform
 from geostat_assess.parallel import parallel_map, slices
 
@@ -20,32 +21,27 @@ _CHUNK = 4_096
 class Predictive:
     """Normal distributions on the transformed scale.
 
-    Targets that lie on an error-free sample are listed in `settled`. Their sd is 0, and their
-    values are kept in data units, so that rounding cannot move them across a threshold.
-    Targets on a non-detect are listed in `bounded`, and never exceed its limit.
+    Targets that lie on a sample are listed in `on_samples`, with what is `certain` there. That is
+    kept in data units, so that rounding cannot move a value across a threshold.
     """
 
     transform: Transform
     mean: np.ndarray
     sd: np.ndarray
-    settled: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
-    settled_values: np.ndarray = field(default_factory=lambda: np.empty(0))
-    bounded: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
-    limits: np.ndarray = field(default_factory=lambda: np.empty(0))
+    on_samples: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    certain: Intervals = field(default_factory=lambda: Intervals(np.empty(0), np.empty(0)))
 
     def take(self, targets: np.ndarray | slice) -> "Predictive":
         """The distribution at some of the targets."""
-        lists = []
-        for listed, values in ((self.settled, self.settled_values), (self.bounded, self.limits)):
-            known = np.full(len(self.mean), np.nan)
-            known[listed] = values
-            kept = ~np.isnan(known[targets])
-            lists += [np.flatnonzero(kept), known[targets][kept]]
-        return Predictive(self.transform, self.mean[targets], self.sd[targets], *lists)
+        listed = np.full(len(self.mean), -1)
+        listed[self.on_samples] = np.arange(len(self.on_samples))
+        kept = np.flatnonzero(listed[targets] >= 0)
+        certain = Intervals(*(bound[listed[targets][kept]] for bound in self.certain))
+        return Predictive(self.transform, self.mean[targets], self.sd[targets], kept, certain)
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units."""
-        if isinstance(self.transform, Identity) and not len(self.settled):
+        if isinstance(self.transform, Identity) and not len(self.on_samples):
             return self.mean, self.sd
 
         def convert(part: slice) -> np.ndarray:
@@ -53,15 +49,18 @@ class Predictive:
 
         parts = parallel_map(convert, slices(len(self.mean), _CHUNK), n_jobs=n_jobs)
         mean, sd = np.concatenate([np.empty((2, 0)), *parts], axis=1)
-        mean[self.settled], sd[self.sd == 0] = self.settled_values, 0
+        measured = self.certain.measured
+        mean[self.on_samples[measured]] = self.certain.low[measured]
+        sd[self.sd == 0] = 0
         return mean, sd
 
     def margin(self, threshold: float) -> np.ndarray:
         """The kriging error above which each target exceeds the threshold."""
         require_threshold(threshold)
         margin = self.transform.cut(threshold) - self.mean
-        margin[self.settled] = np.where(self.settled_values > threshold, -np.inf, np.inf)
-        margin[self.bounded[self.limits <= threshold]] = np.inf
+        exceeding = self.certain.exceeding(threshold)
+        margin[self.on_samples[exceeding == 1]] = -np.inf
+        margin[self.on_samples[exceeding == 0]] = np.inf
         return margin
 
     def exceedance(self, threshold: float) -> np.ndarray:
@@ -73,8 +72,8 @@ class Predictive:
     def values(self, errors: np.ndarray) -> np.ndarray:
         """Data values for (m, targets) kriging errors on the transformed scale."""
         values = self.transform.inverse(self.mean + errors)
-        values[:, self.settled] = self.settled_values
-        values[:, self.bounded] = np.minimum(values[:, self.bounded], self.limits)
+        low, high = self.certain
+        values[:, self.on_samples] = values[:, self.on_samples].clip(np.nextafter(low, high), high)
         return values
 
     def quantiles(self, probabilities: Any) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
-from geostat_assess.kriging.adjustments import Adjustments
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fitter import VariogramFitter
@@ -34,7 +33,6 @@ class Parameters:
 
     transform: Transform
     variogram: Variogram
-    adjustments: Adjustments
     fit: JointFit | None = None
 
 
@@ -91,20 +89,15 @@ class Recipe:
         known = isinstance(self.transform, Transform) or self.transform in FIXED_TRANSFORMS
         return not (self.given and known)
 
-    @property
-    def automatic(self) -> bool:
-        """Whether outliers are capped, and a pile at the minimum is censored."""
-        return self.transform in ("auto", "spline")
-
     def estimate(self, training: Training) -> Parameters:
         """Fit whatever of the transform and the variogram is not given."""
         self.window(len(training.locations.points))  # refuses too large a system before the fit
-        adjustments = Adjustments.of(training, self.automatic, self.censor_below)
         options = self.variogram, self.fixed, self.anisotropy, self.fit_method
-        fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs)
+        fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs, with_prior=True)
+        modelled = training.censored_up_to(self.censor_below)
         with naming_close_samples(training, self.given):
-            fit = JointFit.run(adjustments.apply(training), self.transform, self.given, fitter)
-        return Parameters(fit.transform, fit.variogram, adjustments, fit)
+            fit = JointFit.run(modelled, self.transform, self.given, fitter)
+        return Parameters(fit.transform, fit.variogram, fit)
 
     def condition(
         self,
@@ -118,7 +111,7 @@ class Recipe:
         Pseudo-observations begin at `start`, and do not depend on the values of `hidden` rows.
         """
         transform, variogram = parameters.transform, parameters.variogram
-        evidence = Evidence.of(parameters.adjustments.apply(training), transform)
+        evidence = Evidence.of(training.censored_up_to(self.censor_below), transform)
         covariance = variogram.compiled()
         with naming_close_samples(training, self.given):
             if hidden is None:
@@ -126,7 +119,7 @@ class Recipe:
             else:
                 observations = evidence.settle_without(covariance, hidden)
             system = self.system(covariance, observations, training)
-        return Field(transform, variogram, system, training, evidence.plain.values)
+        return Field(transform, variogram, system, training, training.certain)
 
     def members(self, training: Training, parameters: Parameters) -> list[Field]:
         """A field for each of the parameter sets that stand for the uncertainty of the fit."""
@@ -136,7 +129,7 @@ class Recipe:
             sets = parameter_sets(fit, self.transform == "normal-score")
 
         def member(drawn: tuple[Transform, Variogram]) -> Field:
-            return self.condition(training, Parameters(*drawn, parameters.adjustments), fit.sites)
+            return self.condition(training, Parameters(*drawn), fit.sites)
 
         n_jobs = training.workers(self.n_jobs)
         return list(parallel_map(member, sets, n_jobs=n_jobs, label="Parameter sets"))

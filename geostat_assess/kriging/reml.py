@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geostat_assess.kriging.variogram_prior import VariogramPrior
 from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.descent import descend
 from geostat_assess.solvers.likelihood import Trend
@@ -62,6 +63,7 @@ class Likelihood:
     observations: Observations
     factorize: Factorizer
     n_jobs: int | None
+    prior: VariogramPrior | None = None
 
     @property
     def count(self) -> int:
@@ -136,7 +138,8 @@ class Search:
 
     def evaluate(self, vector: np.ndarray) -> Trial:
         """The likelihood at a point of the search."""
-        covariance = self.variogram(vector).compiled()
+        variogram = self.variogram(vector)
+        covariance = variogram.compiled()
         unitless = covariance._replace(
             nugget=covariance.nugget / self.unit, sills=covariance.sills / self.unit
         )
@@ -146,7 +149,12 @@ class Search:
         deviance, factor = trend.deviance(residuals, self.profile)
         logs = np.log(whitener.variances * factor)
         leverages = np.einsum("ij,ij->i", trend.basis, trend.basis)
-        return Trial(vector, deviance, factor, residuals / factor**0.5, logs, leverages)
+        residuals = residuals / factor**0.5
+        if self.likelihood.prior is not None:  # its terms count as further samples of known sd
+            away = self.likelihood.prior.residuals(variogram)
+            deviance, residuals = deviance + float(away @ away), np.append(residuals, away)
+            logs, leverages = np.append(logs, 0 * away), np.append(leverages, 0 * away)
+        return Trial(vector, deviance, factor, residuals, logs, leverages)
 
     def attempt(self, vector: np.ndarray) -> Trial | None:
         """As `evaluate`, or None where the covariance is singular."""

@@ -19,8 +19,8 @@ def require_dense_size(count: int) -> None:
         )
 
 
-def require_fittable(observations: Observations) -> np.ndarray:
-    """Refuse observations that tell nothing of a variogram. Returns their drift residuals."""
+def require_enough(observations: Observations) -> None:
+    """Refuse fewer locations than a variogram can be fitted to."""
     count, terms = observations.drift.shape
     if count - terms < _MIN_FREEDOM:
         raise TooLittleData(
@@ -28,6 +28,11 @@ def require_fittable(observations: Observations) -> np.ndarray:
             f"{terms + _MIN_FREEDOM} are needed with {terms - 1} drift terms. Add samples, or give "
             "a variogram with known parameters."
         )
+
+
+def require_fittable(observations: Observations) -> np.ndarray:
+    """Refuse observations that tell nothing of a variogram. Returns their drift residuals."""
+    require_enough(observations)
     values = observations.values
     low, high = values.min(), values.max()
     if high - low <= 1e-13 * max(abs(low), abs(high)):
@@ -35,7 +40,7 @@ def require_fittable(observations: Observations) -> np.ndarray:
             "The values are constant, so there is no variogram to fit. Check the value column."
         )
     residuals = drift_residuals(observations.drift, values)
-    if (residuals @ residuals / count) ** 0.5 <= 1e-11 * (high - low):
+    if (residuals @ residuals / len(values)) ** 0.5 <= 1e-11 * (high - low):
         raise TooLittleData(
             "The drift reproduces the values exactly, so there is no variogram to fit. Check that "
             "the values are not among the covariates."

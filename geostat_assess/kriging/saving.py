@@ -12,10 +12,11 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.adjustments import Adjustments
 from geostat_assess.kriging.archive import read_archive, write_archive
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.intervals import Intervals
+from geostat_assess.kriging.migration import from_format_1
 from geostat_assess.kriging.piecewise import Piecewise
 from geostat_assess.kriging.recipe import Parameters
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
@@ -47,7 +48,7 @@ def load_model(path: PathLike) -> KrigingModel:
     """
     content = read_archive(path)
     try:
-        return _model(content)
+        return _model(from_format_1(content, _as_transform) if content["format"] == 1 else content)
     except (KeyError, TypeError, IndexError) as error:
         raise InputError(
             f"{path} is damaged: {error!r}. Write it again with model.save."
@@ -91,14 +92,8 @@ def _as_strata(content: dict[str, Any], training: Training) -> KrigingModel:
 
 
 def _single(model: Kriging) -> dict[str, Any]:
-    adjustments = model.parameters_.adjustments
     return {
         "options": _options(model),
-        "caps": [
-            [_labels(pd.Index([label]))[0], value, bound]
-            for (label, value), bound in adjustments.caps.items()
-        ],
-        "censored_up_to": adjustments.level,
         "field": _field(model.field_),
         "members": [_field(member) for member in model.members() if member is not model.field_],
         "notes": model.notes_,
@@ -109,9 +104,7 @@ def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
     model = _unfitted(content["options"])
     field = _restored(model, training, content["field"])
     members = [_restored(model, training, member) for member in content["members"]]
-    caps = {(label, value): bound for label, value, bound in content["caps"]}
-    adjustments = Adjustments(caps, content["censored_up_to"])
-    parameters = Parameters(field.transform, field.variogram, adjustments)
+    parameters = Parameters(field.transform, field.variogram)
     model.adopt(parameters, field, members or [field], content["notes"])
     return model
 
@@ -159,6 +152,7 @@ def _samples(training: Training, covariates: list[str]) -> dict[str, Any]:
         "drift": _terms(training.drift),
         "values": training.values,
         "censored": training.censored,
+        "above": training.above,
         "error_variance": training.error_variance,
     }
 
@@ -171,9 +165,8 @@ def _training(samples: dict[str, Any]) -> Training:
     index = pd.Index(samples["labels"], name=samples["label_name"])
     kinds = {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
     table = pd.DataFrame(samples["columns"], index).astype(kinds)
-    return Training.of(
-        table, samples["values"], samples["drift"], samples["error_variance"], samples["censored"]
-    )
+    names = "values", "drift", "error_variance", "censored", "above"
+    return Training.of(table, *(samples[name] for name in names))
 
 
 def _transform(transform: Any) -> dict[str, Any]:
@@ -189,7 +182,8 @@ def _field(field: Field) -> dict[str, Any]:
     return {
         "transform": _transform(field.transform),
         "variogram": field.variogram.to_dict(),
-        "scores": field.scores,
+        "low": field.certain.low,
+        "high": field.certain.high,
         "observed": observations.values,
         "noise": observations.noise,
     }
@@ -197,9 +191,7 @@ def _field(field: Field) -> dict[str, Any]:
 
 def _restored(model: Kriging, training: Training, content: dict[str, Any]) -> Field:
     variogram = Variogram.from_dict(content["variogram"])
-    observations = training.observations(Identity())._replace(
-        values=content["observed"], noise=content["noise"]
-    )
+    observations = training.observations(content["observed"])._replace(noise=content["noise"])
     system = model.recipe().system(variogram.compiled(), observations, training)
     transform = _as_transform(content["transform"])
-    return Field(transform, variogram, system, training, content["scores"])
+    return Field(transform, variogram, system, training, Intervals(content["low"], content["high"]))

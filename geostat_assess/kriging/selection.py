@@ -50,9 +50,10 @@ class Selection:
             fit = self._try_anisotropy(fit)
         if not automatic or self.fixed:
             return fit
-        noise = _pure_nugget(self.likelihood)
-        if noise.deviance - fit.deviance < _ANY_STRUCTURE:
-            return noise
+        if self.likelihood.prior is None:  # under the prior, a weak structure just stays weak
+            noise = _pure_nugget(self.likelihood)
+            if noise.deviance - fit.deviance < _ANY_STRUCTURE:
+                return noise
         return self._try_second_structure(fit) if self.likelihood.count > _NESTED_FROM else fit
 
     def _best_family(self, sketches: list[Variogram]) -> Fit:
@@ -97,6 +98,7 @@ class Selection:
 
 def gain_over_noise(likelihood: Likelihood, variogram: Variogram) -> float:
     """By how much the deviance under a variogram is below that of independent samples."""
+    likelihood = replace(likelihood, prior=None)
     held = {"nugget": variogram.nugget} | {
         name: [getattr(part, name) for part in variogram.structures]
         for name in ("partial_sill", "scale", "shape", "azimuth", "ratio")

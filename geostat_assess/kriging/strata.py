@@ -61,7 +61,9 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         """That of the model."""
         return None if self.model is None else self.model.n_jobs
 
-    def fit(self, X: Any, y: Any, censored: Any = None, error_variance: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, censored: Any = None, above: Any = None, error_variance: Any = None
+    ) -> Self:
         """Fit each stratum. The arguments are those of `ExternalDriftKriging.fit`."""
         require_count("min_samples", self.min_samples)
         if not isinstance(self.model, Kriging | None):
@@ -72,7 +74,7 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         if labels.dtype.kind == "f" and (labels % 1 > 0).any():
             raise InputError(f"by={self.by!r} holds fractions. Give a column of classes.")
         self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
-        return self._fit(Training.of(table, y, (), error_variance, censored))
+        return self._fit(Training.of(table, y, (), error_variance, censored, above))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean in data units, and with `return_std` its standard deviation."""
@@ -190,14 +192,12 @@ class _StratumFitter:
             variogram=pooled.variogram_,
             transform=pooled.transform_,
             fixed=None,
-            censor_below=pooled.parameters_.adjustments.level,
         )
 
     def _fitted(self, model: Kriging, rows: Any) -> Kriging:
         own = self.training
-        return model.fit(
-            self.table.iloc[rows], own.values[rows], own.censored[rows], own.error_variance[rows]
-        )
+        arrays = own.values, own.censored, own.above, own.error_variance
+        return model.fit(self.table.iloc[rows], *(array[rows] for array in arrays))
 
 
 KrigingModel = Kriging | StratifiedKriging

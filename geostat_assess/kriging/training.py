@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.kriging.transforms import Transform
+from geostat_assess.kriging.intervals import (
+    Intervals,
+    informative_rows,
+    limit_flags,
+    mean_intervals,
+)
 from geostat_assess.parallel import worker_count
 from geostat_assess.samples.drift import Drift, DriftTerms, has_full_rank
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import (
-    censored_rows,
     coordinates,
     error_variances,
     name_rows,
@@ -25,6 +29,14 @@ from geostat_assess.solvers.whitening import Factorizers
 _THREADED_FROM = 300
 
 
+class Merged(NamedTuple):
+    """The samples by location."""
+
+    intervals: Intervals
+    noise: np.ndarray  # variance of the measurement error, in data units
+    drift: np.ndarray
+
+
 @dataclass(frozen=True)
 class Training:
     """Rows in data units, and how they merge into one datum per location."""
@@ -32,13 +44,15 @@ class Training:
     table: pd.DataFrame
     terms: DriftTerms | None
     rows: np.ndarray  # of the table
-    values: np.ndarray  # the limit, where censored
+    values: np.ndarray  # the limit, where censored or above
     censored: np.ndarray
+    above: np.ndarray
     error_variance: np.ndarray
     locations: Locations
     drift: Drift
     drift_matrix: np.ndarray
     factorizers: Factorizers = field(default_factory=Factorizers)
+    level: float | None = None  # values at or below it are treated as non-detects
 
     @classmethod
     def of(
@@ -48,13 +62,18 @@ class Training:
         drift: DriftTerms | None,
         error_variance: Any = None,
         censored: Any = None,
+        above: Any = None,
     ) -> "Training":
         values = per_row(table, y, "y")
         if not len(table):
             raise InputError("X has no rows. Kriging needs at least 1 sample.")
         locations = Locations.of(coordinates(table))
         fitted = Drift.fit(table, drift, locations)
-        arrays = values, censored_rows(table, censored), error_variances(table, error_variance)
+        arrays = (
+            values,
+            *limit_flags(table, censored, above),
+            error_variances(table, error_variance),
+        )
         rows = np.arange(len(table))
         return cls(table.copy(), drift, rows, *arrays, locations, fitted, fitted.matrix(table))
 
@@ -66,32 +85,22 @@ class Training:
             table = self.table_of(rows)
             drift = Drift.fit(table, self.terms, locations)
             matrix = drift.matrix(table)
-        arrays = self.rows[rows], self.values[rows], self.censored[rows], self.error_variance[rows]
-        return Training(self.table, self.terms, *arrays, locations, drift, matrix)
+        names = "rows", "values", "censored", "above", "error_variance"
+        arrays = {name: getattr(self, name)[rows] for name in names}
+        fitted = {"locations": locations, "drift": drift, "drift_matrix": matrix}
+        return replace(self, **arrays, **fitted, factorizers=Factorizers())
 
     def table_of(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
         """The columns of the samples, or of some. A subset's `table` still holds all rows."""
         return self.table.iloc[self.rows[rows]]
 
-    def with_values(self, values: np.ndarray, censored: np.ndarray) -> "Training":
-        """Other values in the same rows."""
-        changed = replace(self, values=values, censored=censored)
+    def censored_up_to(self, level: float | None) -> "Training":
+        """The samples with all values at or below `level` treated as non-detects."""
+        if level is None:
+            return self
+        changed = replace(self, level=level)
         vars(changed)["merged"] = self.merged  # or each parameter set would hold its own drift
         return changed
-
-    def with_informative_limits(self) -> "Training":
-        """No limit above a value detected at its location, where it would raise the mean."""
-        if len(self.values) == len(self.locations.points) or not self.censored.any():
-            return self
-        lowest = np.full(len(self.locations.points), np.inf)
-        np.minimum.at(lowest, self.locations.of_row[~self.censored], self.values[~self.censored])
-        limits = np.minimum(self.values, lowest[self.locations.of_row])
-        return self.with_values(np.where(self.censored, limits, self.values), self.censored)
-
-    def censored_up_to(self, level: float) -> "Training":
-        """The samples knowing of the values up to `level` only that they are there."""
-        low = self.values <= level
-        return self.with_values(np.where(low, level, self.values), self.censored | low)
 
     def workers(self, n_jobs: int | None) -> int | None:
         """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""
@@ -104,60 +113,49 @@ class Training:
         return self.table.index[self.rows]
 
     @cached_property
-    def merged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's share in its location, and the locations' error variances and drift."""
-        shares, noise = self.locations.pool(self.error_variance)
-        return shares, noise, self.locations.average(self.drift_matrix, shares)
+    def merged(self) -> Merged:
+        """One datum for each location: the arithmetic mean of its rows, weighted by precision."""
+        rows, locations = Intervals.of(self.values, self.censored, self.above), self.locations
+        shares, noise = locations.pool(self.error_variance)
+        drift = locations.average(self.drift_matrix, shares)
+        if len(self.values) == len(locations.points):
+            return Merged(Intervals(*map(locations.average, rows)), noise, drift)
+        kept = np.flatnonzero(informative_rows(rows, locations))
+        locations = locations.subset(kept)
+        shares, noise = locations.pool(self.error_variance[kept])
+        means = mean_intervals(Intervals(rows.low[kept], rows.high[kept]), locations, shares)
+        return Merged(means, noise, drift)
 
     @cached_property
-    def censored_locations(self) -> np.ndarray:
-        """Mask of the locations without any detected value. Elsewhere a limit counts as a value."""
-        return self.locations.total(~self.censored) == 0
+    def intervals(self) -> Intervals:
+        """What the model is told of the value at each location."""
+        known = self.merged.intervals
+        return known if self.level is None else known.censored_up_to(self.level)
+
+    @cached_property
+    def certain(self) -> Intervals:
+        """What holds for certain at each location, where measurement error leaves all open."""
+        known, noise, _ = self.merged
+        noisy = known.measured & (noise > 0)
+        return Intervals(np.where(noisy, -np.inf, known.low), np.where(noisy, np.inf, known.high))
 
     @property
     def notes(self) -> list[str]:
         """What was merged or left out."""
         notes = self.locations.notes(self.index) + self.drift.notes
-        mixed = self.censored & ~self.censored_locations[self.locations.of_row]
-        if mixed.any():
+        rows = Intervals.of(self.values, self.censored, self.above)
+        if (idle := ~informative_rows(rows, self.locations)).any():
             notes.append(
-                "Non-detects that share a location with detected values enter its mean at their "
-                "limit, or the lowest of those values if that is less: "
-                f"{name_rows(self.index, mixed)}."
+                "Limits that add nothing to the other results at their location are left out of "
+                f"its mean: {name_rows(self.index, idle)}."
             )
         return notes
 
-    def observations(self, transform: Transform) -> Observations:
-        """One datum per location: its score or limit, and its error variance in data units."""
-        shares, noise, drift = self.merged
-        scores = transform.forward(self.values)
-        if self.censored.any():
-            scores = np.where(self.censored, transform.cut(self.values), scores)
-        return Observations(
-            self.locations.points, self.locations.average(scores, shares), drift, noise
-        )
-
-    def known_values(self, transform: Transform, scores: np.ndarray) -> np.ndarray:
-        """The value at each location with detected, error-free rows, and NaN at the others."""
-        exact = (self.error_variance == 0) & ~self.censored
-        low, high = np.full((2, len(self.locations.points)), [[np.inf], [-np.inf]])
-        np.minimum.at(low, self.locations.of_row[exact], self.values[exact])
-        np.maximum.at(high, self.locations.of_row[exact], self.values[exact])
-        within = np.minimum(np.maximum(transform.inverse(scores), low), high)
-        return np.where(low <= high, within, np.nan)
-
-    def limits(self) -> np.ndarray:
-        """The highest limit at each location with only non-detects, and NaN at the others."""
-        highest = np.full(len(self.locations.points), -np.inf)
-        np.maximum.at(highest, self.locations.of_row, self.values)
-        return np.where(self.censored_locations, highest, np.nan)
+    def observations(self, scores: np.ndarray | None = None) -> Observations:
+        """The locations with their values or given `scores`, and error variances in data units."""
+        values = self.intervals.values if scores is None else scores
+        return Observations(self.locations.points, values, self.merged.drift, self.merged.noise)
 
     def name_locations(self, locations: Any) -> str:
         """Name the rows at some locations."""
         return name_rows(self.index, self.locations.rows_at(locations))
-
-
-def known_exceedance(values: np.ndarray, censored: np.ndarray, threshold: Any) -> np.ndarray:
-    """1 above the threshold, 0 not, and NaN for a non-detect whose limit is above it."""
-    above = values > threshold
-    return np.where(censored & above, np.nan, above)

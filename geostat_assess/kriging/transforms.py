@@ -42,6 +42,25 @@ class Transform(ABC):
             scores = self.forward(np.maximum(thresholds, self.floor))
         return np.where(thresholds < self.floor, -math.inf, scores)
 
+    def first_score(self, values: np.ndarray) -> np.ndarray:
+        """The lowest score that gives each value. It is below `cut` where many scores give it."""
+        return self.forward(values)
+
+    def score_bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores between which values lie that have these bounds, some of them infinite."""
+        censored, above = np.isinf(low), np.isinf(high)
+        lower, upper = np.array([self.first_score(low), self.last_score(high)])
+        lower[censored], upper[above] = -np.inf, np.inf
+        # A non-detect lies below any measurements that equal its limit, if anything can.
+        limits = self.first_score(high[censored])
+        upper[censored] = np.where(np.isfinite(limits), limits, upper[censored])
+        lower[above] = self.last_score(low[above])
+        return lower, upper
+
+    def last_score(self, values: np.ndarray) -> np.ndarray:
+        """The highest score that gives each value."""
+        return self.forward(values)
+
     def __str__(self) -> str:
         return self.name
 

@@ -13,7 +13,7 @@ from geostat_assess.report.page import Page, figure_file
 from geostat_assess.report.threshold_section import add_threshold
 
 _SUPPORTS = {
-    "point": "single points, as a sample taken at the centre of each cell would measure them",
+    "point": "single points, as a sample would measure them",
     "cell": "the mean of each grid cell",
     "polygon": "the mean of each polygon",
 }
@@ -67,6 +67,7 @@ def _add_answer(page: Page, result: Exceedance, summary: dict[str, Any]) -> None
         f"With {result.level * 100:g}% probability, the area lies between "
         f"{rounded(row.area_lower_km2)} and {rounded(row.area_upper_km2)} km² "
         f"({percent(row.share_lower)} to {percent(row.share_upper)}).",
+        *filter(None, [result.caveat]),
         f"Where it lies is less certain. The designated region covers {rounded(region.area_km2)} "
         f"km². Expect {rounded(region.false_positive_km2)} km² of it not to exceed the threshold, "
         f"and {rounded(region.false_negative_km2)} km² outside it to do so.",

@@ -73,7 +73,7 @@ def _parts(model: KrigingModel) -> dict[str, Kriging]:
 
 
 def _describe(page: Page, model: Kriging, name: str, metres: float) -> None:
-    drift, level = len(model.coefficients_) > 1, model.parameters_.adjustments.level
+    drift, level = len(model.coefficients_) > 1, model.censor_below
     censoring = "" if level is None else f" Values up to {level:g} count only as being that low."
     page.text(
         f"The {name} is {'kriging with external drift' if drift else 'ordinary kriging'} of "
@@ -95,7 +95,7 @@ def _draw(page: Page, model: Kriging, name: str, suffix: str, results: MapResult
     caption += f" The dots pair one in {every} samples." if every > 1 else ""
     with page.figure(f"variogram{suffix}", caption) as figure:
         _draw_variogram(model, every, figure.subplots(), metres_per_unit(results.grid))
-    values = model.parameters_.adjustments.apply(model.training_).values
+    values = model.training_.censored_up_to(model.censor_below).intervals.values
     with page.figure(f"transform{suffix}", f"The transform of the {name}.") as figure:
         marks = list(results.exceedances)
         plot_transform(model.transform_.forward, values, results.label, figure.subplots(), marks)

@@ -43,7 +43,10 @@ def realizations(results: MapResults, seed: int) -> xr.DataArray | None:
 def model_maps(results: ComparisonResults, seed: int) -> tuple[dict[str, xr.DataArray], list[str]]:
     """The map of each ranked model, fitted to all samples, and why any is missing."""
     models, grid = named_models(results.models, seed), in_metres(_coarse(results.grid))
-    task = Task.of(models, results.X, results.y, results.threshold, results.samples.censored)
+    samples = results.samples
+    task = Task.of(
+        models, results.X, results.y, results.threshold, samples.censored, above=samples.above
+    )
     maps, missing, rows = {}, [], np.arange(len(results.y))
     for name in results.map_error.scores.dropna(subset="rmse")["model"]:
         try:

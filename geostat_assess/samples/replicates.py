@@ -35,6 +35,12 @@ class Locations:
         """Sum (rows,) values by location."""
         return np.bincount(self.of_row, values, len(self.points))
 
+    def lowest(self, values: np.ndarray) -> np.ndarray:
+        """The least of (rows,) values by location."""
+        lowest = np.full(len(self.points), np.inf)
+        np.minimum.at(lowest, self.of_row, values)
+        return lowest
+
     def average(self, values: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
         """Mean of (rows,) or (rows, m) values by location, with equal or given shares."""
         if len(self.points) == len(values):

@@ -22,6 +22,7 @@ Tilt = Callable[[np.ndarray, np.ndarray], Moments]
 _DAMPING, _SWEEPS = 0.6, 50
 _TOLERANCE = 0.02  # standard deviations
 _LEAST_INFORMATION, _WIDEST_CAVITY = 1e-4, 1e3
+_NARROWEST = 1e-3  # standard deviations that an interval spans
 
 
 def leave_one_out(trend: Trend, observations: Observations, sill: float) -> Moments:
@@ -64,13 +65,37 @@ def propagate(
 
 def truncated(mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray) -> Moments:
     """Mean and variance of a normal distribution between two finite bounds."""
-    sd = np.sqrt(variance)
-    sign = np.where(mean < (low + high) / 2, -1, 1)  # mirror so that the tail in play is the lower
-    ends = np.sort(sign * (np.array([low, high]) - mean) / sd, axis=0)
-    ends -= np.minimum(ends[1] + 30, 0)  # beyond this the formulas cancel, and nothing changes
-    below = log_ndtr(ends)
-    log_mass = below[1] + np.log1p(-np.exp(below[0] - below[1]))
-    ratio = np.exp(-(ends**2) / 2 - log_mass) / np.sqrt(2 * np.pi)
+    sign, ends, ratio = _at_bounds(mean, variance, low, high)
     first = ratio[0] - ratio[1]
     second = 1 + ends[0] * ratio[0] - ends[1] * ratio[1] - first**2
-    return np.clip(mean + sign * sd * first, low, high), variance * second.clip(1e-6)
+    # The formula cancels in a narrow interval, whose variance is that of a uniform distribution.
+    second = np.minimum(second.clip(1e-6), (ends[1] - ends[0]) ** 2 / 12)
+    return np.clip(mean + sign * np.sqrt(variance) * first, low, high), variance * second
+
+
+def pull_of_bounds(
+    mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How the probability of an interval answers to a move of its bounds.
+
+    Its logarithm changes as if a site lay at a fixed part of the way from `low` to `high`, and the
+    logarithm of the width were added with a weight. Returns that part and that weight: a half and 1
+    for a narrow interval, and 1 and 0 for a non-detect.
+    """
+    sign, ends, ratio = _at_bounds(mean, variance, low, high)
+    total = ratio.sum(axis=0).clip(1e-300)
+    weight = 2 * (ends[1] - ends[0]) * ratio[0] * ratio[1] / total
+    return np.where(sign > 0, ratio[1], ratio[0]) / total, weight
+
+
+def _at_bounds(
+    mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The standardised bounds, and the truncated density at each, both mirrored by a sign."""
+    sign = np.where(mean < (low + high) / 2, -1, 1)  # mirror so that the tail in play is the lower
+    ends = np.sort(sign * (np.array([low, high]) - mean) / np.sqrt(variance), axis=0)
+    ends -= np.minimum(ends[1] + 30, 0)  # beyond this the formulas cancel, and nothing changes
+    ends[0] = np.minimum(ends[0], ends[1] - _NARROWEST)
+    below = log_ndtr(ends)
+    log_mass = below[1] + np.log(-np.expm1(below[0] - below[1]))
+    return sign, ends, np.exp(-(ends**2) / 2 - log_mass) / np.sqrt(2 * np.pi)

@@ -84,6 +84,12 @@ class SparseWhitener:
     def precisions(self) -> np.ndarray:
         return self._matrix(self.entries**2).T @ np.ones(len(self.variances))
 
+    def weighted(self, weights: np.ndarray) -> "SparseWhitener":
+        """The whitener under which each sample's squared residual counts with its weight."""
+        return SparseWhitener(
+            np.sqrt(weights)[:, None] * self.entries, self.columns, self.variances
+        )
+
     def __reduce__(self) -> tuple:
         """The matrices are only views, which would be pickled as copies."""
         return type(self), (self.entries, self.columns, self.variances)

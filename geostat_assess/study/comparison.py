@@ -130,6 +130,7 @@ class ComparisonStudy(Inputs):
         shared: dict[str, Any] = {
             "threshold": threshold,
             "censored": samples.censored,
+            "above": samples.above,
             "seed": self.seed,
         }
         design: dict[str, Any] = {
@@ -173,7 +174,12 @@ class ComparisonStudy(Inputs):
         weights = test.extra[self.weight] if self.weight else None
         data = (X, y, *self._on_scale(test, metres))
         holdout = score_holdout(
-            models, *data, weights=weights, censored_test=test.censored, **shared
+            models,
+            *data,
+            weights=weights,
+            censored_test=test.censored,
+            above_test=test.above,
+            **shared,
         )
         holdout.notes.extend(f"Test samples: {note}" for note in test.notes)
         return holdout

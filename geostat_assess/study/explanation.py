@@ -77,6 +77,7 @@ class ExplanationStudy(Inputs):
                 space=PrincipalComponents(self.groups) if self.groups else None,
                 groups=samples.extra[self.hold_out] if self.hold_out else None,
                 censored=samples.censored,
+                above=samples.above,
                 repeats=self.repeats,
                 shapley_rows=self.shapley_rows,
                 seed=self.seed,

@@ -115,7 +115,7 @@ def _model(model: KrigingModel, metres: float) -> dict[str, Any]:
     return {
         "transform": model.transform_.name,
         "transform_detail": str(model.transform_),
-        "censored_up_to": model.parameters_.adjustments.level,
+        "censored_up_to": model.censor_below,
         "variogram": variogram.to_dict(),
         "practical_ranges": [part.practical_range for part in variogram.structures],
         "drift": as_records(model.coefficients_.reset_index()),

@@ -114,7 +114,9 @@ class MapStudy(Inputs):
         if support not in _NAMED_SUPPORTS:
             support = self._polygons(support, None, grid)
         parcels = self._polygons(self.parcels, self.parcel_field, grid) if self.parcels else None
-        model = self._model(options, grid).fit(samples.X, samples.y, censored=samples.censored)
+        model = self._model(options, grid).fit(
+            samples.X, samples.y, samples.censored, samples.above
+        )
         focus = _FOCUS[self.focus] if self.support == "point" else False
         exceedances = map_exceedances(
             model,

@@ -63,6 +63,8 @@ def score_holdout(
     threshold: float | None = None,
     censored: Any = None,
     censored_test: Any = None,
+    above: Any = None,
+    above_test: Any = None,
     seed: int | None = 0,
 ) -> HoldoutScores:
     """Fit each model to all of `X`, `y`, and score it on the test samples.
@@ -88,8 +90,10 @@ def score_holdout(
     0  2.0     1.0
     """
     models = named_models(models, seed)
-    task = Task.of(models, X, y, threshold, censored)
-    test = Task.of(models, X_test, y_test, threshold, censored_test, classes=task.classes)
+    task = Task.of(models, X, y, threshold, censored, above=above)
+    test = Task.of(
+        models, X_test, y_test, threshold, censored_test, classes=task.classes, above=above_test
+    )
     if not len(test.values):
         raise InputError("X_test has no rows. Pass at least 1 test sample.")
     require_columns(test.table, task.table.columns)

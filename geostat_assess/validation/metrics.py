@@ -49,14 +49,12 @@ def _draws(units: int, seed: int) -> np.ndarray:
 
 
 def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
-    """What each prediction adds to the scores. A non-detect adds only to the Brier score."""
+    """What each prediction adds to the scores. A limit adds only to the Brier score."""
     terms = {}
     if classes is not None:
         terms["error_rate"] = 1.0 * (rows["predicted"] != rows["observed"])
     elif "predicted" in rows:
-        observed = (
-            rows["observed"].mask(rows["censored"]) if "censored" in rows else rows["observed"]
-        )
+        observed = rows["observed"].mask(rows.filter(["censored", "above"]).any(axis=1))
         error, centred = rows["predicted"] - observed, observed - observed.mean()
         terms = {"mse": error**2, "mae": error.abs(), "bias": error, "y": centred, "yy": centred**2}
         if "crps" in rows:

@@ -23,9 +23,8 @@ def prediction_table(
     def labels(values: np.ndarray) -> np.ndarray:
         return values if task.classes is None else task.classes[values.astype(int)]
 
-    truth = {}
-    if task.censored.any():
-        truth["censored"] = task.censored[samples]
+    flags = {"censored": task.censored, "above": task.above}
+    truth = {name: rows[samples] for name, rows in flags.items() if rows.any()}
     if task.threshold is not None:
         truth["exceeds"] = task.exceeding()[samples]
     tables = []
@@ -38,12 +37,14 @@ def prediction_table(
 
 
 def censoring_notes(task: Task) -> list[str]:
-    """Say how non-detects enter the scores."""
-    if not task.censored.any():
+    """Say how non-detects and results such as ">100" enter the scores."""
+    kinds = {"non-detects": task.censored, "results above a limit": task.above}
+    limits = " or the ".join(f"{rows.sum():,} {kind}" for kind, rows in kinds.items() if rows.any())
+    if not limits:
         return []
-    brier = "The Brier score also uses those whose limit is at most the threshold. "
+    brier = "The Brier score also uses those whose limit shows whether they exceed. "
     return [
-        f"RMSE and the other scores of values use the detected samples only, not the "
-        f"{task.censored.sum():,} non-detects. {'' if task.threshold is None else brier}Models "
-        "that cannot take non-detects were trained on their limits."
+        f"RMSE and the other scores of values use the detected samples only, not the {limits}. "
+        f"{'' if task.threshold is None else brier}Models that cannot take limits were trained on "
+        "them as values."
     ]

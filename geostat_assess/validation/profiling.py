@@ -31,6 +31,7 @@ def error_profile(
     refit: str = "auto",
     threshold: float | None = None,
     censored: Any = None,
+    above: Any = None,
     error_variance: Any = None,
     seed: int | None = 0,
     n_jobs: int | None = None,
@@ -62,7 +63,7 @@ def error_profile(
         samples at a time, never with the test sample; once, on all; or in every fold.
     threshold : float, optional
         Also score the probability of exceeding it. Classifiers are then trained on that event.
-    censored, error_variance : arrays of shape (n,), optional
+    censored, above, error_variance : arrays of shape (n,), optional
         Passed to the models whose ``fit`` takes them.
     seed : int
         Fixes the folds, the bands, and every ``random_state`` that a model leaves open.
@@ -141,13 +142,14 @@ def _validate(
     refit: str,
     threshold: float | None,
     censored: Any,
+    above: Any,
     error_variance: Any,
     n_jobs: int | None,
     **design: Any,
 ) -> tuple[ErrorProfile, list[pd.DataFrame]]:
     seed = design["seed"]
     models = named_models(models, seed)
-    task = Task.of(models, X, y, threshold, censored, error_variance)
+    task = Task.of(models, X, y, threshold, censored, error_variance, above=above)
     variants = Variants.of(task.table, *permute[:2], seed, permute[2]) if permute else Variants()
     folds = design_folds(task.points, **design)
     if len(folds.table) * variants.count > _MAX_PREDICTIONS:
@@ -165,7 +167,7 @@ def _validate(
         predictions, failures, folds.bins, notes, task.table, task.classes, resampler
     )
     head = ["sample", "buffer", "distance", "weight"]
-    tests = folds.table.loc[kept & ~task.censored[folds.samples], head]
+    tests = folds.table.loc[kept & task.measured[folds.samples], head]
     losses = [
         table.assign(model=name)[["model", *table.columns]]
         for name in names

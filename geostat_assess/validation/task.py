@@ -10,12 +10,11 @@ from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
 from geostat_assess.errors import InputError, listing, require_count
+from geostat_assess.kriging.intervals import Intervals, limit_flags
 from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.kriging.training import known_exceedance
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,
-    censored_rows,
     coordinates,
     error_variances,
     has_named_columns,
@@ -35,7 +34,7 @@ class Task:
     values: np.ndarray
     classes: np.ndarray | None
     threshold: float | None
-    row_arguments: dict[str, np.ndarray]  # censored and error_variance, where given
+    row_arguments: dict[str, np.ndarray]  # censored, above and error_variance, where given
 
     @classmethod
     def of(
@@ -47,6 +46,7 @@ class Task:
         censored: Any = None,
         error_variance: Any = None,
         classes: np.ndarray | None = None,
+        above: Any = None,
     ) -> "Task":
         """Check the samples. `classes` are known ones to include, whether they occur or not."""
         table = as_table(X)
@@ -68,9 +68,8 @@ class Task:
             codes, classes = pd.factorize(labels, sort=True)
             codes = codes[: len(y)]
             y = np.where(codes < 0, np.nan, codes)
-        arguments = {}
-        if (flags := censored_rows(table, censored)).any():
-            arguments["censored"] = flags
+        flags = zip(("censored", "above"), limit_flags(table, censored, above), strict=True)
+        arguments = {name: rows for name, rows in flags if rows.any()}
         if error_variance is not None:
             arguments["error_variance"] = error_variances(table, error_variance)
         return cls(
@@ -87,9 +86,19 @@ class Task:
         """Mask of the non-detects."""
         return self.row_arguments.get("censored", np.zeros(len(self.values), dtype=bool))
 
+    @property
+    def above(self) -> np.ndarray:
+        """Mask of the rows that are only known to lie above their value."""
+        return self.row_arguments.get("above", np.zeros(len(self.values), dtype=bool))
+
+    @property
+    def measured(self) -> np.ndarray:
+        """Mask of the rows whose value is known, and not just a limit."""
+        return ~(self.censored | self.above)
+
     def exceeding(self) -> np.ndarray:
-        """The `known_exceedance` of each row."""
-        return known_exceedance(self.values, self.censored, self.threshold)
+        """1 for the rows above the threshold, 0 for those not, and NaN where a limit hides it."""
+        return Intervals.of(self.values, self.censored, self.above).exceeding(self.threshold)
 
     def as_input(self, table: pd.DataFrame) -> Any:
         """Rows in the form in which the user gave them."""

@@ -83,12 +83,12 @@ def test_region_has_the_expected_area_and_the_likeliest_cells(grid, result):
     assert probability[region == 1].min() >= probability[region == 0].max()
 
 
-@pytest.mark.parametrize(("threshold", "cells"), [(1e3, 0), (1, 50), (-1e3, 100)])
-def test_region_of_a_flat_map_keeps_its_area_and_owns_up_to_ties(threshold, cells):
+@pytest.mark.parametrize(("threshold", "cells"), [(1e3, 0), (1.5, 0), (0.5, 100), (-1e3, 100)])
+def test_region_of_a_flat_map_is_all_or_nothing_and_says_why(threshold, cells):
     flat = ga.OrdinaryKriging(variogram=ga.Variogram(1)).fit([[1, 1], [9, 9]], [0, 2])
     region = ga.map_exceedance(flat, ga.make_grid((0, 0, 100, 100), 10), threshold, 1).designated
     assert region.raster.sum() == cells
-    assert bool(region.notes) == (0 < cells < 100)
+    assert bool(region.notes) == (abs(threshold) < 2)
 
 
 def test_a_zone_without_samples_says_how_far_the_nearest_is(samples, grid, result):

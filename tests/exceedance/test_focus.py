@@ -26,7 +26,7 @@ def model(samples):
 
 @pytest.fixture(scope="module")
 def results(model):
-    return ga.map_exceedances(model, GRID, [4, 2, 2.01], 40, seed=1)
+    return ga.map_exceedances(model, GRID, [4, 2, 2.01], 40, seed=1, coarsen=1)
 
 
 def test_noise_among_low_values_brings_one_focus_for_all_thresholds(model, results):
@@ -49,7 +49,7 @@ def test_the_draws_are_those_of_the_focused_model(results):
 def test_a_focused_map_ignores_how_low_the_low_values_are(samples, results):
     X, y = samples
     other = ga.OrdinaryKriging(variogram="exponential").fit(X, np.where(y <= 1, y**0.3, y))
-    found = ga.map_exceedance(other, GRID, 2, 1, focus=True)
+    found = ga.map_exceedance(other, GRID, 2, 1, focus=True, coarsen=1)
     assert_allclose(found.probability, results[2].probability, atol=1e-6)
 
 

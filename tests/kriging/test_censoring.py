@@ -106,14 +106,33 @@ def test_a_category_of_only_non_detects_is_low_and_finite(gaussian_field):
 
 
 @pytest.mark.parametrize("floor", [0, 0.5])
-def test_zeros_and_a_pile_at_the_minimum_equal_declared_non_detects(gaussian_field, floor):
+def test_a_pile_at_the_minimum_is_measured_and_above_it_acts_as_non_detects(gaussian_field, floor):
     X, z = gaussian_field(80, 4)
     y = np.maximum(z - np.quantile(z, 0.3), 0) + floor
     plain, declared = (
         ga.OrdinaryKriging(variogram="exponential").fit(X, y, flags) for flags in (None, y == floor)
     )
-    assert_allclose(plain.predict(X + 20), declared.predict(X + 20), rtol=1e-6)
-    assert f"at most {floor:g}" in " ".join(plain.notes_)
+    assert_allclose(*(m.predict_exceedance(X + 20, 1) for m in (plain, declared)), atol=0.01)
+    assert plain.predict_quantiles(X + 20, [0.05]).min() == pytest.approx(floor, abs=1e-6)
+
+
+def test_measurements_that_equal_a_detection_limit_stay_measurements(gaussian_field):
+    X, z = gaussian_field(100, 4)
+    y = np.round(2 * np.exp(z - np.median(z))) * 5
+    model = ga.OrdinaryKriging().fit(X, y.clip(10), y < 10)
+    assert_allclose(model.predict(X[y == 10]), 10)
+    at_least_the_limit = model.predict_exceedance(X + 20, 9.999).mean()
+    assert at_least_the_limit == pytest.approx(np.mean(y >= 10), abs=0.05)
+
+
+def test_a_value_above_a_limit_mirrors_a_non_detect(gaussian_field):
+    X, z = gaussian_field(40, 1)
+    model = ga.OrdinaryKriging(variogram=VARIOGRAM)
+    mean, sd = model.fit(X, z.clip(0), censored=z < 0).predict(X + 20, return_std=True)
+    model.fit(X, -z.clip(0), above=z < 0)
+    assert_allclose(model.predict(X + 20, return_std=True), [-mean, sd], atol=1e-6)
+    assert (model.predict_exceedance(X[z < 0], 0) == 1).all()
+    assert (ga.simulate(model, X[z < 0], 20) > 0).all()
 
 
 def test_a_pile_above_the_minimum_is_noted(gaussian_field):
@@ -124,10 +143,14 @@ def test_a_pile_above_the_minimum_is_noted(gaussian_field):
     assert "--detection-limit 0.4427" in " ".join(notes)
 
 
-def test_only_non_detects_and_limits_given_as_flags_are_refused(gaussian_field):
+def test_flags_that_cannot_be_used_are_refused(gaussian_field):
     X, z = gaussian_field(30, 0)
     with pytest.raises(ga.InputError, match="non-detects"):
-        ga.OrdinaryKriging().fit(X, np.exp(z), np.ones(30, dtype=bool))
+        ga.OrdinaryKriging(transform="log").fit(X, np.exp(z), np.ones(30, dtype=bool))
+    with pytest.raises(ga.InputError, match="both True in row 3"):
+        ga.OrdinaryKriging().fit(X, np.exp(z), np.arange(30) <= 3, np.arange(30) >= 3)
+    with pytest.raises(ga.InputError, match="error_variance="):
+        ga.OrdinaryKriging().fit(X, np.exp(z), None, 0.1)
     with pytest.raises(ga.InputError, match="True or False"):
         ga.OrdinaryKriging().fit(X, np.exp(z), np.full(30, 0.5))
 

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize
+from scipy import stats
 
 import geostat_assess as ga
 from geostat_assess.kriging.reml import Likelihood, Search
-from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transform_families import BoxCoxFamily, SplineFamily
+from geostat_assess.solvers.propagation import pull_of_bounds, truncated
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
 
@@ -35,14 +34,11 @@ def test_the_curvature_is_on_average_the_textbook_information(neighbors):
     assert_allclose(np.mean(errors, axis=0), 0, atol=0.06)
 
 
-@pytest.mark.parametrize("kind", [SplineFamily, BoxCoxFamily])
-@pytest.mark.parametrize("last", [1, -3], ids=["light tail", "heavy tail"])
-def test_the_gradient_of_a_transform_equals_its_differences(gaussian_field, kind, last):
-    X, z = gaussian_field(80, 0)
-    X.iloc[1] = X.iloc[0]
-    family = kind(Training.of(X, np.exp(z.clip(-1)), [], censored=z < -1))
-    random = np.random.default_rng(0)
-    at, pull = family.start + random.normal(0, 0.2, len(family.start)), random.normal(size=79)
-    at[-1] += last
-    expected = optimize.approx_fprime(at, lambda p: pull @ family.scores(p) + family.penalty(p))
-    assert_allclose(family.gradient(at, pull), expected, rtol=1e-4, atol=1e-3)
+@pytest.mark.parametrize(("low", "high"), [(-12, 0), (-1, 2), (0.3, 0.35), (2, 3), (1, 15)])
+def test_the_pull_of_the_bounds_is_the_gradient_of_the_intervals_probability(low, high):
+    normal, arguments = stats.norm(0.5, 1.2), np.array([[0.5], [1.44], [low], [high]])
+    expected = np.array([-normal.pdf(low), normal.pdf(high)]) / np.diff(normal.cdf([low, high]))
+    upward, weight = np.ravel(pull_of_bounds(*arguments))
+    on_the_site = (0.5 - truncated(*arguments)[0].item()) / 1.44
+    found = on_the_site * np.array([1 - upward, upward]) + weight / (high - low) * np.array([-1, 1])
+    assert_allclose(found, expected, atol=1e-8)

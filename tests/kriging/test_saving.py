@@ -57,7 +57,7 @@ def rewrite(path, change):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_gives_the_same_answers_without_pickle(samples, tmp_path, name):
     X, y = samples
-    data = (y.clip(0.5), y <= 0.5, 0.01) if name in ("censored", "stratified") else (y,)
+    data = (y.clip(0.5, 5), y <= 0.5, y > 5, 0.01) if name in ("censored", "stratified") else (y,)
     model, path = MODELS[name]().fit(X, *data), tmp_path / "model.npz"
     model.save(path)
     loaded, targets = ga.load_model(path), pd.concat([X[:4], X[4:30].assign(y=X.y + 20)])
@@ -68,7 +68,7 @@ def test_a_loaded_model_gives_the_same_answers_without_pickle(samples, tmp_path,
 
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(80), pd.date_range("2020", periods=80)])
-def test_a_loaded_model_with_a_capped_outlier_focuses_as_before(samples, tmp_path, index):
+def test_a_loaded_model_with_an_outlier_focuses_as_before(samples, tmp_path, index):
     X, y = samples[0].set_axis(index), samples[1].copy()
     y[7] *= 1e6
     model, grid = ga.OrdinaryKriging(**FAMILY).fit(X, y), ga.make_grid((0, 0, 1000, 1000), 200)
@@ -122,3 +122,13 @@ def test_a_file_of_format_1_still_gives_its_predictions():
     targets = expected[["x", "y", "depth", "rock"]]
     found = [*model.predict(targets, return_std=True), model.predict_exceedance(targets, 2)]
     assert_allclose(found, expected[["mean", "sd", "above_2"]].T, rtol=1e-6, atol=1e-9)
+
+
+def test_a_file_of_format_1_keeps_its_caps_and_its_means_of_replicates(tmp_path):
+    """The targets lie on and beside a capped outlier, replicates and non-detects."""
+    expected = pd.read_csv(FORMATS / "1_caps_and_replicates.csv", float_precision="round_trip")
+    targets, old = expected[["x", "y"]], ga.load_model(FORMATS / "1_caps_and_replicates.npz")
+    old.save(tmp_path / "again.npz")
+    for model in (old, ga.load_model(tmp_path / "again.npz")):
+        found = answers(model, targets)[:, [0, 1, 2, 4]]
+        assert_allclose(found, expected[["mean", "sd", "above_2", "q90"]], rtol=1e-6, atol=1e-9)

@@ -62,7 +62,7 @@ def test_a_stratum_of_only_non_detects_stays_low(samples, targets):
 def test_a_stratum_without_samples_is_not_assessed(model, targets):
     grid = ga.make_grid((0, 0, 1000, 1000), 250, crs=None)
     grid["stratum"] = "x", ["west", "lake", "middle", "east"]
-    result = ga.map_exceedance(model, grid, 1, 20, focus=False)
+    result = ga.map_exceedance(model, grid, 1, 20, focus=False, coarsen=1)
     assert_array_equal(result.probability.isnull(), np.tile([False, True, False, False], (4, 1)))
     assert result.areas.total_km2[0] == pytest.approx(0.75)
     assert "lake" in " ".join(result.notes)

@@ -18,8 +18,7 @@ DATA = {
     "negative": lambda z: np.exp(z / 2) - 2,
 }
 CASES = [("log", "positive"), ("log10", "ties"), ("none", "negative")]
-CASES += [(name, data) for name in ("boxcox", "normal-score") for data in DATA]
-CASES += [("spline", "positive"), ("spline", "negative")]
+CASES += [(name, data) for name in ("boxcox", "normal-score", "spline") for data in DATA]
 
 
 def integrate(transform, mean, sd):
@@ -33,12 +32,16 @@ def test_moments_probabilities_and_quantiles_equal_integration(gaussian_field, n
     X, z = gaussian_field(80, 0)
     y, targets, levels = DATA[data](z), X[:12] + 20, [0.02, 0.5, 0.9]
     model = ga.OrdinaryKriging(variogram="exponential", transform=name).fit(X, y)
+    model = ga.OrdinaryKriging(variogram=model.variogram_, transform=model.transform_).fit(X, y)
+    scores, noise = model.transform_.forward(y), None
+    if data in ("zeros", "ties") and name in ("spline", "normal-score"):  # these are intervals
+        X, scores, _, noise = model.field_.system.observations
+        y = model.training_.intervals.values
     gaussian = ga.OrdinaryKriging(variogram=model.variogram_, transform="none")
-    gaussian.fit(X, model.transform_.forward(y))
+    gaussian.fit(X, scores, error_variance=noise)
     values, mean, sd = integrate(model.transform_, *gaussian.predict(targets, return_std=True))
     assert_allclose(model.predict(targets, return_std=True), [mean, sd], rtol=1e-4, atol=1e-7)
     # Without free parameters, probabilities and quantiles come from that same distribution.
-    model = ga.OrdinaryKriging(variogram=model.variogram_, transform=model.transform_).fit(X, y)
     for threshold in [y.min() - 1, 0, *np.quantile(y, [0, 0.4, 0.9, 1], method="lower")]:
         expected = (values > threshold) @ WEIGHTS
         assert_allclose(model.predict_exceedance(targets, threshold), expected, atol=2e-4)
@@ -124,4 +127,4 @@ def test_replicates_of_equal_precision_merge_as_they_do_without_errors():
     variogram = ga.Variogram(0, [ga.Structure("exponential", 1, 100)])
     model = ga.OrdinaryKriging(variogram=variogram, transform="log")
     model.fit([[0, 0], [0, 0], [1e4, 0]], [10, 40, 20], error_variance=1e-6)
-    assert 19.9 < model.predict([[0, 0]])[0] < 25.1  # the geometric or the arithmetic mean
+    assert model.predict([[0, 0]])[0] == pytest.approx(25, abs=0.01)

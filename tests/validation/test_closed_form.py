@@ -14,7 +14,7 @@ class Refitted(ga.ExternalDriftKriging):
     """The engine takes no shortcut for a subclass with its own fit."""
 
     def fit(self, X, y, censored=None, error_variance=None):
-        return super().fit(X, y, censored, error_variance)
+        return super().fit(X, y, censored, error_variance=error_variance)
 
 
 @pytest.fixture(scope="module")
