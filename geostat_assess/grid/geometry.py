@@ -11,10 +11,19 @@ import xarray as xr
 from affine import Affine
 
 from geostat_assess.errors import InputError, require_positive
+from geostat_assess.grid.mix_ups import (
+    box_around,
+    box_text,
+    looks_like_degrees,
+    require_grid_near_samples,
+)
 
 MAX_CELLS = 200_000_000
 # National grids and UTM zones stay well inside this; Web Mercator does not.
 AREA_TOLERANCE = 0.02
+# A grid without a CRS is known to be in metres if its coordinate x has these attributes.
+_IN_METRES = {"units": "m"}
+_COARSEST_DEGREES = 0.5
 
 
 def make_grid(bounds: Sequence[float], resolution: float, crs: Any = None) -> xr.Dataset:
@@ -26,8 +35,9 @@ def make_grid(bounds: Sequence[float], resolution: float, crs: Any = None) -> xr
         In the units of `crs`. The grid starts at (xmin, ymax) and is rounded up to whole cells.
     resolution : float
         Cell size, in the units of `crs`.
-    crs : EPSG code or anything that pyproj reads, optional
-        A projected CRS. Without one, coordinates are taken as metres.
+    crs : EPSG code, anything that pyproj reads, or "local", optional
+        A projected CRS. Without one, coordinates are taken as metres, and mapping on the grid is
+        refused if they look like degrees. "local" says that they are metres on a site grid.
 
     Examples
     --------
@@ -58,10 +68,17 @@ def grid_from_transform(transform: Affine, shape: tuple[int, int], crs: Any) -> 
             "x": transform.c + transform.a * (np.arange(width) + 0.5),
         }
     )
-    if crs is not None:
+    if isinstance(crs, str) and crs.casefold() == "local":
+        grid = as_site_grid(grid)
+    elif crs is not None:
         grid = grid.rio.write_crs(parse_crs(crs))
         metres_per_unit(grid)
     return grid.rio.write_transform(transform)
+
+
+def as_site_grid(grid: xr.Dataset) -> xr.Dataset:
+    """The grid, marked as being in metres although it has no CRS."""
+    return grid.assign_coords(x=grid.x.assign_attrs(_IN_METRES))
 
 
 def grid_frame(grid: xr.Dataset) -> xr.Dataset:
@@ -75,35 +92,46 @@ def grid_frame(grid: xr.Dataset) -> xr.Dataset:
     frame = xr.Dataset(coords={"y": grid.y.values, "x": grid.x.values})
     if grid.rio.crs is not None:
         frame = frame.rio.write_crs(grid.rio.crs)
+    elif _is_site_grid(grid):
+        frame = as_site_grid(frame)
     return frame.rio.write_transform(grid_transform(grid))
 
 
 def require_overlap(grid: xr.Dataset, samples: np.ndarray) -> list[str]:
-    """Refuse (n, 2) samples that lie far from the grid, and note if they all lie outside it."""
-    transform, x, y = grid_transform(grid), grid.x.values, grid.y.values
+    """Refuse (n, 2) samples far from the grid, or both in degrees. Note if none lies on it."""
+    transform = grid_transform(grid)
     half = np.abs([transform.a, transform.e]) / 2
-    box = np.array([[x.min(), y.min()], [x.max(), y.max()]]) + np.array([-half, half])
-    own = np.array([samples.min(axis=0), samples.max(axis=0)])
-    gap = np.hypot(*np.maximum(np.maximum(box[0] - own[1], own[0] - box[1]), 0))
-    if gap > 2 * max(np.hypot(*np.ptp(box, axis=0)), np.hypot(*np.ptp(own, axis=0))):
-        extent = "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format
+    box = box_around(grid.x.values, grid.y.values) + np.array([-half, half])
+    sampled = box_around(*samples.T)
+    require_grid_near_samples(box, sampled)
+    unit_is_open = grid.rio.crs is None and not _is_site_grid(grid)
+    both = box_around(*np.vstack([box, sampled]).T)
+    if unit_is_open and 2 * half.max() <= _COARSEST_DEGREES and looks_like_degrees(both):
         raise InputError(
-            f"The samples ({extent(*own.ravel())}) miss the grid ({extent(*box.ravel())}). "
-            "Check that both are in the same CRS and that x and y are not swapped."
+            f"The grid has no CRS, and it and the samples ({box_text(sampled)}) seem to be in "
+            "degrees, which measure neither distance nor area. Use a projected CRS; read_samples "
+            "and read_grid choose one for you. For metres on a site grid, give make_grid "
+            "crs='local'."
         )
     if ((samples >= box[0]) & (samples <= box[1])).all(axis=1).any():
         return []
     return ["No sample lies on the grid. Check the CRS, and that x and y are not swapped."]
 
 
+def _is_site_grid(grid: xr.Dataset) -> bool:
+    return _IN_METRES.items() <= grid.x.attrs.items()
+
+
 def parse_crs(crs: Any) -> pyproj.CRS:
-    """Read an EPSG code, WKT, a PROJ string or a CRS object."""
+    """Read an EPSG code, WKT, a PROJ string or a CRS object. A system of heights is dropped."""
     try:
-        return pyproj.CRS.from_user_input(crs)
+        parsed = pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError as error:
         raise InputError(
             f"crs={crs!r} is not a known CRS. Give an EPSG code such as 4326 or EPSG:25832."
         ) from error
+    has_heights = len(parsed.axis_info) > 2 and not parsed.is_geocentric
+    return parsed.to_2d() if has_heights else parsed
 
 
 def metres_per_unit(grid: xr.Dataset) -> float:
@@ -125,8 +153,10 @@ def in_metres(grid: xr.Dataset) -> xr.Dataset:
     if metres == 1:
         return grid
     bare = grid.drop_vars(grid.rio.grid_mapping).assign_coords(x=grid.x * metres, y=grid.y * metres)
-    return bare.drop_encoding().rio.write_transform(
-        Affine(*np.multiply(grid_transform(grid)[:6], metres))
+    return (
+        as_site_grid(bare)
+        .drop_encoding()
+        .rio.write_transform(Affine(*np.multiply(grid_transform(grid)[:6], metres)))
     )
 
 

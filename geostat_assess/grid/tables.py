@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.grid.mix_ups import SAME_CRS
 
 RESERVED = ("x", "y", "mask", "zone")
 
@@ -82,7 +83,9 @@ def cell_table(window: xr.Dataset, names: list[str], chosen: np.ndarray) -> pd.D
     columns: dict[str, Any] = {n: layer(window, n).values[chosen].astype(float) for n in "xy"}
     for name in names:
         columns[name] = as_column(layer(window, name).values[chosen], window[name].attrs)
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs[SAME_CRS] = True
+    return table
 
 
 def as_column(values: np.ndarray, attrs: dict[Any, Any]) -> Any:

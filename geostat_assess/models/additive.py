@@ -21,7 +21,7 @@ from geostat_assess.models.learners import LearnerSum, Problem
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.replicates import Locations
-from geostat_assess.samples.table import COORDINATES, per_row, require_columns
+from geostat_assess.samples.table import COORDINATES, in_row_order, per_row, require_columns
 
 METHODS = ("gam", "boost", "ebm")
 _CURVE_POINTS = 101
@@ -152,7 +152,8 @@ class AdditiveClassifier(ClassifierMixin, _Additive):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the terms of each class."""
-        table, labels = self._remember_columns(X), column_or_1d(y, warn=True)
+        table = self._remember_columns(X)
+        labels = column_or_1d(in_row_order(table, y, "y"), warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)

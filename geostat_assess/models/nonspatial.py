@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from geostat_assess.errors import InputError
 from geostat_assess.grid.prediction import has_sd
 from geostat_assess.samples.estimator import TableEstimator
-from geostat_assess.samples.table import COORDINATES
+from geostat_assess.samples.table import COORDINATES, in_row_order
 
 
 def without_coordinates(estimator: Any) -> "WithoutCoordinates":
@@ -58,7 +58,8 @@ class WithoutCoordinates(MetaEstimatorMixin, TableEstimator):
                 "covariate, or use the estimator as it is."
             )
         covariates = self._as_fitted(table, self._names)
-        self.estimator_ = clone(self.estimator).fit(covariates, y, **options)
+        values = in_row_order(table, y, "y")
+        self.estimator_ = clone(self.estimator).fit(covariates, values, **options)
         return self
 
     predict = _passed_through("predict")

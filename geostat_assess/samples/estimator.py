@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError
+from geostat_assess.grid.mix_ups import require_near_samples
 from geostat_assess.samples.table import array_columns, as_table, has_named_columns, require_columns
 
 
@@ -27,8 +28,14 @@ class TableEstimator(BaseEstimator):
         return table
 
     def named(self, X: Any) -> pd.DataFrame:
-        """New rows as a table with the column names of the samples."""
+        """New rows as a table with the column names of the samples, whose CRS they must share."""
         check_is_fitted(self)
+        table = self._with_names(X)
+        if hasattr(self, "locations_"):
+            require_near_samples(table, self.locations_)
+        return table
+
+    def _with_names(self, X: Any) -> pd.DataFrame:
         if has_named_columns(X):
             return as_table(X)
         table = as_table(X, min_columns=1)

@@ -8,17 +8,25 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.samples.points import has_geometry, point_table
 
 COORDINATES = ["x", "y"]
 
 
 def has_named_columns(X: Any) -> bool:
-    """Whether `X` is a DataFrame whose columns are found by name rather than by position."""
+    """Whether `X` is a table whose columns are found by name rather than by position."""
+    if has_geometry(X):
+        return True
     return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
 
 
 def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
-    """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on."""
+    """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on.
+
+    Points give the columns x and y, and the masked entries of a masked array are NaN.
+    """
+    if has_geometry(X):
+        X = point_table(X)
     if has_named_columns(X):
         if X.columns.has_duplicates:
             repeated = listing(map(repr, X.columns[X.columns.duplicated()].unique()))
@@ -31,7 +39,7 @@ def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
         )
         raise InputError(f"X must be a table or an array, not a {type(X).__name__}. {remedy}")
     array = check_array(
-        X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=min_columns
+        _unmasked(X), dtype=np.float64, ensure_all_finite=False, ensure_min_features=min_columns
     )
     return pd.DataFrame(array, columns=array_columns(array.shape[1]))
 
@@ -94,14 +102,26 @@ def per_row(table: pd.DataFrame, values: Any, what: str) -> np.ndarray:
     """One finite number for each row of the table, matched by position."""
     if values is None:
         raise InputError(f"This requires {what} to be passed, but the target {what} is None.")
+    values = in_row_order(table, values, what)
     if not isinstance(values, pd.Series):
         values = column_or_1d(values, warn=True)
     if len(values) != len(table):
         raise InputError(f"X has {len(table):,} rows but {what} has {len(values):,} values.")
     if isinstance(values, pd.Series):
-        _require_same_order(table.index, values.index, what)
         values = values.array
     return numbers(pd.Series(values, index=table.index), what)
+
+
+def in_row_order(table: pd.DataFrame, values: Any, what: str) -> Any:
+    """Per-row values that are safe to match by position, with NaN for masked ones.
+
+    A DataFrame of one column becomes a Series. Row labels in another order are refused.
+    """
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.DataFrame) and len(values) == len(table):
+        _require_same_order(table.index, values.index, what)
+    return _unmasked(values)
 
 
 def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
@@ -123,6 +143,13 @@ def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
         rows = name_rows(table.index, variances < 0)
         raise InputError(f"error_variance is negative in {rows}. Use 0 for an exact sample.")
     return variances
+
+
+def _unmasked(values: Any) -> Any:
+    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
+        return values
+    kind = float if values.dtype.kind in "biuf" else object
+    return np.ma.filled(values.astype(kind), np.nan)
 
 
 def _require_same_order(rows: pd.Index, labels: pd.Index, what: str) -> None:

@@ -5,26 +5,62 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 import xarray as xr
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.mix_ups import require_near_samples
+from geostat_assess.samples.points import has_geometry, require_projected
+from geostat_assess.samples.table import COORDINATES
 from geostat_assess.validation.knndm import held_out_distances
 from geostat_assess.validation.splitters import BufferedLeaveOneOut, KMeansBlocks, RandomFolds
 from geostat_assess.validation.units import Units, checked_points
 
+_POLYGON_POINTS, _MOST_TRIED = 10_000, 4_000_000
+
 
 def prediction_distances(X: Any, targets: Any) -> np.ndarray:
     """The distance from each assessed cell of a grid, or each point, to the nearest sample.
+
+    Polygons as `targets` stand for about 10,000 evenly spaced points inside them.
 
     Examples
     --------
     >>> prediction_distances([[0, 0], [10, 0]], [[3, 4], [10, 1]])
     array([5., 1.])
     """
-    points = Cells.of(targets).points if isinstance(targets, xr.Dataset) else targets
-    return KDTree(checked_points(X, "X")).query(checked_points(points, "targets"))[0]
+    samples, points = checked_points(X, "X"), checked_points(_target_points(targets), "targets")
+    require_near_samples(pd.DataFrame(points, columns=COORDINATES), samples)
+    return KDTree(samples).query(points)[0]
+
+
+def _target_points(targets: Any) -> Any:
+    if isinstance(targets, xr.Dataset):
+        return Cells.of(targets).points
+    if isinstance(targets, shapely.Geometry):
+        return _points_in(targets) if targets.area else shapely.get_coordinates(targets)
+    if has_geometry(targets) and (shapely.get_dimensions(targets.geometry.array) == 2).any():
+        require_projected(targets.geometry)
+        return _points_in(shapely.union_all(shapely.make_valid(targets.geometry.to_numpy())))
+    return targets
+
+
+def _points_in(area: shapely.Geometry) -> np.ndarray:
+    """One square pattern over all parts of an area, so that each counts by its size."""
+    parts = shapely.get_parts(area)
+    boxes = shapely.area(shapely.envelope(parts)).sum()
+    spacing = np.sqrt(max(area.area / _POLYGON_POINTS, boxes / _MOST_TRIED))
+    patterns = []
+    for part in parts:
+        first, last = np.ceil(np.reshape(part.bounds, (2, 2)) / spacing - 0.5)
+        x, y = np.meshgrid(
+            *((np.arange(a, b) + 0.5) * spacing for a, b in zip(first, last, strict=True))
+        )
+        inside = shapely.contains_xy(part, x, y)
+        patterns.append(np.column_stack([x[inside], y[inside]]))
+    return np.concatenate(patterns)
 
 
 def validation_distances(X: Any, cv: Any = None, groups: Any = None) -> pd.DataFrame:

@@ -18,8 +18,9 @@ class MatchedFolds(Partition):
 
     Parameters
     ----------
-    targets : Dataset, DataFrame or array of shape (m, 2)
-        The grid to be mapped, or the points to be predicted.
+    targets : Dataset, polygons, DataFrame or array of shape (m, 2)
+        The grid or the area to be mapped, or the points to be predicted, in the samples' CRS.
+        Polygons are a Shapely geometry, a GeoSeries or a GeoDataFrame.
     n_splits, seed : int
 
     Examples

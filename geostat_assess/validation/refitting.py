@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from geostat_assess.errors import InputError
+from geostat_assess.grid.mix_ups import SAME_CRS
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.validation.answers import Answers, Columns, ask, explain, fit_rows
 from geostat_assess.validation.folds import TrainingSet
@@ -37,9 +38,13 @@ class PlainFit:
 
     def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
         fitted, task = fit_rows(self.model, self.task, rows), self.task
-        return lambda tests: ask(
-            fitted, task, self.variants.rows(task.table, tests), task.values[tests]
-        )
+
+        def answer(tests: np.ndarray) -> Columns:
+            targets = self.variants.rows(task.table, tests)
+            targets.attrs[SAME_CRS] = True
+            return ask(fitted, task, targets, task.values[tests])
+
+        return answer
 
 
 def refit_all(
