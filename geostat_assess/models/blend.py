@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from geostat_assess.errors import InputError, require_positive
 from geostat_assess.models.composite import Composite
+from geostat_assess.models.routing import fit_arguments
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import as_table, coordinates
 
@@ -50,13 +51,15 @@ class DistanceBlend(Composite):
         self.far = far
         self.distance = distance
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit a clone of each model on all columns."""
+    def fit(self, X: Any, y: Any, **row_arguments: Any) -> Self:
+        """Fit a clone of each model on all columns, and with `censored` or the like if it can."""
         table, values, locations = self._samples(X, y)
         self.distance_ = self.resolved_distance(locations.points)
         features = self._as_fitted(table, self._columns)
-        self.near_ = clone(self.near).fit(features, values)
-        self.far_ = clone(self.far).fit(features, values)
+        self.near_, self.far_ = (
+            clone(part).fit(features, values, **fit_arguments(part, row_arguments))
+            for part in (self.near, self.far)
+        )
         self.drift_ = self._joint_drift(self.near_, self.far_)
         self.tree_ = KDTree(locations.points)
         self.weight_: float | None = None
