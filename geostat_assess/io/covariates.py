@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from geostat_assess.grid.geometry import grid_transform
 from geostat_assess.grid.storage import Layer, row_windows
 from geostat_assess.io.classes import CONTESTED, class_labels, classes_at
 from geostat_assess.io.crs import CRS_OPTION, Points, crs_name, declared_crs, same_crs
-from geostat_assess.io.layers import list_layers
+from geostat_assess.io.datums import require_known_shift
+from geostat_assess.io.layers import holds_points, list_layers
 from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.paths import PathLike, split_source
 from geostat_assess.io.placement import locate, samples_on_grid
@@ -83,17 +85,27 @@ def open_covariates(
 
 
 def _open(path: PathLike) -> Covariate:
+    file = split_source(path, 2)[0]
     try:
-        return open_raster(path)
+        raster = open_raster(path)
     except InputError:
-        if not _has_layers(path):
-            raise
-    return read_polygons(path, named=True)
+        if not holds_points(file):
+            if not _has_layers(file):
+                raise
+            return read_polygons(path, named=True)
+    else:
+        if not raster.is_scattered_points:
+            return raster
+    raise InputError(
+        f"{file} is a table or a layer of points, but a covariate needs a value in every cell. "
+        "Give a raster or polygons. To make a raster of the points, map them first and give that "
+        "run's prediction.tif."
+    )
 
 
-def _has_layers(path: PathLike) -> bool:
+def _has_layers(file: Path) -> bool:
     with suppress(InputError):
-        return bool(list_layers(split_source(path, 2)[0]))
+        return bool(list_layers(file))
     return False
 
 
@@ -169,6 +181,8 @@ def _add_column(
     if layer.crs is None and assumed is not None:
         layer = replace(layer, crs=assumed)
     layer, notes = locate(layer, [samples.source_crs, samples.crs], [samples])
+    if name not in grid:
+        notes += require_known_shift(layer.path.name, [layer.crs], grid, samples.points)
     values = _values_at(samples.points, layer, grid, categorical)
     if np.isnan(values).all():
         raise InputError(

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 import pyproj
 from pyproj.crs import ProjectedCRS
-from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion
+from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion, UTMConversion
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import AREA_TOLERANCE, area_distortion, parse_crs
+from geostat_assess.grid.mix_ups import fits_degrees as fits_degrees
 
 WGS84 = pyproj.CRS.from_epsg(4326)
 CRS_OPTION = "crs= (--crs on the command line)"
+# The mean error of distances that a CRS may have. National and continental ones stay inside it.
+DISTANCE_TOLERANCE = 0.05
+# This far from its centre, an equal-area projection changes distances by 10%.
+PLANE_RADIUS_KM = 5_500
 
 Bounds = tuple[float, float, float, float]
 Points = tuple[np.ndarray, np.ndarray]
@@ -45,6 +50,8 @@ def crs_label(crs: Any) -> str | None:
 
 def crs_name(crs: pyproj.CRS) -> str:
     """A short name for a message."""
+    if crs.name == "unknown" and crs.ellipsoid:  # as PROJ calls any that a PROJ string defines
+        return f"an unnamed CRS on the ellipsoid {crs.ellipsoid.name}"
     label = str(crs_label(crs))
     return f"{label} ({crs.name})" if label.startswith("EPSG:") else crs.name
 
@@ -70,12 +77,19 @@ def unit_length(crs: pyproj.CRS | None) -> float:
     return 1.0 if crs is None else float(crs.axis_info[0].unit_conversion_factor)
 
 
-def move(points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None) -> Points:
-    """Transform (east, north) coordinates. Points that have no image become NaN."""
+def move(
+    points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None, *, ballpark: bool = True
+) -> Points:
+    """Transform (east, north) coordinates. Points that have no image become NaN.
+
+    With `ballpark`, no datum shift is applied where none is known; `io.datums` judges that.
+    """
     if source is None or target is None or same_crs(source, target):
         return points
     try:
-        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+        transformer = pyproj.Transformer.from_crs(
+            source, target, always_xy=True, allow_ballpark=ballpark
+        )
     except pyproj.exceptions.ProjError as error:
         raise InputError(
             f"There is no way from {crs_name(source)} to {crs_name(target)}. Check both CRSs."
@@ -88,6 +102,47 @@ def move(points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None) -
     return moved[0], moved[1]
 
 
+def move_beside(
+    points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None, beside: Points
+) -> Points:
+    """Transform points to the CRS of others, with longitudes from 0 to 360 if those are so."""
+    x, y = move(points, source, target)
+    if target is not None and target.is_geographic:
+        west, _, east, _ = bounds_of(beside)
+        x = wrap_longitude(x, (west + east) / 2)
+    return x, y
+
+
+def ground_distances(starts: Points, ends: Points, crs: pyproj.CRS) -> np.ndarray:
+    """The distances in metres, on the ellipsoid, between pairs of points in one CRS."""
+    x, y = (np.stack(np.broadcast_arrays(*axis)) for axis in zip(starts, ends, strict=True))
+    longitude, latitude = move((x, y), crs, WGS84)
+    # As lists, because pyproj takes an array of one for a scalar.
+    degrees = (axis[end].ravel().tolist() for end in (0, 1) for axis in (longitude, latitude))
+    return np.reshape(pyproj.Geod(ellps="WGS84").inv(*degrees)[2], x.shape[1:])
+
+
+def shift_is_known(source: pyproj.CRS, target: pyproj.CRS) -> bool:
+    """Whether two CRSs share a datum, or a shift between theirs is published for some region."""
+    try:
+        pyproj.Transformer.from_crs(source, target, allow_ballpark=False)
+    except pyproj.exceptions.ProjError:
+        return False
+    return True
+
+
+def is_geocentric(crs: pyproj.CRS) -> bool:
+    """Whether a CRS shares the longitudes and latitudes of WGS 84, to a metre or two.
+
+    Modern datums, such as CGCS2000, have its ellipsoid. Satellite and weather products put its
+    coordinates on a sphere.
+    """
+    ellipsoid = crs.ellipsoid
+    return ellipsoid is not None and (
+        ellipsoid.semi_major_metre in (6_378_137, ellipsoid.semi_minor_metre)
+    )
+
+
 def bounds_of(points: Points) -> Bounds:
     """The box around the finite points, or NaNs if there are none."""
     x, y = points
@@ -96,28 +151,46 @@ def bounds_of(points: Points) -> Bounds:
     return float(np.nanmin(x)), float(np.nanmin(y)), float(np.nanmax(x)), float(np.nanmax(y))
 
 
-def fits_degrees(points: Points) -> bool:
-    """Whether all points could be longitude and latitude, or a raster's edge just beyond them."""
-    return bool((np.abs(points[0]) <= 362).all() and (np.abs(points[1]) <= 92).all())
-
-
 def wrap_longitude(longitude: np.ndarray, centre: float) -> np.ndarray:
     """The same meridians, written within 180 degrees of `centre`."""
     return longitude - 360 * np.round((longitude - centre) / 360)
 
 
-def keeps_areas(crs: pyproj.CRS, points: Points) -> bool:
-    """Whether a CRS is projected and shows areas near their true size at these points."""
+def spread_points(points: Points) -> Points:
+    """Up to 200 of the points, taken evenly from south to north."""
     spread = np.linspace(0, len(points[0]) - 1, min(len(points[0]), 200)).astype(int)
     chosen = np.lexsort(points)[spread]
-    x, y = (axis[chosen] for axis in points)
+    return points[0][chosen], points[1][chosen]
+
+
+def keeps_areas(crs: pyproj.CRS, points: Points) -> bool:
+    """Whether a CRS is projected and shows areas near their true size at these points."""
+    x, y = spread_points(points)
     if not crs.is_projected or np.isnan(move((x, y), crs, WGS84)).any():
         return False
     return abs(area_distortion(crs, x, y) - 1) <= AREA_TOLERANCE
 
 
+def is_true_to_scale(crs: pyproj.CRS, points: Points) -> bool:
+    """Whether a CRS keeps areas at these points, and distances in every direction.
+
+    Equal-area projections of the whole world, such as the sinusoidal one, keep only the areas.
+    """
+    x, y = spread_points(points)
+    if not keeps_areas(crs, (x, y)):
+        return False
+    metres, angles = 100, np.radians(np.arange(0, 180, 15))
+    step = metres / unit_length(crs)
+    x, y = x[:, None], y[:, None]
+    ground = ground_distances((x, y), (x + step * np.cos(angles), y + step * np.sin(angles)), crs)
+    return bool(np.abs(ground / metres - 1).max(axis=1).mean() <= DISTANCE_TOLERANCE)
+
+
 def metric_crs(points: Points, source: pyproj.CRS) -> pyproj.CRS:
     """A CRS in metres for these points: their UTM zone, or an equal-area one if they outgrow it.
+
+    It has the datum WGS 84, unless no shift to that is known. Points that no plane can carry are
+    refused.
 
     >>> metric_crs((np.array([179.8, -179.9]), np.array([-17.0, -16.5])), WGS84).name
     'WGS 84 / UTM zone 60S'
@@ -126,11 +199,37 @@ def metric_crs(points: Points, source: pyproj.CRS) -> pyproj.CRS:
     mean_direction = np.angle(np.nanmean(np.exp(1j * np.radians(longitude))), deg=True)
     west, south, east, north = bounds_of((wrap_longitude(longitude, mean_direction), latitude))
     centre, middle = ((west + east) / 2 + 180) % 360 - 180, (south + north) / 2
+    datum = WGS84 if is_geocentric(source) or shift_is_known(source, WGS84) else source.geodetic_crs
     if east - west <= 6 and north - south <= 8 and south >= -80 and north <= 84:
-        zone = int((centre + 180) // 6) + 1
-        return pyproj.CRS.from_epsg((32600 if middle >= 0 else 32700) + zone)
+        zone, half = int((centre + 180) // 6) + 1, "N" if middle >= 0 else "S"
+        if datum is WGS84:
+            return pyproj.CRS.from_epsg((32600 if half == "N" else 32700) + zone)
+        name = f"UTM zone {zone}{half} on the datum of the input"
+        return parse_crs(ProjectedCRS(UTMConversion(str(zone), half), name, None, datum).to_wkt())
     if east - west > 180 and south * north > 0 and abs(middle) > 60:
         middle = np.copysign(90, middle)
+    _require_plane(longitude, latitude, (centre, middle))
     origin = round(middle), round(centre)
     name = "Lambert azimuthal equal-area at latitude {}, longitude {}".format(*origin)
-    return parse_crs(ProjectedCRS(LambertAzimuthalEqualAreaConversion(*origin), name).to_wkt())
+    conversion = LambertAzimuthalEqualAreaConversion(*origin)
+    own_datum = None if datum is WGS84 else datum
+    return parse_crs(ProjectedCRS(conversion, name, None, own_datum).to_wkt())
+
+
+def _require_plane(
+    longitude: np.ndarray, latitude: np.ndarray, centre: tuple[float, float]
+) -> None:
+    # A raster's edge may lie just beyond a pole.
+    x, y = np.radians(longitude - centre[0]), np.radians(latitude.clip(-90, 90))
+    middle = np.radians(centre[1])
+    cosine = np.sin(y) * np.sin(middle) + np.cos(y) * np.cos(middle) * np.cos(x)
+    farthest = np.nanargmin(cosine)
+    reach = 6371 * np.arccos(cosine[farthest].clip(-1, 1))
+    if reach > PLANE_RADIUS_KM:
+        raise InputError(
+            "The data span too much of the globe for one map: longitude "
+            f"{longitude[farthest]:.4g}, latitude {latitude[farthest]:.4g} lies {reach:,.0f} km "
+            "from their centre. A plane keeps distances within 10% for an extent of at most "
+            f"{2 * PLANE_RADIUS_KM:,} km. Map each region on its own: keep only its samples, and "
+            "give its area with mask= (--mask on the command line)."
+        )

@@ -13,9 +13,10 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.io.coordinates import stated_crs
 from geostat_assess.io.crs import CRS_OPTION, crs_name, declared_crs
+from geostat_assess.io.datums import require_known_shift
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.placement import grid_box, locate
-from geostat_assess.io.polygons import Polygons, read_polygons
+from geostat_assess.io.polygons import NAME_FIELD, Polygons, read_polygons
 
 
 def read_features(
@@ -42,7 +43,7 @@ def read_features(
     -------
     GeoDataFrame
         The text column ``name`` and the geometry. ``attrs["notes"]`` lists what was assumed or
-        repaired.
+        repaired. Reading the result again keeps its names.
 
     Examples
     --------
@@ -60,7 +61,7 @@ def read_features(
     groups = np.split(shapely.make_valid(layer.shapes), starts[1:])
     shapes = [parts[0] if len(parts) == 1 else shapely.union_all(parts) for parts in groups]
     frame = gpd.GeoDataFrame({"name": names}, geometry=list(map(_areal, shapes)), crs=target)
-    frame.attrs["notes"] = notes + layer.notes
+    frame.attrs = {"notes": notes + layer.notes, NAME_FIELD: "name"}
     return frame
 
 
@@ -91,4 +92,4 @@ def _placed(
     layer, notes = locate(layer, [crs], [outline], local=True)
     if not shapely.intersects(box, shapely.envelope(layer.to_crs(outline.crs).shapes)).any():
         raise InputError(f"{layer.path} misses the grid. Check its CRS and its extent.")
-    return layer, notes
+    return layer, notes + require_known_shift(layer.path.name, [layer.crs], grid)

@@ -12,10 +12,12 @@ import shapely
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_positive
+from geostat_assess.grid.geometry import as_site_grid
 from geostat_assess.grid.storage import read_windows
 from geostat_assess.io.coordinates import is_local, stated_crs
 from geostat_assess.io.covariates import Covariate, bands_on_grid, grid_variable, open_covariates
 from geostat_assess.io.crs import declared_crs, move
+from geostat_assess.io.datums import require_known_shift
 from geostat_assess.io.layout import RESOLUTION_OPTION, Layout
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.placement import Layer, Located, grid_box, hull, locate, samples_on_grid
@@ -60,12 +62,13 @@ def read_grid(
         Cell size in metres, whatever the CRS's unit. By default the first covariate's cells,
         else a round size that gives about 250,000 cells.
     crs : EPSG code or anything that pyproj reads, optional
-        The grid's CRS if no raster has a projected one. By default that of the samples.
+        The grid's CRS if no raster has one that is true to scale. By default that of the samples.
         "local" says that layers without a CRS are in metres on a site grid.
     mask, zones : path, optional
         Polygon layers, also as ``path#layer``. Cells are taken by their centre.
     zone_field : str, optional
-        The field that names the zones. Polygons of one name form one zone.
+        The field that names the zones, or several as in ``"county,state"``. Polygons of one name
+        form one zone.
     categorical : list of str
         The rasters that hold class codes, which are never interpolated.
     samples : Samples, optional
@@ -101,7 +104,13 @@ def read_grid(
     )
     inputs, notes = _locate_all(opened, crs)
     grid, chosen = _layout(inputs, stated_crs(crs), resolution).empty_grid()
+    if grid.rio.crs is None:
+        grid = as_site_grid(grid)
     notes += chosen + (samples_on_grid(samples, grid)[1] if samples else [])
+    for source in filter(
+        None, [inputs.template, *inputs.covariates.values(), inputs.mask, inputs.zones]
+    ):
+        notes += require_known_shift(source.path.name, [source.crs], grid)
     for name, covariate in inputs.covariates.items():
         grid[name], remarks = grid_variable(covariate, grid, categorical=name in classes)
         notes += remarks

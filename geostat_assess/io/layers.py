@@ -2,9 +2,12 @@
 
 import json
 import warnings
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import geopandas as gpd
 import pyogrio
@@ -20,7 +23,16 @@ from geostat_assess.io.names import find_name
 def list_layers(file: Path) -> dict[str, str]:
     """The geometry type of each layer that has one."""
     with _reading(file):
-        return {name: geometry for name, geometry in pyogrio.list_layers(file) if geometry}
+        layers = pyogrio.list_layers(_gdal_path(file))
+    return {name: geometry for name, geometry in layers if geometry}
+
+
+def holds_points(file: Path) -> bool:
+    """Whether a file holds only layers of points, or tables without geometry."""
+    with suppress(InputError), _reading(file):
+        kinds = [geometry or "Point" for _, geometry in pyogrio.list_layers(_gdal_path(file))]
+        return bool(kinds) and all("Point" in kind for kind in kinds)
+    return False
 
 
 def read_layer(
@@ -36,7 +48,8 @@ def read_layer(
         raise InputError(f"{file} holds several layers ({names}). Choose one with {option}.")
     chosen = fitting[0] if name is None else [*layers][find_name(name, [*layers], file, "layer")]
     with _reading(file):
-        frame = gpd.read_file(file, layer=chosen)
+        frame = gpd.read_file(_gdal_path(file), layer=chosen)
+    _require_row_per_shape(file, chosen)
     if is_json(file) and len(frame) < _listed_features(file):
         raise InputError(f'{file} has features whose "type" is not "Feature". Correct them.')
     note = f"Layer {chosen!r} of {file.name} was read, the only one of {kind.lower()}s."
@@ -55,6 +68,40 @@ def layer_crs(frame: gpd.GeoDataFrame, file: Path) -> pyproj.CRS | None:
 def is_json(file: Path) -> bool:
     """Whether a file is GeoJSON or TopoJSON."""
     return file.suffix.lower().endswith("json")
+
+
+def _gdal_path(file: Path) -> str:
+    """pyogrio takes a "!" for the end of an archive's name, except in GDAL's virtual paths."""
+    if "!" not in str(file):
+        return str(file)
+    return (
+        f"/vsizip/{file}"
+        if file.suffix.lower() == ".zip"
+        else f"/vsicached?file={quote(str(file))}"
+    )
+
+
+def _require_row_per_shape(file: Path, layer: str) -> None:
+    """GDAL pairs a Shapefile's shapes and rows by position, and drops those left over."""
+    with ExitStack() as stack:
+        paths: list[Any]
+        if file.suffix.lower() == ".zip":
+            paths = list(zipfile.Path(stack.enter_context(zipfile.ZipFile(file))).iterdir())
+        elif file.suffix.lower() in (".shp", ".shx", ".dbf"):
+            paths = list(file.parent.iterdir())
+        else:
+            paths = list(file.iterdir()) if file.is_dir() else []
+        parts = {p.name[-4:].lower(): p for p in paths if p.name[:-4] == layer}
+        if not {".shx", ".dbf"} <= set(parts):
+            return
+        # The index has a header of 100 bytes and 8 per shape. The table's header counts its rows.
+        shapes = (len(parts[".shx"].read_bytes()) - 100) // 8
+        rows = int.from_bytes(stack.enter_context(parts[".dbf"].open("rb")).read(8)[4:], "little")
+    if rows != shapes:
+        raise InputError(
+            f"{file} has {shapes:,} shapes but {rows:,} rows in {layer}.dbf, so they cannot be "
+            "paired. Export it again from a GIS, and do not edit the .dbf in a spreadsheet."
+        )
 
 
 @contextmanager

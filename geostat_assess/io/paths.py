@@ -1,4 +1,4 @@
-"""The check that comes before any file is opened."""
+"""Paths of files: the check before any is opened, selectors, and what a GIS puts beside them."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,21 @@ from pathlib import Path
 from geostat_assess.errors import InputError, suggestion
 
 PathLike = str | os.PathLike[str]
+
+# Statistics, overviews, masks and attribute tables of a raster, and a GeoPackage's journals.
+_SIDECARS = {
+    ".tif": (
+        ".aux.xml",
+        ".aux",
+        ".ovr",
+        ".ovr.aux.xml",
+        ".msk",
+        ".msk.ovr",
+        ".vat.dbf",
+        ".vat.cpg",
+    ),
+    ".gpkg": ("-wal", "-shm", "-journal"),
+}
 
 
 def existing_path(path: PathLike) -> Path:
@@ -21,6 +36,12 @@ def existing_path(path: PathLike) -> Path:
     if file.is_file() and file.stat().st_size == 0:
         raise InputError(f"{file} is empty. Export or copy it again.")
     return file
+
+
+def sidecars(file: Path) -> list[Path]:
+    """The files that a GIS has derived from this one, and would show in place of a new version."""
+    endings = _SIDECARS.get(file.suffix.lower().replace(".tiff", ".tif"), ())
+    return [path for path in (Path(f"{file}{ending}") for ending in endings) if path.is_file()]
 
 
 def split_source(source: PathLike, most: int) -> tuple[Path, list[str]]:

@@ -20,10 +20,13 @@ from geostat_assess.io.crs import (
     crs_name,
     declared_crs,
     fits_degrees,
+    ground_distances,
     move,
+    move_beside,
     same_crs,
     unit_length,
 )
+from geostat_assess.io.datums import require_known_shift
 from geostat_assess.io.layers import is_json
 from geostat_assess.io.polygons import Polygons
 from geostat_assess.io.rasters import Raster, apply
@@ -31,6 +34,8 @@ from geostat_assess.io.samples import Samples
 
 Layer = TypeVar("Layer", bound=Raster | Polygons)
 Located = Raster | Polygons | Samples
+
+_SAME_PLACE = 10  # metres
 
 
 def locate(
@@ -43,6 +48,7 @@ def locate(
     """Give a layer without a CRS the first plausible one under which it meets the other data.
 
     The candidates are the `stated` CRSs, those of the `others`, and longitude and latitude.
+    If two of the former fit and put it in different places, there is no telling which is right.
     """
     if layer.crs is not None:
         if layer.crs.is_geographic and not fits_degrees(layer.points):
@@ -57,17 +63,40 @@ def locate(
     lacks = f"{layer.path.name} has no CRS."
     if not anchors and not given and (local or _is_site_grid(layer, others)):
         return layer, [f"{lacks} Its coordinates were taken as metres, like those of all inputs."]
-    if anchors or is_json(layer.path):
-        given.append(WGS84)
-    for crs in given:
-        if _plausible(layer.points, crs, anchors):
-            check = "it overlaps the other data" if anchors else "its coordinates are in range"
-            note = f"{lacks} {crs_name(crs)} was assumed, under which {check}."
-            return replace(layer, crs=crs), [note]
+    fitting = [crs for crs in given if _plausible(layer.points, crs, anchors)]
+    # The formats based on JSON prescribe WGS 84 for degrees.
+    prescribed = is_json(layer.path) and all(crs.is_geographic for crs in fitting)
+    if (prescribed or (anchors and not fitting)) and _plausible(layer.points, WGS84, anchors):
+        fitting = [WGS84]
+    if fitting:
+        _require_one_place(layer, fitting)
+        check = "it overlaps the other data" if anchors else "its coordinates are in range"
+        note = f"{lacks} {crs_name(fitting[0])} was assumed, under which {check}."
+        return replace(layer, crs=fitting[0]), [note]
     raise InputError(
         f"{layer.path} has no CRS, and none could be confirmed from the other inputs. Assign its "
         f"CRS in a GIS, or give it with {CRS_OPTION}: 'local' for metres on a site grid."
     )
+
+
+def _require_one_place(layer: Raster | Polygons, fitting: list[pyproj.CRS]) -> None:
+    """Refuse a choice between CRSs that both fit, such as one UTM zone on two datums."""
+    west, south, east, north = bounds_of(layer.points)
+    centre = np.array([(west + east) / 2]), np.array([(south + north) / 2])
+    first, allowed = fitting[0], float(_SAME_PLACE)
+    if isinstance(layer, Raster):
+        half_cell = abs(layer.transform.determinant) ** 0.5 / 2
+        allowed = max(
+            allowed, ground_distances(centre, (centre[0], centre[1] + half_cell), first)[0]
+        )
+    for other in fitting[1:]:
+        apart = ground_distances(centre, move(centre, other, first), first)[0]
+        if apart > allowed:
+            raise InputError(
+                f"{layer.path} has no CRS. It overlaps the other data both as {crs_name(first)} "
+                f"and as {crs_name(other)}, which lie {apart:,.0f} m apart. Assign its CRS "
+                "in a GIS."
+            )
 
 
 def _is_site_grid(layer: Raster | Polygons, others: Sequence[Located]) -> bool:
@@ -82,7 +111,7 @@ def _plausible(points: Points, crs: pyproj.CRS, anchors: Sequence[Located]) -> b
         return False
     if not anchors:
         return not np.isnan(move(points, crs, WGS84)).any()
-    return _overlap(points, move(anchors[0].points, anchors[0].crs, crs))
+    return _overlap(points, move_beside(anchors[0].points, anchors[0].crs, crs, points))
 
 
 def _overlap(first: Points, second: Points) -> bool:
@@ -106,7 +135,7 @@ def samples_on_grid(samples: Samples, grid: xr.Dataset) -> tuple[Samples, list[s
     points = move(samples.points, samples.crs, crs)
     if not _reach(points, box):
         raise InputError(_miss_message(samples, crs, box))
-    notes = []
+    notes = require_known_shift(samples.source, [samples.source_crs, samples.crs], grid, points)
     if samples.crs is None and crs is not None:
         samples = replace(samples, crs=crs, source_crs=crs)
         notes.append(

@@ -22,6 +22,8 @@ from geostat_assess.io.paths import PathLike, split_source
 
 # In cells. A centre on a shared border must fall to one polygon; GDAL can give it to both.
 NUDGE = (1.0e-6, 1.7e-6)
+# In the ``attrs`` of a GeoDataFrame, the counterpart of a path's ``#field``.
+NAME_FIELD = "name_field"
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,17 @@ class Polygons:
     def labels(
         self, field: str | None, option: str, *, required: bool = True
     ) -> tuple[np.ndarray, list[str]]:
-        """Each polygon's name, and all names sorted: numbers by size, text by alphabet."""
-        column = self._column(field or self.field, option)
+        """Each polygon's name, and all names sorted: numbers by size, text by alphabet.
+
+        Several fields, as in "county,state", give names such as "Lake, Illinois".
+        """
+        field = field or self.field
+        several = [part.strip() for part in (field or "").split(",") if part.strip()]
+        if len(several) > 1 and fold(str(field)) not in map(fold, self.attributes.columns):
+            parts = [self.labels(part, option, required=required)[0] for part in several]
+            joined = [", ".join(names) if all(names) else "" for names in zip(*parts, strict=True)]
+            return np.array(joined, object), sorted(set(joined) - {""})
+        column = self._column(field, option)
         whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
         spell = "{:.0f}".format if whole else str
         labels = np.array([tidy(spell(name)) if pd.notna(name) else "" for name in column], object)
@@ -91,7 +102,9 @@ def read_polygons(path: PathLike | gpd.GeoDataFrame, *, named: bool = False) -> 
     if isinstance(path, gpd.GeoDataFrame):
         if path.active_geometry_name is None:
             raise InputError("The GeoDataFrame has no geometry. Choose it with set_geometry.")
-        return _polygons(path.reset_index(drop=True), Path("the GeoDataFrame"), [])
+        polygons = _polygons(path.reset_index(drop=True), Path("the GeoDataFrame"), [])
+        field = path.attrs.get(NAME_FIELD)
+        return replace(polygons, field=field if field in path.columns else None)
     file, selectors = split_source(path, 2 if named else 1)
     layer, field = [*selectors, None, None][:2]
     only = list(list_layers(file)) if named and len(selectors) == 1 else []

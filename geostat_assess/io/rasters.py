@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,17 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.io.crs import Points, declared_crs, move, wrap_longitude
+from geostat_assess.io.crs import Points, declared_crs, move_beside
 from geostat_assess.io.names import find_name, fold
-from geostat_assess.io.numbers import HUGE
+from geostat_assess.io.netcdf import GDAL_OPTIONS, netcdf_transform
+from geostat_assess.io.nodata import alpha_bands, read_valid, require_declared
 from geostat_assess.io.paths import PathLike, split_source
 
 TILE = 1024
 # In cells. It puts points on a cell's edge on the same side whatever the rounding.
 EDGE = 1e-7
-USUAL_NODATA = (-9999, -99999, -32768)
+# A text file of x, y and z that fills fewer of its cells is no raster.
+_LEAST_FILLED = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Raster:
     dataset: str  # what GDAL opens: the file, or one of its variables
     band: int
     notes: list[str]
+    driver: str
 
     @property
     def points(self) -> Points:
@@ -43,12 +47,17 @@ class Raster:
         rows, columns = np.meshgrid(*(np.linspace(0, size, 41) for size in self.shape))
         return apply(self.transform, (columns.ravel(), rows.ravel()))
 
+    @property
+    def is_scattered_points(self) -> bool:
+        """GDAL reads any sorted table of x, y and z as a raster, mostly of nodata."""
+        return self.driver == "XYZ" and np.isfinite(self._overview).mean() < _LEAST_FILLED
+
     def sample(self, points: Points, crs: pyproj.CRS | None, *, interpolate: bool) -> np.ndarray:
         """The band at points: NaN off the raster and where the point's own cell is nodata.
 
         Only the tiles that hold a point are read.
         """
-        column, row = self._position(points, crs)
+        column, row = apply(~self.transform, move_beside(points, crs, self.crs, self.points))
         height, width = self.shape
         inside = (np.abs(column - width / 2) <= width / 2 + EDGE) & (
             np.abs(row - height / 2) <= height / 2 + EDGE
@@ -60,14 +69,40 @@ class Raster:
             for group in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
                 if len(group):
                     at = column[group], row[group]
-                    values[group] = _sample_window(source, self.band, at, interpolate)
+                    values[group] = self._sample_window(source, at, interpolate)
         return values
 
-    def _position(self, points: Points, crs: pyproj.CRS | None) -> Points:
-        x, y = move(points, crs, self.crs)
-        if self.crs is not None and self.crs.is_geographic:
-            x = wrap_longitude(x, self.points[0].mean())
-        return apply(~self.transform, (x, y))
+    def _sample_window(
+        self, source: rasterio.DatasetReader, at: Points, interpolate: bool
+    ) -> np.ndarray:
+        column, row = at
+        a, b = self.transform.a, self.transform.b
+        top, rows = _spans(row, self.shape[0], self._circles_globe(b * self.shape[0]))
+        left, columns = _spans(column, self.shape[1], self._circles_globe(a * self.shape[1]))
+        cells = np.block(
+            [[self._read(source, down, across) for across in columns] for down in rows]
+        )
+        column, row = column - left, row - top
+        nearest = _cell_values(cells, column + EDGE, row + EDGE)
+        if not interpolate:
+            return nearest
+        return nearest + _bilinear_change(cells, column - 0.5, row - 0.5, nearest)
+
+    def _circles_globe(self, longitudes: float) -> bool:
+        return self.crs is not None and self.crs.is_geographic and abs(abs(longitudes) - 360) < 1e-3
+
+    def _read(self, source: rasterio.DatasetReader, rows: slice, columns: slice) -> np.ndarray:
+        cells = read_valid(source, self.band, Window.from_slices(rows, columns))
+        declares_nodata = source.nodatavals[self.band - 1] is not None
+        require_declared(self.path, cells, lambda: self._overview, declares_nodata)
+        return cells * source.scales[self.band - 1] + source.offsets[self.band - 1]
+
+    @cached_property
+    def _overview(self) -> np.ndarray:
+        """The stored values of the whole band, thinned to the size of a tile."""
+        shape = min(self.shape[0], TILE), min(self.shape[1], TILE)
+        with _opened(self.path, self.dataset) as source:
+            return read_valid(source, self.band, shape=shape)
 
 
 def apply(transform: Affine, points: Points) -> Points:
@@ -81,14 +116,26 @@ def open_raster(path: PathLike) -> Raster:
     file, selectors = split_source(path, 2)
     dataset, selectors = _choose_variable(file, selectors)
     with _opened(file, dataset) as source:
-        if source.transform.is_identity or source.transform.is_degenerate:
+        transform = source.transform
+        if source.driver == "netCDF":
+            transform = netcdf_transform(file, source, partial(_netcdf_variable, file))
+        if transform.is_identity or transform.is_degenerate:
             raise InputError(f"{file} does not say where its cells lie. Georeference it in a GIS.")
         band, notes = _choose_band(file, source, selectors), []
-        if source.count > 1 and not selectors:
+        count = source.count - len(alpha_bands(source))
+        if count > 1 and not selectors:
             name = Path(path).name
-            notes = [f"{name} has {source.count} bands; the first was used (see {name}#BAND)."]
+            notes = [f"{name} has {count} bands; the first was used (see {name}#BAND)."]
         crs = declared_crs(source.crs)
-        return Raster(file, crs, source.transform, source.shape, dataset, band, notes)
+        return Raster(file, crs, transform, source.shape, dataset, band, notes, source.driver)
+
+
+def _netcdf_variable(file: Path, name: str) -> np.ndarray | None:
+    """The values of a variable that has one dimension, such as a coordinate."""
+    with suppress(InputError), _opened(file, f'NETCDF:"{file}":{name}') as source:
+        if source.count == source.height == 1 < source.width:
+            return source.read(1)[0] * float(source.scales[0]) + source.offsets[0]
+    return None
 
 
 def _choose_variable(file: Path, selectors: list[str]) -> tuple[str, list[str]]:
@@ -123,7 +170,8 @@ def _choose_band(file: Path, source: rasterio.DatasetReader, selectors: list[str
 @contextmanager
 def _opened(file: Path, dataset: str) -> Iterator[rasterio.DatasetReader]:
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        quiet = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+        with quiet, rasterio.Env(**GDAL_OPTIONS):
             source = rasterio.open(dataset)
         with source:
             yield source
@@ -134,30 +182,16 @@ def _opened(file: Path, dataset: str) -> Iterator[rasterio.DatasetReader]:
         ) from error
 
 
-def _sample_window(
-    source: rasterio.DatasetReader, band: int, at: Points, interpolate: bool
-) -> np.ndarray:
-    column, row = at
-    top, left = max(int(row.min()) - 1, 0), max(int(column.min()) - 1, 0)
-    bottom, right = min(int(row.max()) + 2, source.height), min(int(column.max()) + 2, source.width)
-    cells = _read(source, band, Window(left, top, right - left, bottom - top))
-    column, row = column - left, row - top
-    nearest = _cell_values(cells, column + EDGE, row + EDGE)
-    if not interpolate:
-        return nearest
-    return nearest + _bilinear_change(cells, column - 0.5, row - 0.5, nearest)
+def _spans(positions: np.ndarray, size: int, circular: bool) -> tuple[int, list[slice]]:
+    """Along one axis, the first of the cells around some positions, and the pieces to read.
 
-
-def _read(source: rasterio.DatasetReader, band: int, window: Window) -> np.ndarray:
-    cells = source.read(band, window=window, masked=True).astype(float).filled(np.nan)
-    cells[np.isinf(cells)] = np.nan
-    undeclared = cells[np.isin(cells, USUAL_NODATA) | (np.abs(cells) >= HUGE)]
-    if len(undeclared):
-        raise InputError(
-            f"{source.name} holds {undeclared[0]:g}, which looks like nodata but is not declared "
-            f"so. Declare it, for example with: gdal_edit -a_nodata {undeclared[0]:.17g} FILE"
-        )
-    return cells * source.scales[band - 1] + source.offsets[band - 1]
+    On a `circular` axis, the first cell and the last are neighbours.
+    """
+    start, stop = int(positions.min()) - 1, int(positions.max()) + 2
+    within = slice(max(start, 0), min(stop, size))
+    before = [slice(size - 1, size)] if circular and start < 0 else []
+    after = [slice(0, 1)] if circular and stop > size else []
+    return within.start - len(before), [*before, within, *after]
 
 
 def _cell_values(cells: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform
-from geostat_assess.io.paths import PathLike
+from geostat_assess.io.paths import PathLike, sidecars
 from geostat_assess.parallel import slices
 
 _BLOCK = 256
@@ -21,7 +21,8 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
     Parameters
     ----------
     path : path
-        The file, which is replaced if it exists.
+        The file, which is replaced if it exists. Overviews and statistics that a GIS has put
+        beside it are removed.
     data : DataArray, dimensions y and x
         Written as uint8 with nodata 255 if it is uint8 or boolean, else as float32 with NaN.
     description : str
@@ -51,3 +52,5 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
                 window = Window.from_slices(rows, (0, width))
                 target.write(band.astype(profile["dtype"]), 1, window=window)
         Path(path).write_bytes(memory.getbuffer())
+    for stale in sidecars(Path(path)):
+        stale.unlink()
