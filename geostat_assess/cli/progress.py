@@ -1,5 +1,6 @@
 """Progress bars while a job runs, and the exit code when it ends."""
 
+import io
 import signal
 import sys
 import threading
@@ -16,7 +17,13 @@ _COMPILING = "Compiling the fast code for this machine. Later jobs of this kind 
 
 
 def plain_console(stderr: bool = False) -> Console:
-    """A console that prints users' text as it is."""
+    """A console that prints users' text as it is, or escaped where the encoding lacks a letter.
+
+    Windows encodes redirected output in a code page such as Windows-1252.
+    """
+    stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 

@@ -3,14 +3,14 @@
 import errno
 import json
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.io.paths import PathLike
+from geostat_assess.io.paths import PathLike, sidecars
 
 SUMMARY = "summary.json"
 
@@ -21,32 +21,41 @@ def output_folder(
 ) -> Iterator[Path]:
     """Yield a folder to write into, and move all its files to `out` if all goes well.
 
-    Earlier results, which their summary lists, are replaced only with `overwrite`. No other file
-    is ever touched, nor is one of the job's `inputs`. `names` are the files to expect, so that a
-    clash is reported before the work and not after it.
+    Earlier results, which their summary lists, are replaced only with `overwrite`, and take with
+    them what a GIS has derived from them. No other file is ever touched, nor is one of the job's
+    `inputs`. `names` are the files to expect, so that a clash is reported before the work and not
+    after it. Finished work that cannot be moved is kept in a subfolder.
     """
     folder = Path(out).expanduser()
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
-    _replaceable(folder, names, overwrite, inputs)
+    _require_closed(folder, _replaceable(folder, names, overwrite, inputs))
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=".incomplete-", dir=folder))
+        staging = _new_subfolder(folder, ".incomplete")
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror}. Choose another --out."
         ) from error
     try:
         yield staging
-        written = files_in(staging)
-        _publish(staging, folder, written, _replaceable(folder, written, overwrite, inputs))
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EFBIG):
-            raise
-        remedy = "Free some space, or choose another --out."
-        raise OSError(f"No results were written to {folder}: {error.strerror}. {remedy}") from error
-    finally:
+    except BaseException as error:
         shutil.rmtree(staging, ignore_errors=True)
         _remove_if_empty(missing)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+            raise OSError(
+                f"No results were written to {folder}: {error.strerror}. Free some space, or "
+                "choose another --out."
+            ) from error
+        raise
+    written = files_in(staging)
+    try:
+        _publish(staging, folder, written, _replaceable(folder, written, overwrite, inputs))
+    except (OSError, InputError) as error:
+        kind = InputError if isinstance(error, InputError) else OSError
+        raise kind(
+            f"The run is finished, but its results could not be moved to {folder}: "
+            f"{str(error).rstrip('.')}. They are kept in {_keep(staging)}."
+        ) from error
+    shutil.rmtree(staging, ignore_errors=True)
 
 
 def files_in(folder: Path) -> list[str]:
@@ -57,7 +66,7 @@ def files_in(folder: Path) -> list[str]:
 def _replaceable(
     folder: Path, names: list[str], overwrite: bool, inputs: list[PathLike]
 ) -> list[str]:
-    """The files of earlier results, after checking that they may go."""
+    """The files of earlier results and all stale sidecars, after checking that they may go."""
     earlier = _earlier_files(folder)
     if earlier and not overwrite:
         raise InputError(f"{folder} holds results. Choose another --out, or add --overwrite.")
@@ -68,6 +77,8 @@ def _replaceable(
             f"{folder} holds {listing(foreign)}, which no finished run lists as its own. Move "
             "them away, or choose another --out."
         )
+    stale = [path for name in {*earlier, *names} for path in sidecars(folder / name)]
+    earlier += sorted(path.relative_to(folder).as_posix() for path in stale)
     needed = {Path(str(path).partition("#")[0]).expanduser().resolve() for path in inputs}
     if used := [name for name in earlier if (folder / name).resolve() in needed]:
         raise InputError(
@@ -75,6 +86,32 @@ def _replaceable(
             "another --out."
         )
     return earlier
+
+
+def _require_closed(folder: Path, names: list[str]) -> None:
+    """Windows cannot move a file that a program has open, not even onto its own name."""
+    for path in (folder / name for name in names):
+        try:
+            path.rename(path)
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be replaced: {error.strerror}. If it is open in another program, "
+                "such as Excel or a GIS, close it. Otherwise choose another --out."
+            ) from error
+
+
+def _new_subfolder(folder: Path, prefix: str) -> Path:
+    """Not by `tempfile.mkdtemp`: on Windows, files would keep its owner-only rights for good."""
+    path = folder / f"{prefix}-{secrets.token_hex(4)}"
+    path.mkdir(parents=True)
+    return path
+
+
+def _keep(staging: Path) -> Path:
+    """Give finished results a name that says so, unless that move fails as well."""
+    with suppress(OSError):
+        return staging.rename(staging.with_name(staging.name.replace(".incomplete", "finished")))
+    return staging
 
 
 def _earlier_files(folder: Path) -> list[str]:
@@ -105,7 +142,7 @@ def _remove_if_empty(folders: Iterable[Path]) -> None:
 def _publish(staging: Path, folder: Path, names: list[str], earlier: list[str]) -> None:
     """Swap the files, and swap them back on any failure. The summary goes first and comes last."""
     # Beside the staging folder, so that earlier results outlive even a failure to swap back.
-    previous = Path(tempfile.mkdtemp(prefix=".previous-", dir=folder))
+    previous = _new_subfolder(folder, ".previous")
     moves = [(folder / n, previous / n) for n in sorted(earlier, key=lambda n: n != SUMMARY)]
     moves += [(staging / n, folder / n) for n in sorted(names, key=lambda n: n == SUMMARY)]
     try:

@@ -1,6 +1,8 @@
 """Results appear whole or not at all, and no other file is touched."""
 
 import json
+import shutil
+import stat
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,18 @@ def content(folder):
     return {
         p.relative_to(folder).as_posix(): p.is_file() and p.read_text() for p in folder.rglob("*")
     }
+
+
+def fail_moves(monkeypatch, fails):
+    """Imitate Windows, which cannot rename a file that a program has open."""
+    rename = Path.rename
+
+    def unreliable(source, target):
+        if fails(source, target):
+            raise PermissionError(13, "The file is open in another program", str(source))
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", unreliable)
 
 
 def test_earlier_results_need_overwrite_and_then_go_entirely(tmp_path):
@@ -62,11 +76,11 @@ def test_a_file_in_place_of_a_subfolder_is_reported(tmp_path):
 
 def test_earlier_results_outlive_a_failure_to_swap_back(tmp_path, monkeypatch):
     write(tmp_path, text="old")
-    rename, calls = Path.rename, iter(range(99))
-    monkeypatch.setattr(Path, "rename", lambda a, b: rename(a, b if next(calls) < 2 else a / "x"))
-    with pytest.raises(OSError, match="x"):
+    moves = iter(range(99))
+    fail_moves(monkeypatch, lambda source, target: source != target and next(moves) >= 2)
+    with pytest.raises(OSError, match="open in another program"):
         write(tmp_path, overwrite=True)
-    assert "old" in content(tmp_path).values()
+    assert {"old", "new"} <= set(content(tmp_path).values())
 
 
 def test_an_input_is_never_replaced(tmp_path):
@@ -93,17 +107,60 @@ def test_an_interrupted_run_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("name", ["a.tif", "figures/a.png"])
 def test_a_failed_swap_restores_the_earlier_results(tmp_path, monkeypatch, failing, name):
     write(tmp_path, name, text="old")
-    before, rename, calls = content(tmp_path), Path.rename, iter(range(99))
-
-    def unreliable(source, target):
-        if next(calls) == failing:
-            raise PermissionError(13, "The file is open in another program", str(source))
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", unreliable)
-    with pytest.raises((OSError, InputError)):
+    before, moves = content(tmp_path), iter(range(99))
+    fail_moves(monkeypatch, lambda source, target: source != target and next(moves) == failing)
+    with pytest.raises(OSError, match="The run is finished") as failure:
         write(tmp_path, "figures/b.png", overwrite=True)
+    (kept,) = tmp_path.glob("finished-*")
+    assert f"kept in {kept}" in str(failure.value)
+    assert set(content(kept)) == {"figures", "figures/b.png", "summary.json"}
+    shutil.rmtree(kept)
     assert content(tmp_path) == before
+
+
+def test_a_result_that_is_open_in_excel_is_found_before_the_work(tmp_path, monkeypatch):
+    write(tmp_path, "areas.csv", text="old")
+    before = content(tmp_path)
+    fail_moves(monkeypatch, lambda source, _: source == tmp_path / "areas.csv")
+    with pytest.raises(InputError, match=r"areas\.csv cannot be replaced.*Excel"):
+        write(tmp_path, "areas.csv", overwrite=True, interrupt=True)
+    assert content(tmp_path) == before
+
+
+def test_finished_work_outlives_a_file_that_appears_during_the_run(tmp_path):
+    def run():
+        with output_folder(tmp_path, ["a.tif"], False, []) as staging:
+            (staging / "a.tif").write_text("new")
+            (tmp_path / "a.tif").write_text("mine")
+
+    with pytest.raises(InputError, match="kept in"):
+        run()
+    assert [path.read_text() for path in sorted(tmp_path.rglob("a.tif"))] == ["mine", "new"]
+
+
+def test_what_a_gis_derived_goes_with_its_raster(tmp_path):
+    write(tmp_path)
+    theirs = ["a.qml", "mine.tif", "mine.tif.ovr"]
+    for name in ["a.tif.ovr", "a.tif.aux.xml", "b.tif.ovr", *theirs]:
+        (tmp_path / name).write_text("by a GIS")
+    write(tmp_path, "b.tif", overwrite=True)
+    assert set(content(tmp_path)) == {"b.tif", "summary.json", *theirs}
+
+
+def test_the_staging_folder_has_the_rights_of_any_new_folder(tmp_path):
+    (tmp_path / "usual").mkdir()
+    with output_folder(tmp_path, [], False, []) as staging:
+        rights = stat.S_IMODE(staging.stat().st_mode)
+    assert rights == stat.S_IMODE((tmp_path / "usual").stat().st_mode)
+
+
+def test_a_folder_without_write_rights_is_refused_at_once(tmp_path, monkeypatch):
+    def denied(path, *_, **__):
+        raise PermissionError(13, "Access is denied", str(path))
+
+    monkeypatch.setattr("os.mkdir", denied)
+    with pytest.raises(InputError, match="Access is denied"):
+        write(tmp_path, interrupt=True)
 
 
 def test_a_file_is_no_output_folder(tmp_path):
