@@ -15,6 +15,7 @@ from geostat_assess.io.crs import (
     Points,
     crs_name,
     fits_degrees,
+    is_true_to_scale,
     keeps_areas,
     metric_crs,
     move,
@@ -87,8 +88,8 @@ def working_crs(points: Points, source: pyproj.CRS) -> tuple[pyproj.CRS, list[st
         flaw = "is in degrees"
     elif unit_length(source) != 1:
         flaw = f"has the {source.axis_info[0].unit_name} as its unit"
-    elif not keeps_areas(source, points):
-        flaw = "distorts areas here"
+    elif not is_true_to_scale(source, points):
+        flaw = "distorts distances here"
     else:
         return source, []
     target = metric_crs(points, source)

@@ -12,12 +12,11 @@ from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_from_transform, make_grid
 from geostat_assess.io.crs import (
     CRS_OPTION,
-    WGS84,
     Bounds,
     Points,
     bounds_of,
     crs_name,
-    keeps_areas,
+    is_true_to_scale,
     metric_crs,
     move,
     same_crs,
@@ -64,47 +63,34 @@ class Layout:
 
     def _choose_crs(self) -> tuple[pyproj.CRS | None, list[str]]:
         extent, raster = self.extent, self.raster
-        if raster and raster.crs and raster.crs.is_projected:
-            return raster.crs, self._raster_crs_notes(raster.crs)
-        offers = [self.crs, self.samples.crs if self.samples else None, extent.crs]
         source = extent.crs or self.crs
         if source is None:
             return None, []
-        self._require_regional(source)
-        usable = (
-            crs for crs in offers if crs and keeps_areas(crs, move(extent.points, source, crs))
-        )
+
+        def is_usable(crs: pyproj.CRS) -> bool:
+            return is_true_to_scale(crs, move(extent.points, source, crs))
+
+        if raster and raster.crs and is_usable(raster.crs):
+            return raster.crs, self._raster_crs_notes(raster.crs)
+        offers = [self.crs, self.samples.crs if self.samples else None, extent.crs]
+        usable = (crs for crs in offers if crs and is_usable(crs))
         crs = next(usable, None)
         if crs is None and self.samples and self.samples.crs is None:
             raise InputError(
-                f"{self.samples.source} has no CRS, and no other input has a projected one that "
-                f"it could share. Give the samples' CRS with {CRS_OPTION}."
+                f"{self.samples.source} has no CRS, and no other input has one that is true to "
+                f"scale for it to share. Give the samples' CRS with {CRS_OPTION}."
             )
         crs = crs or metric_crs(extent.points, source)
         first = raster.crs if raster else next(filter(None, offers))
         if first is None or same_crs(first, crs):
             return crs, []
-        flaw = "is in degrees" if first.is_geographic else "distorts areas here"
+        flaw = "is in degrees" if first.is_geographic else "distorts distances here"
         return crs, [f"{crs_name(first)} {flaw}, so the grid is in {crs_name(crs)}."]
 
     def _raster_crs_notes(self, crs: pyproj.CRS) -> list[str]:
-        notes = []
         if self.crs and self.crs.is_projected and not same_crs(self.crs, crs):
-            notes.append(
-                f"The grid has its raster's CRS, {crs_name(crs)}, not {crs_name(self.crs)}."
-            )
-        if not keeps_areas(crs, move(self.extent.points, self.extent.crs, crs)):
-            notes.append(f"The grid's CRS, {crs_name(crs)}, distorts distances and areas here.")
-        return notes
-
-    def _require_regional(self, source: pyproj.CRS) -> None:
-        if isinstance(self.extent, Raster):
-            _, south, _, north = bounds_of(move(self.extent.points, source, WGS84))
-            if north - south > 100:
-                raise InputError(
-                    f"{self.extent.path} spans too much of the globe for one map. Give the study "
-                    "area with mask= (--mask on the command line)."
-                )
+            return [f"The grid has its raster's CRS, {crs_name(crs)}, not {crs_name(self.crs)}."]
+        return []
 
     def _choose_resolution(self, bounds: Bounds, crs: pyproj.CRS | None) -> float:
         """The raster's cell size at the study area, or a round one for DEFAULT_CELLS, in metres."""
