@@ -5,7 +5,7 @@ import pandas as pd
 import pyproj
 import shapely
 
-from geostat_assess.io.crs import Points, move
+from geostat_assess.io.crs import Points, move_beside
 from geostat_assess.io.polygons import Polygons
 
 # The code of a point inside polygons of different classes.
@@ -26,7 +26,7 @@ def classes_at(points: Points, crs: pyproj.CRS | None, layer: Polygons) -> np.nd
     labels, names = class_labels(layer)
     shapes = layer.shapes[labels != ""]
     codes = pd.Index(names).get_indexer(labels[labels != ""]).astype(float)
-    x, y = move(points, crs, layer.crs)
+    x, y = move_beside(points, crs, layer.crs, layer.points)
     finite = np.flatnonzero(np.isfinite(x))
     tree = shapely.STRtree(shapely.points(x[finite], y[finite]))
     shapely.prepare(shapes)
