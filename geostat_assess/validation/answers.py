@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from geostat_assess.grid.prediction import has_sd
 from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.transforms import Identity
+from geostat_assess.models.routing import fit_arguments
 from geostat_assess.validation.task import Task
 
 INTERVAL = 0.9
@@ -88,7 +88,7 @@ def fit_rows(model: Any, task: Task, rows: np.ndarray) -> Any:
     elif predicts_classes(model, task):
         exceeding = task.exceeding()
         rows, target = rows[~np.isnan(exceeding[rows])], exceeding > 0
-    taken = {k: v[rows] for k, v in task.row_arguments.items() if has_fit_parameter(model, k)}
+    taken = fit_arguments(model, {k: v[rows] for k, v in task.row_arguments.items()})
     fitted = clone(model, safe=False)
     fitted.fit(task.as_input(task.table.iloc[rows]), target[rows], **taken)
     return fitted
