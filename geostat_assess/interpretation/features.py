@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.samples.points import has_geometry
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,
@@ -22,7 +23,7 @@ Patterns = str | Sequence[str]
 
 def feature_table(X: Any) -> pd.DataFrame:
     """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on."""
-    if not has_named_columns(X):
+    if has_geometry(X) or not has_named_columns(X):
         return as_table(X, min_columns=1)
     if X.columns.has_duplicates or X.empty:
         raise InputError(

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from geostat_assess.errors import InputError, listing
 from geostat_assess.interpretation.features import feature_table, number_matrix
 from geostat_assess.plotting.interpretation import plot_loadings
-from geostat_assess.samples.table import has_named_columns, require_columns
+from geostat_assess.samples.points import has_geometry
+from geostat_assess.samples.table import as_table, has_named_columns, require_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -126,8 +127,9 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
 def _named(X: Any, names: np.ndarray) -> pd.DataFrame:
     """The columns in their fitted order, found by name or, in an array, by position."""
     if has_named_columns(X):
-        require_columns(X, names)
-        return X[list(names)]
+        table = as_table(X) if has_geometry(X) else X
+        require_columns(table, names)
+        return table[list(names)]
     if np.ndim(X) != 2 or np.shape(X)[1] != len(names):
         raise InputError(f"X has the shape {np.shape(X)}. Pass the {len(names)} fitted columns.")
     return pd.DataFrame(np.asarray(X), columns=list(names)).infer_objects()
