@@ -20,7 +20,7 @@ from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.paths import PathLike, split_source
 from geostat_assess.io.placement import locate, samples_on_grid
 from geostat_assess.io.polygons import Polygons, read_polygons
-from geostat_assess.io.rasters import Raster, apply, open_raster
+from geostat_assess.io.rasters import Raster, apply, is_raster, open_raster
 from geostat_assess.io.samples import Samples, as_categories, as_names, require_covariate_names
 
 Covariate = Raster | Polygons
@@ -89,7 +89,7 @@ def _open(path: PathLike) -> Covariate:
     try:
         raster = open_raster(path)
     except InputError:
-        if not holds_points(file):
+        if is_raster(file) or not holds_points(file):
             if not _has_layers(file):
                 raise
             return read_polygons(path, named=True)

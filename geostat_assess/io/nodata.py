@@ -67,8 +67,7 @@ def require_declared(
     if found:
         raise InputError(
             f"{file} holds {found[0]:.10g}, which looks like nodata but is not declared so. Set "
-            f"those cells to nodata in a GIS, or run: rio edit-info --nodata {found[0]:.17g} "
-            f'"{file}"'
+            f'those cells to nodata in a GIS, or run: gdal_edit -a_nodata {found[0]:.17g} "{file}"'
         )
 
 

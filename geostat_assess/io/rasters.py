@@ -20,12 +20,11 @@ from geostat_assess.io.names import find_name, fold
 from geostat_assess.io.netcdf import GDAL_OPTIONS, netcdf_transform
 from geostat_assess.io.nodata import alpha_bands, read_valid, require_declared
 from geostat_assess.io.paths import PathLike, split_source
+from geostat_assess.io.text_rasters import require_numbers
 
 TILE = 1024
 # In cells. It puts points on a cell's edge on the same side whatever the rounding.
 EDGE = 1e-7
-# A text file of x, y and z that fills fewer of its cells is no raster.
-_LEAST_FILLED = 0.05
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,12 @@ class Raster:
 
     @property
     def is_scattered_points(self) -> bool:
-        """GDAL reads any sorted table of x, y and z as a raster, mostly of nodata."""
-        return self.driver == "XYZ" and np.isfinite(self._overview).mean() < _LEAST_FILLED
+        """GDAL reads a sorted table of x, y and z as a raster, with nodata between the points."""
+        if self.driver != "XYZ":
+            return False
+        filled = np.pad(np.isfinite(self._overview), (0, 1))
+        with_neighbour = filled[:-1, :-1] & (filled[1:, :-1] | filled[:-1, 1:])
+        return bool(with_neighbour.sum() <= filled.sum() / 4)
 
     def sample(self, points: Points, crs: pyproj.CRS | None, *, interpolate: bool) -> np.ndarray:
         """The band at points: NaN off the raster and where the point's own cell is nodata.
@@ -111,11 +114,19 @@ def apply(transform: Affine, points: Points) -> Points:
     return a * points[0] + b * points[1] + c, d * points[0] + e * points[1] + f
 
 
+def is_raster(file: Path) -> bool:
+    """Whether GDAL opens a file as a raster."""
+    with suppress(InputError), _opened(file, str(file)):
+        return True
+    return False
+
+
 def open_raster(path: PathLike) -> Raster:
     """Read where a raster lies. The path may end in ``#band``, ``#variable`` or both."""
     file, selectors = split_source(path, 2)
     dataset, selectors = _choose_variable(file, selectors)
     with _opened(file, dataset) as source:
+        require_numbers(file, source)
         transform = source.transform
         if source.driver == "netCDF":
             transform = netcdf_transform(file, source, partial(_netcdf_variable, file))

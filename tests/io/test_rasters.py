@@ -1,6 +1,5 @@
 """Rasters as agencies publish them: with masks and codes for nodata, and as NetCDF."""
 
-import shlex
 from pathlib import Path
 
 import geopandas as gpd
@@ -11,10 +10,8 @@ import rasterio.shutil
 import shapely
 import xarray as xr
 from affine import Affine
-from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.enums import ColorInterp
-from rasterio.rio.main import main_group as rio
 
 import geostat_assess as ga
 
@@ -70,7 +67,8 @@ def test_an_undeclared_code_is_refused_with_a_command_that_declares_it(raster, c
     path = raster(np.where(CELLS == 25, code, CELLS).astype(dtype))
     with pytest.raises(ga.InputError, match="looks like nodata") as refusal:
         values(path)
-    assert CliRunner().invoke(rio, shlex.split(str(refusal.value).split("rio ")[1])).exit_code == 0
+    with rasterio.open(path, "r+") as file:
+        file.nodata = float(str(refusal.value).split("-a_nodata ")[1].split()[0])
     assert_array_equal(values(path), without(25))
 
 
@@ -222,6 +220,39 @@ def test_a_full_table_of_cells_is_a_raster(tmp_path):
     rows = [f"{500_050 + 100 * j} {5_599_950 - 100 * i} {v}" for (i, j), v in np.ndenumerate(CELLS)]
     (tmp_path / "dem.xyz").write_text("\n".join(rows))
     assert_array_equal(values(tmp_path / "dem.xyz"), CELLS)
+
+
+@pytest.fixture
+def ascii_grid(tmp_path):
+    def write(row, nodata=-9999):
+        header = "ncols 3\nnrows 2\nxllcorner 500000\nyllcorner 5600000\ncellsize 100\n"
+        (tmp_path / "dem.asc").write_text(f"{header}NODATA_value {nodata}\n4 0 6\n{row}\n")
+        return tmp_path / "dem.asc"
+
+    return write
+
+
+@pytest.mark.parametrize("cell", ["NA", "nan", "-", "*", "1,234.5", "", "2 2"])
+def test_a_cell_of_an_ascii_grid_that_is_no_number_is_refused(ascii_grid, cell):
+    with pytest.raises(ga.InputError, match=r"line 8: a cell is not|values for its 2 rows"):
+        values(ascii_grid(f"1 {cell} 3"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "nodata", "value"),
+    [("2,5", -9999, 2.5), ("-2E-1", -9999, -0.2), ("NaN", "nan", np.nan), ("null", "null", np.nan)],
+)
+def test_the_usual_spellings_in_an_ascii_grid_are_read(ascii_grid, cell, nodata, value):
+    assert_allclose(values(ascii_grid(f"1 {cell} 3", nodata)), [[4, 0, 6], [1, value, 3]])
+
+
+def test_a_word_in_a_table_of_cells_is_not_read_as_zero(tmp_path):
+    path = tmp_path / "dem.csv"
+    path.write_text("x,y,z\n500050,5600050,1\n500150,5600050,NA\n500050,5600150,3\n")
+    with pytest.raises(ga.InputError, match="line 3: a cell is not"):
+        ga.read_grid(template=path)
+    with pytest.raises(ga.InputError, match="line 3: a cell is not"):
+        values(path)
 
 
 def test_writing_a_raster_again_removes_its_stale_statistics(raster):
