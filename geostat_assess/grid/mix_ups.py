@@ -4,6 +4,8 @@ Models hold no CRS, so these mix-ups show only in where the numbers lie. A box i
 (2, 2): its lower left corner, then its upper right one.
 """
 
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 
@@ -46,18 +48,13 @@ def require_near_samples(targets: pd.DataFrame, samples: np.ndarray) -> None:
     Distance alone is no fault, since a model may be asked to extrapolate. Distant targets are
     refused if a usual mix-up explains where they lie, or if several lie out of any map's reach.
     """
-    if targets.attrs.get(SAME_CRS) or not len(targets):
+    if targets.attrs.get(SAME_CRS) or not len(targets) or _starts_near(targets, samples):
         return
-    x, y = targets["x"].to_numpy(), targets["y"].to_numpy()
-    if x.dtype.kind not in "iuf" or y.dtype.kind not in "iuf":
-        return
-    wanted = box_around(x, y)
-    # A few hundred samples settle nearly every call, however large the survey.
-    if not _NEAR < _gap(box_around(*samples[:: 1 + len(samples) // 256].T), wanted) < np.inf:
-        return
+    columns = (pd.to_numeric(targets[axis], errors="coerce") for axis in "xy")
+    wanted = box_around(*(column.to_numpy(float, na_value=np.nan) for column in columns))
     sampled = box_around(*samples.T)
-    gap = _gap(sampled, wanted)
-    if gap <= _NEAR:
+    # Coordinates that are not finite numbers are refused where they are read.
+    if not np.isfinite(wanted).all() or (gap := _gap(sampled, wanted)) <= _NEAR:
         return
     cause = _mix_up(sampled, wanted, "targets")
     out_of_reach = gap > max(_OUT_OF_REACH, 100 * _diagonal(sampled))
@@ -76,6 +73,17 @@ def require_grid_near_samples(grid: np.ndarray, sampled: np.ndarray) -> None:
         raise InputError(
             f"The samples ({box_text(sampled)}) miss the grid ({box_text(grid)}). {cause}"
         )
+
+
+def _starts_near(targets: pd.DataFrame, samples: np.ndarray) -> bool:
+    """A quick test of the first target, which settles nearly every call of ``predict``."""
+    some = samples[:: 1 + len(samples) // 64]
+    for axis, sampled in zip("xy", some.T.tolist(), strict=True):
+        first = targets.iat[0, targets.columns.get_loc(axis)]
+        low, high = min(sampled) - _NEAR / 2, max(sampled) + _NEAR / 2
+        if not (isinstance(first, Real) and low < float(first) < high):
+            return False
+    return True
 
 
 def _mix_up(sampled: np.ndarray, wanted: np.ndarray, name: str) -> str | None:

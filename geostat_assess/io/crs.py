@@ -1,5 +1,6 @@
 """Coordinate reference systems: naming them, moving between them and choosing a metric one."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -87,9 +88,7 @@ def move(
     if source is None or target is None or same_crs(source, target):
         return points
     try:
-        transformer = pyproj.Transformer.from_crs(
-            source, target, always_xy=True, allow_ballpark=ballpark
-        )
+        transformer = _transformer(source, target, ballpark)
     except pyproj.exceptions.ProjError as error:
         raise InputError(
             f"There is no way from {crs_name(source)} to {crs_name(target)}. Check both CRSs."
@@ -100,6 +99,12 @@ def move(
     moved = np.array(transformer.transform(east, north)).reshape(2, *x.shape)
     moved[:, ~np.isfinite(moved).all(axis=0)] = np.nan
     return moved[0], moved[1]
+
+
+@lru_cache
+def _transformer(source: pyproj.CRS, target: pyproj.CRS, ballpark: bool) -> pyproj.Transformer:
+    """PROJ searches its database for each new pair, which takes longer than most uses of it."""
+    return pyproj.Transformer.from_crs(source, target, always_xy=True, allow_ballpark=ballpark)
 
 
 def move_beside(
@@ -125,7 +130,7 @@ def ground_distances(starts: Points, ends: Points, crs: pyproj.CRS) -> np.ndarra
 def shift_is_known(source: pyproj.CRS, target: pyproj.CRS) -> bool:
     """Whether two CRSs share a datum, or a shift between theirs is published for some region."""
     try:
-        pyproj.Transformer.from_crs(source, target, allow_ballpark=False)
+        _transformer(source, target, False)
     except pyproj.exceptions.ProjError:
         return False
     return True
