@@ -4,13 +4,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from geostat_assess.cli.explain import explain
 from geostat_assess.cli.options import COMPARE, GRID, MAP, RUN, TABLE, study_arguments, with_options
 from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
 
+
+class _Commands(TyperGroup):
+    """On Windows, Typer would replace a pattern such as --column "b*" with the names of files."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
+
 app = typer.Typer(
+    cls=_Commands,
     epilog="Start with: geostat-assess demo",
     no_args_is_help=True,
     add_completion=False,
