@@ -11,6 +11,7 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import grid_frame, require_overlap
+from geostat_assess.grid.mix_ups import SAME_CRS
 from geostat_assess.grid.tables import Findings, assess, covariate_names, layer
 from geostat_assess.parallel import as_task, single_threaded_blas
 
@@ -68,6 +69,8 @@ def _outputs(model: Any) -> list[str]:
 
 def _predict_table(model: Any, table: pd.DataFrame) -> np.ndarray:
     """(outputs, cells)."""
+    # A wrapper hides its samples, so the grid could not be checked against them beforehand.
+    table.attrs[SAME_CRS] = hasattr(model, "locations_")
     targets: Any = table
     if not hasattr(model, "drift_"):
         if hasattr(model, "feature_names_in_"):

@@ -8,6 +8,7 @@ import shapely
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 import geostat_assess as ga
 
@@ -108,6 +109,12 @@ def test_targets_in_another_crs_are_refused_with_the_cause(meuse, X, points, deg
             model.fit(samples, meuse.y).predict(targets)
 
 
+def test_a_grid_in_another_crs_is_refused_inside_a_pipeline_too(meuse, X):
+    model = make_pipeline(ga.OrdinaryKriging(**FIXED)).fit(X[["x", "y"]], meuse.y)
+    with pytest.raises(ga.InputError, match="x and y are swapped"):
+        ga.predict_grid(model, ga.make_grid((330_000, 179_000, 333_000, 181_000), 500))
+
+
 def test_extrapolation_is_no_mistake(meuse, X):
     model = ga.OrdinaryKriging(**FIXED).fit(X, meuse.y)
     trend = model.coefficients_.estimate["intercept"]
@@ -142,6 +149,13 @@ def test_a_small_site_grid_is_mapped(corner, cell, crs):
     model = ga.OrdinaryKriging(**FIXED).fit(corner + np.array([[1, 1], [3, 2], [2, 3]]), [1, 2, 3])
     grid = ga.make_grid((corner, corner, corner + 4, corner + 4), cell, crs)
     assert ga.map_exceedance(model, grid, 2, 5).areas.total_km2[0] == pytest.approx(16e-6)
+
+
+def test_a_site_grid_that_was_read_as_local_is_mapped(tmp_path):
+    (tmp_path / "site.csv").write_text("x,y,v\n50,50,1\n54,50,2\n54,54,3\n50,54,4\n")
+    samples = ga.read_samples(tmp_path / "site.csv", "v", crs="local")
+    model = ga.OrdinaryKriging(**FIXED).fit(samples.X, samples.y)
+    assert ga.predict_grid(model, ga.read_grid(resolution=0.25, samples=samples)).sd.count() == 256
 
 
 def test_polygons_stand_for_the_points_inside_them(X):
