@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import require_overlap
+from geostat_assess.grid.mix_ups import require_near_samples
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
 from geostat_assess.samples.table import as_table, coordinates, require_columns
@@ -86,6 +87,7 @@ def estimate_map_error(
     table = cells.table if cells else as_table(targets)
     if cells:
         require_overlap(cells.frame, coordinates(samples))
+    require_near_samples(table, coordinates(samples))
     distances = KDTree(coordinates(samples)).query(coordinates(table))[0]
     by_model = dict(list(predictions[predictions["weight"] > 0].groupby("model", sort=False)))
     folds = next(iter(by_model.values()))

@@ -18,6 +18,7 @@ from geostat_assess.samples.table import (
     coordinates,
     error_variances,
     has_named_columns,
+    in_row_order,
     per_row,
     require_columns,
 )
@@ -51,6 +52,7 @@ class Task:
         """Check the samples. `classes` are known ones to include, whether they occur or not."""
         table = as_table(X)
         coordinates(table)
+        y = in_row_order(table, y, "y")
         if threshold is not None:
             require_threshold(threshold)
         classifiers = [name for name, model in models.items() if _classifies(model)]

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from geostat_assess.errors import InputError
 from geostat_assess.samples.replicates import Locations
-from geostat_assess.samples.table import as_table, coordinates, name_rows
+from geostat_assess.samples.table import as_table, coordinates, in_row_order, name_rows
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def checked_points(X: Any, argument: str) -> np.ndarray:
 
 
 def _group_codes(table: pd.DataFrame, groups: Any) -> np.ndarray:
+    groups = in_row_order(table, groups, "groups")
     if np.ndim(groups) != 1 or len(groups) != len(table):
         raise InputError(
             f"groups has the shape {np.shape(groups)}. Give one label for each of the "
