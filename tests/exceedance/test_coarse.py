@@ -28,7 +28,7 @@ def site(nugget, structures):
 @pytest.mark.parametrize("nugget", [0.0, 0.4])
 def test_areas_are_equal_and_intervals_agree(nugget):
     model, grid = site(nugget, [ga.Structure("exponential", 0.6, 2_500)])
-    full, coarse = (ga.map_exceedance(model, grid, 0.8, 2_000, 1, coarsen=n) for n in (1, 4))
+    full, coarse = (ga.map_exceedance(model, grid, 0.8, 2_000, 3, coarsen=n) for n in (1, 4))
     xr.testing.assert_identical(coarse.probability, full.probability)
     assert_array_equal(coarse.region, full.region)
     assert_array_equal(coarse.areas.area_km2, full.areas.area_km2)
