@@ -26,6 +26,8 @@ from geostat_assess.io.rasters import Raster, open_raster
 from geostat_assess.io.samples import Samples
 from geostat_assess.io.zones import FIELD_OPTION, zone_variable
 
+_SLIVER = 1e-5  # area over the squared perimeter; a strip of 1 m by 10 km has 2.5e-5
+
 
 @dataclass(frozen=True)
 class _Inputs:
@@ -162,12 +164,18 @@ def _layout(inputs: _Inputs, crs: pyproj.CRS | None, resolution: float | None) -
     extent = next(filter(None, offers), None)
     if extent is None:
         raise InputError("A grid needs covariates, a template, a mask, zones or samples.")
-    if isinstance(extent, Samples) and not hull(extent.points).area > 0:
+    if isinstance(extent, Samples) and _lies_on_a_line(extent):
         raise InputError(
-            f"The samples of {extent.source} lie on one line or point and enclose no area. Give "
-            "the area with mask= (--mask on the command line)."
+            f"The samples of {extent.source} lie on one line or point, so their hull has no area. "
+            "Give the area with mask= (--mask on the command line)."
         )
     return Layout(raster, extent, inputs.samples, crs, resolution)
+
+
+def _lies_on_a_line(samples: Samples) -> bool:
+    """Rounded coordinates give a line of samples a sliver of area, which counts as none."""
+    outline = hull(samples.points)
+    return not outline.area > _SLIVER * outline.length**2
 
 
 def _assessed_area(inputs: _Inputs, grid: xr.Dataset) -> tuple[str, np.ndarray]:

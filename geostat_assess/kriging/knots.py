@@ -46,7 +46,8 @@ class Knots:
             for rows in (known.censored, known.above, known.measured & error_free)
         )
         counts = np.bincount(which) - below - beyond
-        tied = exact >= max(_FEWEST_TIES, _LEAST_TIED_SHARE * used.sum())
+        coarse = np.count_nonzero(counts) <= counts.sum() / 2  # then no tie is a coincidence
+        tied = exact >= max(2 if coarse else _FEWEST_TIES, _LEAST_TIED_SHARE * used.sum())
         tied[0] |= levels[0] == 0  # nothing is lower than zero, so it stands for all that would be
         axis = Identity() if levels[0] < 0 else BoxCox.for_values(levels, np.bincount(which))
         stretches = _stretches(axis.forward(levels), tied)
@@ -54,9 +55,7 @@ class Knots:
         starts = np.cumsum(below + counts + beyond) - counts - beyond
         ranks = starts[:, None] + counts[:, None] * np.where(tied[:, None], [0, 1], 0.5)
         open_ends = tied[0] and (not below[0] or levels[0] == 0), tied[-1] and not beyond[-1]
-        inner = slice(int(open_ends[0]), 2 * len(levels) - int(open_ends[1]))
-        if len(levels) == 1:
-            inner = slice(1, 2)
+        inner = slice(int(open_ends[0]), max(2 * len(levels) - int(open_ends[1]), open_ends[0] + 1))
         edges = _edges(stretches.ravel()[inner], ranks.ravel()[inner], int(used.sum()))
 
         values, positions = _outline(axis, levels, stretches, edges)
@@ -84,7 +83,8 @@ def _informative(known: Intervals) -> np.ndarray:
 
 def _stretches(centres: np.ndarray, tied: np.ndarray) -> np.ndarray:
     """Where each distinct value starts and ends on the axis: (values, 2)."""
-    ends = np.pad(centres, 1, "reflect", reflect_type="odd")
+    alone = len(centres) == 1
+    ends = centres + np.arange(-1, 2) if alone else np.pad(centres, 1, "reflect", reflect_type="odd")
     halfway = (ends[1:] + ends[:-1]) / 2
     return np.where(tied[:, None], np.c_[halfway[:-1], halfway[1:]], centres[:, None])
 

@@ -32,9 +32,9 @@ _ROUGHNESS = 0.25  # variance of the change in the log slope over one unit of th
 _YIELDING = 0.5  # share of a squared change, beyond twice the counts' noise, that is added to that
 _LONE_BIN = 9.0  # variance by which the log slope of a bin with one sample is free of the others
 _POWER = 0.5, 1.0  # mean and sd of the exponent of the power law that the curve is drawn towards
-_LEAST_COUNT = 0.25  # samples that an empty bin is credited with
+_LEAST_COUNT = 0.25  # samples' worth of belief in the rise that counting gives, for empty bins
 _LEAST_RISE = 1e-5
-_WIDEST_STEP, _TOLERANCE = 30.0, 1e-7
+_WIDEST_STEP, _TOLERANCE = 3.0, 1e-7
 
 
 class _Trial(NamedTuple):
@@ -56,7 +56,8 @@ class Spline:
         self._count, self._detected = len(known.low), int(np.sum(~known.censored))
         self._weights = likelihood_weights(training.locations.points)
         counts, scores = self._counted(known.censored, known.above)
-        self._log_rises, self._unit = np.log(np.diff(scores)), 1.0
+        self._counted_rises, self._unit = np.diff(scores), 1.0
+        self._log_rises = np.log(self._counted_rises)
         self._centre = np.average(knots.passed(self._positions.values), 0, self._weights)
         self._level = scores[0] + self._centre @ np.diff(scores)
         self._prior_mean, self._prior = _prior(knots, counts, scores)
@@ -83,7 +84,7 @@ class Spline:
         trend = self._weighted_trend(evidence.training, covariance, settled)
         residuals = trend.residuals(np.c_[design, values - design @ rises])
         if len(rises):
-            self._maximize(residuals.T @ residuals, counts.clip(_LEAST_COUNT))
+            self._maximize(residuals.T @ residuals, counts)
             self._lift_hot_spots(mean_score)
         self.transform = self._transform(np.exp(self._log_rises))
 
@@ -197,7 +198,9 @@ class Spline:
 
     def _maximize(self, products: np.ndarray, counts: np.ndarray) -> None:
         """The residuals are linear in the rises, so the `products` of their columns suffice."""
-        gram, cross = products[:-1, :-1], products[-1, :-1]
+        lacking = (_LEAST_COUNT - counts).clip(0) + _LEAST_COUNT / 10
+        gram, counts = products[:-1, :-1], counts + lacking
+        cross = products[-1, :-1] + lacking / (self._unit * self._counted_rises)
 
         def evaluate(logs: np.ndarray) -> _Trial:
             rises, away = np.exp(logs), logs - self._prior_mean

@@ -135,8 +135,10 @@ def test_samples_alone_give_their_convex_hull(samples_at):
     assert (grid.assessed_area, grid["mask"].shape) == ("convex hull", (500, 500))
     assert float(grid["mask"].mean()) == pytest.approx(0.5, abs=0.002)
     assert noted(grid, "Cells of 10 m")
-    with pytest.raises(InputError, match="enclose no area"):
+    with pytest.raises(InputError, match="hull has no area"):
         read_grid(samples=samples_at(INSIDE[:2]))
+    with pytest.raises(InputError, match="hull has no area"):
+        read_grid(samples=samples_at([(WEST + k * 1e3 / 7, NORTH + k * 1e3 / 3) for k in range(9)]))
 
 
 def test_zones_merge_by_name_overlap_and_may_hold_no_cell(raster, polygons):
