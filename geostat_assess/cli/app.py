@@ -7,7 +7,16 @@ import typer
 from typer.core import TyperGroup
 
 from geostat_assess.cli.explain import explain
-from geostat_assess.cli.options import COMPARE, GRID, MAP, RUN, TABLE, study_arguments, with_options
+from geostat_assess.cli.options import (
+    COMPARE,
+    GRID,
+    MAP,
+    RUN,
+    TABLE,
+    StrictCommand,
+    study_arguments,
+    with_options,
+)
 from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
 
@@ -47,7 +56,7 @@ def _common_options(
     """Map a pollutant from point samples, and the area that exceeds a threshold."""
 
 
-@app.command(epilog="Example: geostat-assess demo --out meuse-demo")
+@app.command(cls=StrictCommand, epilog="Example: geostat-assess demo --out meuse-demo")
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")] = Path(
         "meuse-demo"
@@ -66,6 +75,7 @@ def demo(
 
 @app.command(
     "map",
+    cls=StrictCommand,
     epilog="Example: geostat-assess map wells.csv --value nitrate --crs 4326 --threshold 50 "
     "--covariate elevation=dem.tif --resolution 1000 --out results",
 )
@@ -80,6 +90,7 @@ def map_command(**options: Any) -> None:
 
 
 @app.command(
+    cls=StrictCommand,
     epilog="Example: geostat-assess compare wells.csv --value nitrate --crs 4326 "
     "--covariate elevation=dem.tif --models idw,ok,ked,rf --out comparison",
 )
@@ -93,10 +104,12 @@ def compare(**options: Any) -> None:
     show_comparison(outcome)
 
 
-app.command()(explain)
+app.command(cls=StrictCommand)(explain)
 
 
-@app.command(epilog="Example: geostat-assess run results/study.toml --out repeated")
+@app.command(
+    cls=StrictCommand, epilog="Example: geostat-assess run results/study.toml --out repeated"
+)
 def run(
     study: Annotated[Path, typer.Argument(help="TOML file with a command and its options.")],
     out: Annotated[

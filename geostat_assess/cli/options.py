@@ -4,11 +4,13 @@ An option that is not given is not passed on, so the defaults are the study's ow
 """
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand
 
 from geostat_assess.errors import InputError
 
@@ -28,6 +30,13 @@ Panels = dict[str, dict[str, Option]]
 TABLE: Panels = {
     "Samples": {
         "value": Option(str, "COLUMN", "Column of measurements.", required=True),
+        "where": Option(
+            list[str],
+            "COLUMN=VALUE",
+            "Keep only these rows, such as one substance. Repeatable: rows must match each "
+            "column, with any of its values.",
+        ),
+        "stations": Option(Path, "FILE", "Table or layer with the coordinates of each --well."),
         "x": Option(str, "COLUMN", "Column of easting or longitude, if its name is unusual."),
         "y": Option(str, "COLUMN", "Column of northing or latitude."),
         "crs": Option(
@@ -36,10 +45,12 @@ TABLE: Panels = {
             "Coordinate system of the samples: 4326 for longitude and latitude, another EPSG "
             "code, or local for metres on a site grid.",
         ),
+        "xy_unit": Option(str, "UNIT", "m, km or ft, if the coordinates' unit is not the CRS's."),
         "unit": Option(str, "TEXT", "Unit of the measurements, for labels only."),
         "decimal": Option(str, "MARK", "Decimal mark, if cells like 1,234 leave it open."),
         "sheet": Option(str, "NAME", "Sheet of a workbook."),
-        "layer": Option(str, "NAME", "Layer of a GeoPackage."),
+        "layer": Option(str, "NAME", "Layer of a GeoPackage, or table in a zip file."),
+        "encoding": Option(str, "NAME", "Of text that is not UTF-8, UTF-16 or Windows-1252."),
     },
     "Non-detects and repeated measurements": {
         "flag": Option(str, "COLUMN", "Column that flags non-detects, or none."),
@@ -50,8 +61,19 @@ TABLE: Panels = {
             "Values equal to this are non-detects. Repeatable.",
             "--detection-limit",
         ),
+        "negatives": Option(str, "WHAT", "limits if -10 means <10, or values if it is measured."),
+        "codes": Option(
+            list[str],
+            "CODE=MEANING",
+            "What an unknown flag or cell means: below, above, measured, missing, or a limit "
+            "such as <0.5. Repeatable.",
+            "--code",
+        ),
         "merge": Option(
-            str, "RULE", "For several rows of one well: mean (default), median, maximum or latest."
+            str,
+            "RULE",
+            "For several rows of one well: mean, median, maximum or latest. Default: the mean, "
+            "but never of several depths.",
         ),
         "well": Option(str, "COLUMN", "Column that names the wells. Default: by location."),
         "date": Option(str, "COLUMN", "Column of dates, for --merge latest."),
@@ -176,6 +198,17 @@ COMPARE: Panels = {
 }
 
 
+class StrictCommand(TyperCommand):
+    """A command that refuses an option given twice, of which only the last would count."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = Counter(self.make_parser(ctx).parse_args(args=list(args))[2])
+        for option, count in given.items():
+            if count > 1 and not option.multiple and not ctx.resilient_parsing:
+                ctx.fail(f"{option.opts[0]} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 def with_options(*groups: Panels) -> Callable[[Any], Any]:
     """Give a command of ``**options`` the table of samples and these panels of options."""
     table = Annotated[
@@ -206,6 +239,10 @@ def study_arguments(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None and value != []}
     if "covariates" in given:
         given["covariates"] = named_values("--covariate", given["covariates"], "dist=dist.tif")
+    if "where" in given:
+        given["where"] = _conditions(given["where"])
+    if "codes" in given:
+        given["codes"] = named_values("--code", given["codes"], "K=below", split=str.rpartition)
     if "models" in given:
         given["models"] = [name.strip() for name in given["models"].split(",") if name.strip()]
     for name in ("neighbors", "folds", "coarsen"):
@@ -214,11 +251,26 @@ def study_arguments(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def named_values(flag: str, entries: list[str], example: str) -> dict[str, str]:
+def _conditions(entries: list[str]) -> dict[str, list[str]]:
+    """The values of each column. An empty value stands for the empty cells."""
+    conditions: dict[str, list[str]] = {}
+    for entry in entries:
+        column, sign, value = (part.strip() for part in entry.partition("="))
+        if not (column and sign):
+            raise InputError(
+                f"--where {entry} needs a column and a value, as in --where unit=mg/l."
+            )
+        conditions.setdefault(column, []).append(value)
+    return conditions
+
+
+def named_values(
+    flag: str, entries: list[str], example: str, split: Callable[..., Any] = str.partition
+) -> dict[str, str]:
     """Split entries of the form NAME=VALUE."""
     found: dict[str, str] = {}
     for entry in entries:
-        name, _, value = (part.strip() for part in entry.partition("="))
+        name, _, value = (part.strip() for part in split(entry, "="))
         if not (name and value):
             raise InputError(f"{flag} {entry} needs a name and a value, as in {flag} {example}.")
         if name in found:

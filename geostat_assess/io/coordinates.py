@@ -1,5 +1,6 @@
 """Checks that the samples' coordinates are what their CRS says, and the CRS to work in."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,11 @@ from geostat_assess.io.crs import (
     wrap_longitude,
 )
 from geostat_assess.io.lines import name_lines
+from geostat_assess.io.names import spaced_words
 
 SWAP_REMEDY = "Exchange x= and y= (--x and --y on the command line)."
+XY_UNITS = {"m": 1.0, "km": 1000.0, "ft": 0.3048}
+_IF_KILOMETRES = "If they are kilometres, give xy_unit='km' (--xy-unit km)"
 
 
 def is_local(crs: Any) -> bool:
@@ -54,6 +58,50 @@ def is_stray(points: Points) -> np.ndarray:
     return ((xy < low - reach) | (xy > high + reach)).any(axis=1) & (reach > 0)
 
 
+def coordinate_factor(
+    x: pd.Series, y: pd.Series, label: str, crs: Any, unit: str | None, path: object
+) -> tuple[float, list[str]]:
+    """What brings coordinates to the unit of their CRS, with a note.
+
+    Their `unit` is the user's, or else what the `label` of the x column says.
+    """
+    source, where = stated_crs(crs), f"{path}, columns {x.name!r} and {y.name!r}"
+    if source is not None and source.is_geographic:
+        if unit is not None:
+            raise InputError(f"{crs_name(source)} is in degrees. Leave out xy_unit= (--xy-unit).")
+        return 1.0, []
+    words, metres = spaced_words(label), unit_length(source)
+    if unit is None and re.search(r"\b(km|kilomet\w+)\b", words):
+        unit = "km"
+    elif unit is None and re.search(r"\b(ft|feet)\b", words) and crs is not None and metres == 1:
+        raise InputError(
+            f"{where}: the coordinates are said to be in feet, but the CRS is in metres. Give a "
+            f"CRS in feet with {CRS_OPTION}, or convert them with xy_unit='ft' (--xy-unit ft)."
+        )
+    elif unit is None and source is not None and _fit_as_kilometres(x, y, source):
+        raise InputError(
+            f"{where}: the coordinates are a thousandth of those usual in {crs_name(source)}. "
+            f"{_IF_KILOMETRES}; if they are metres, --xy-unit m."
+        )
+    factor = 1.0 if unit is None else XY_UNITS[unit] / metres
+    # The international foot and the US survey foot differ by two in a million.
+    if np.isclose(factor, 1, rtol=1e-5):
+        return 1.0, []
+    return factor, [f"The coordinates were converted from {unit}."]
+
+
+def _fit_as_kilometres(x: pd.Series, y: pd.Series, crs: pyproj.CRS) -> bool:
+    """Whether small coordinates, which cannot be degrees, fall into a regional CRS if enlarged."""
+    points, area = (x.to_numpy(), y.to_numpy()), crs.to_2d().area_of_use
+    if area is None or area.east - area.west > 60 or np.abs(points).max() > 40_000:
+        return False
+    factor = XY_UNITS["km"] / unit_length(crs)
+    longitude, latitude = move((points[0] * factor, points[1] * factor), crs, WGS84)
+    inside = (area.west < longitude) & (longitude < area.east)
+    inside &= (area.south < latitude) & (latitude < area.north)
+    return inside.mean() > 0.9 and not _could_be_degrees(points)
+
+
 def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> list[str]:
     """Refuse coordinates that contradict `crs`, or need one, and note doubtful ones."""
     where = f"{path}, columns {x.name!r} and {y.name!r}"
@@ -69,13 +117,13 @@ def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> lis
             raise InputError(
                 f"{where}: the coordinates look like degrees, but no CRS was given. Give it with "
                 f"{CRS_OPTION}: 4326 for GPS longitude and latitude, 'local' for metres on a "
-                "site grid."
+                f"site grid. {_IF_KILOMETRES}."
             )
         notes.append("The samples have no CRS: they count as metres unless a layer supplies one.")
     elif source.is_geographic:
         _check_degrees(x, y, source, where)
     else:
-        notes += _check_projected(usual, source, named, where)
+        notes += _check_projected(usual, source.to_2d(), named, where)
     if stray.any():
         lines = name_lines(x.index[stray])
         notes.append(f"Far from all other samples, so check the coordinates: {lines}.")
@@ -120,7 +168,7 @@ def _check_projected(points: Points, crs: pyproj.CRS, named: bool, where: str) -
     ):
         raise InputError(
             f"{where}: the coordinates look like degrees, but {crs_name(crs)} is projected. Give "
-            f"the CRS that they are written in with {CRS_OPTION}, such as 4326."
+            f"the CRS that they are written in with {CRS_OPTION}, such as 4326. {_IF_KILOMETRES}."
         )
     if _within_use(move(points, crs, WGS84), crs):
         return []

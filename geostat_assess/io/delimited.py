@@ -2,48 +2,79 @@
 
 import csv
 import io
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from geostat_assess.errors import InputError
+from geostat_assess.io import numbers
+from geostat_assess.io.header import HEAD_LINES, Record, Wanted, find_header, is_number
 from geostat_assess.io.lines import name_lines
-from geostat_assess.io.tables import (
-    HEAD_LINES,
-    NameTest,
-    Table,
-    column_names,
-    find_header,
-    header_score,
-    line_index,
-    require_rows,
-)
-from geostat_assess.io.text import read_text
+from geostat_assess.io.tables import Table, column_names, line_index, require_rows
 
-DELIMITERS = ",;\t|"
+# Of delimiters that fit equally well, the first wins. The space stands for any run of white space.
+DELIMITERS = "\t;|, "
 # Rows leave Python in batches this small so that the garbage collector never has many to visit.
 BATCH_ROWS = 200
 
-Record = tuple[int, list[str]]
 
-
-def read_delimited(file: Path, is_expected: NameTest) -> Table:
-    """Read delimited text. The header is the row in which `is_expected` knows most names."""
-    stream = io.StringIO(read_text(file), newline=None)
-    dialect = _dialect(file, list(islice(stream, HEAD_LINES)), is_expected)
+def read_delimited(file: Path, text: str, wanted: Wanted) -> Table:
+    """Read delimited text or Geo-EAS. The header is the row with most of the `wanted` names."""
+    # DOS programs end a file with Ctrl-Z.
+    stream = io.StringIO(text.rstrip("\x1a\r\n"), newline=None)
+    skipped, header = _preamble(stream)
     stream.seek(0)
-    records = _records(file, stream, dialect)
-    head = list(islice(records, HEAD_LINES))
-    start, header, notes = find_header(head, is_expected)
-    lines, rows = _gather(file, (r for r in chain(head[start + 1 :], records) if r[1] != header))
-    notes += _check_widths(file, len(header), rows, lines, dialect["delimiter"])
-    cells = [_cells_at(rows, position) for position in range(len(header))]
-    return Table(file, column_names(header), cells, line_index(lines), notes, dialect["delimiter"])
+    top = list(islice(stream, skipped, skipped + HEAD_LINES))
+    delimiter = _delimiter(file, top, wanted)
+    text_lines: Iterable[str] = chain(top, stream)
+    if delimiter == " ":
+        text_lines = (line.replace("\t", " ").strip() + "\n" for line in text_lines)
+    records = read_records(file, text_lines, delimiter, _quote(top, delimiter), skipped + 1)
+    notes: list[str] = []
+    if not header:
+        head = list(islice(records, HEAD_LINES))
+        start, header, notes = find_header(head, wanted)
+        records = (record for record in chain(head[start:], records) if record[1] != header)
+    lines, rows = _gather(file, records)
+    names = column_names(_without_comment_sign(header, delimiter))
+    cells = [_cells_at(rows, position) for position in range(len(names))]
+    table = Table(file, names, cells, line_index(lines), notes, delimiter)
+    _refuse_long_rows(table, rows)
+    _refuse_shifted_rows(table, rows.value_lengths().to_numpy(), wanted)
+    return table
+
+
+def _preamble(stream: io.StringIO) -> tuple[int, list[str]]:
+    """How many lines to skip, and the names of the columns if those lines list them.
+
+    A Geo-EAS or GSLIB file has a title, the number of columns, and a line for each name.
+    Of other files' opening comments, the last may be the header.
+    """
+    stream.readline()
+    counted = re.fullmatch(r"(\d{1,4})(?:\s+\d+){0,3}", stream.readline().strip())
+    count = int(counted[1]) if counted else 0
+    names = [re.split(r"\s\s|\t", line.strip())[0] for line in islice(stream, count)]
+    first_row = stream.readline().replace(",", " ").split()
+    if count > 1 and len(first_row) >= count and not any(name[:1] in "+-." for name in names):
+        starts = [name.replace(",", " ").split()[:2] for name in names]
+        if not any(len(start) == 2 and is_number(start[1]) for start in starts[:2]):
+            return count + 2, names
+    stream.seek(0)
+    comments = sum(1 for _ in takewhile(lambda line: line.startswith("#"), stream))
+    return max(comments - HEAD_LINES // 2, 0), []
+
+
+def _without_comment_sign(header: list[str], delimiter: str) -> list[str]:
+    """Programs that write columns of numbers often put their header in a comment, as "# x y z"."""
+    if header[:1] == ["#"]:
+        return header[1:] if delimiter == " " else header
+    return [cell.removeprefix("#") for cell in header[:1]] + header[1:]
 
 
 def _gather(file: Path, records: Iterator[Record]) -> tuple[np.ndarray, pa.LargeListArray]:
@@ -63,46 +94,51 @@ def _cells_at(rows: pa.LargeListArray, position: int) -> pa.Array:
     return rows.values.take(pa.array(places, mask=places >= offsets[1:])).fill_null("")
 
 
-def _dialect(file: Path, head: list[str], is_expected: NameTest) -> dict[str, Any]:
-    """Let CleverCSV choose among the delimiters that bring out the expected names.
-
-    Left to itself it can take decimal commas, or the commas of a title, for the delimiter.
-    """
-    known = {
-        mark: max(
-            (header_score(line.replace('"', "").split(mark), is_expected)[0] for line in head),
-            default=0,
-        )
-        for mark in DELIMITERS
-    }
-    sample = "".join(head)
-    marks = [mark for mark in known if known[mark] == max(known.values()) and mark in sample]
-    if len(marks) == 1 and not set(sample) & set("'~`"):
-        return {"delimiter": marks[0], "quotechar": '"'}  # nothing is left to choose
-    import clevercsv  # takes longer than reading a small table
-
-    found = clevercsv.Detector().detect(sample, delimiters=marks) if marks else None
-    if len(marks) != 1 and not (found and found.delimiter):
+def _delimiter(file: Path, top: list[str], wanted: Wanted) -> str:
+    """The delimiter that brings out most of the wanted names or, failing that, most numbers."""
+    scores = {}
+    for mark in DELIMITERS:
+        bare = (line.replace('"', "").replace("'", "") for line in top)
+        rows = [line.split(None if mark == " " else mark) for line in bare]
+        rows = [row for row in rows if len(row) > 1]
+        if not rows:
+            continue
+        width = Counter(map(len, rows)).most_common(1)[0][0]
+        # The words of a title are separated by spaces too.
+        headers = [row for row in rows if mark != " " or len(row) - width in (0, 1)]
+        names = max(map(wanted.count, headers))
+        filled = [[cell for cell in row if cell.strip()] or [""] for row in rows]
+        share = sum(sum(map(is_number, row)) / len(row) for row in filled)
+        scores[mark] = names, mark != " " or not names, share
+    if not scores:
         raise InputError(
-            f"{file} has no columns separated by commas, semicolons or tabs. Save it as CSV."
+            f"{file} has no columns separated by commas, semicolons, tabs or spaces. "
+            "Save it as CSV."
         )
-    return {
-        "delimiter": (found and found.delimiter) or marks[0],
-        "quotechar": (found and found.quotechar) or '"',
-    }
+    return max(scores, key=scores.__getitem__)
 
 
-def _records(file: Path, stream: Iterable[str], dialect: dict[str, Any]) -> Iterator[Record]:
+def _quote(top: list[str], delimiter: str) -> str:
+    """The double quotation mark, unless cells are enclosed in single ones only."""
+    sample, edge = "".join(top), re.escape(delimiter)
+    single = re.search(rf"(?m)(^|{edge})'[^'\n]*'({edge}|$)", sample)
+    return "'" if single and not re.search(rf'(?m)(^|{edge}) *"', sample) else '"'
+
+
+def read_records(
+    file: Path, stream: Iterable[str], delimiter: str, quote: str = '"', first_line: int = 1
+) -> Iterator[Record]:
     """The rows that hold anything, each with its first line."""
-    reader = csv.reader(stream, skipinitialspace=True, **dialect)
-    line = 1
+    reader = csv.reader(stream, skipinitialspace=True, delimiter=delimiter, quotechar=quote)
+    line = first_line
     try:
         for row in reader:
-            if reader.line_num > line and _swallows_rows(row, dialect["delimiter"]):
+            following = first_line + reader.line_num
+            if following > line + 1 and _swallows_rows(row, delimiter):
                 raise csv.Error
             if "".join(row).strip():
                 yield line, row
-            line = reader.line_num + 1
+            line = following
     except csv.Error as error:
         raise InputError(
             f"{file}, line {line}: a quotation mark is not closed, so that the following rows "
@@ -118,22 +154,45 @@ def _swallows_rows(row: Iterable[str], delimiter: str) -> bool:
     )
 
 
-def _check_widths(
-    file: Path, width: int, rows: pa.LargeListArray, lines: np.ndarray, delimiter: str
-) -> list[str]:
-    """Refuse rows with surplus cells and note short ones: their cells may have shifted."""
-    counts = rows.value_lengths().to_numpy()
-    usual = np.bincount(counts).argmax()
+def _refuse_long_rows(table: Table, rows: pa.LargeListArray) -> None:
+    """Surplus cells mean that a cell was cut in two, and that those after it have shifted."""
+    counts, width = rows.value_lengths().to_numpy(), len(table.names)
+    if counts.max() <= width:
+        return
     # An unquoted decimal comma can push nothing but an empty last cell over the edge.
-    long = (counts > max(width, usual)) & (delimiter == ",")
+    long = (counts > max(width, np.bincount(counts).argmax())) & (table.delimiter == ",")
     surplus = pc.list_slice(rows, width)
     filled = pc.not_equal(pc.utf8_trim_whitespace(surplus.flatten()), "")
     long[pc.list_parent_indices(surplus).filter(filled).to_numpy()] = True
     if long.any():
         raise InputError(
-            f"{file}, {name_lines(lines[long])}: more cells than the {width} of the header. Put "
-            f"quotation marks around cells that hold {delimiter!r}, or name every column."
+            f"{table.path}, {name_lines(table.lines[long])}: more cells than the {width} of the "
+            f"header. Put quotation marks around cells that hold {table.delimiter!r}, or name "
+            "every column."
         )
-    short = lines[counts < min(width, usual)]
-    note = f"Fewer cells than the header has, so check that none has shifted: {name_lines(short)}."
-    return [note] if len(short) else []
+
+
+def _refuse_shifted_rows(table: Table, counts: np.ndarray, wanted: Wanted) -> None:
+    """Refuse short rows, unless the cells that they lack can only be the last ones."""
+    width = len(table.names)
+    if table.delimiter != " ":
+        width = min(width, int(np.bincount(counts).argmax()))
+    short = counts < width
+    if not short.any():
+        return
+    last = table.column(width - 1).to_numpy()[~short]
+    # Some programs end every row at its last filled cell. With spaces, any empty cell vanishes.
+    if table.delimiter != " " and short.sum() >= 3 and (last != "").all():
+        return
+    needed = max((at for at, name in enumerate(table.names) if wanted.knows(name)), default=2)
+    # A row that ends before the wanted columns is left out for that.
+    short &= counts > (1 if table.delimiter == " " and needed < width - 1 else needed)
+    if table.delimiter != " " and table.numeric:
+        # Had cells shifted, the last column of numbers would hold the text after it, or nothing.
+        last_number = table.column(max(table.numeric))
+        short &= ~numbers.matches(last_number, numbers.ROUGH_NUMBER)
+    if short.any():
+        raise InputError(
+            f"{table.path}, {name_lines(table.lines[short])}: fewer cells than the {width} of the "
+            "header, so it is unclear which column each belongs to. Write NA in the empty cells."
+        )

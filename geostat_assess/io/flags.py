@@ -1,126 +1,210 @@
-"""Columns that flag non-detects."""
+"""Columns that flag non-detects and values above a limit."""
 
 import re
+from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
-from geostat_assess.errors import InputError
-from geostat_assess.io.lines import name_lines
-from geostat_assess.io.names import fold
-from geostat_assess.io.numbers import MISSING, NON_DETECT
-from geostat_assess.io.tables import HEAD_LINES, Table
+from geostat_assess.errors import InputError, listing
+from geostat_assess.io import headings
+from geostat_assess.io.lines import name_lines, typed
+from geostat_assess.io.marks import Codes, Mark, code_key, is_plain_bound, mark_of
+from geostat_assess.io.tables import Table
 
-FLAG_OPTION = "flag= (--flag on the command line)"
-BELOW = {"u", "uj", "lt", "censored"}
-# J is the qualifier of a detected, estimated value.
-DETECTED = {"=", "d", "j", "detect", "detected", "uncensored"}
-ABOVE = {">", ">=", "≥", "gt"}
-YES = {"yes", "y", "true", "t", "1", "1.0", "1,0", "ja", "wahr"}
-NO = {"no", "n", "false", "f", "0", "0.0", "0,0", "nein", "falsch"}
+YES = {"yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai"}
+NO = {"no", "n", "false", "f", "0", "nein", "falsch", "nee", "non", "faux"}
+BOUNDS = (Mark.BELOW, Mark.ABOVE)
+# The "code remarque" of the French Sandre standard, which Hub'Eau, ADES and Naïades use.
+_SANDRE = {"0": "missing", "1": "measured", "2": "below", "3": "above", "7": "below"}
+_SANDRE |= {"8": "above", "9": "below", "10": "below"}
 
-_SAYS_DETECTED = r"detect|\bdet\b|quantif|nachgewiesen|above|uncensored|>"
-_SAYS_BELOW = r"\bno[nt]|undet|unquant|nicht|below|under|unter|less|<|\bcens|\b(nd|bdl|lt)\b"
-_FLAG_WORDS = (
-    r"flag|qualifiers?|vorzeichen|(non|un)?detect(ed|s)?\b|censor\w*|below|quantified|nachgewiesen|<"
-    r"|\b(qual|q|cens?|sign|prefix|operator|lo[dq]|nd|bdl|mdl|lt|less|under|unter|bg|nwg)\b"
+_DETECTION = (
+    r"\b((non|un)?detect(ed|s|ion)?|censor\w*|cens?|(un)?quantifi\w+|nachgewiesen|detf|lo[dqr]|nd"
+    r"|bdl|[mr]?dl|bg|nwg)\b"
 )
-_GENERAL_WORDS = r"\b(lab|result|value|is|non|not|left|limit|detection|dl|code|column|\d+)\b"
+_QUALIFIER = (
+    r"\b(qualifiers?|qual|[il]qlf|vorzeichen|limietsymbool|prefix|operator|condition|remarque"
+    r"|remark (code|cd)|q|sign|flags?)\b"
+)
+_FLAG_NAME = (
+    r"flag|qualifier|detect(ed|s)?\b|detection condition|censor|below|quantified|nachgewiesen|<"
+    r"|vorzeichen|limietsymbool|remarque|remark (code|cd)"
+    r"|\b(qual|[il]qlf|detf|q|cens?|sign|prefix|operator|lo[dq]|nd|bdl|mdl|lt|less|under|unter|bg|nwg)\b"
+)
+_GENERAL = (
+    r"\b(below|above|less|than|under|unter|lt|non|not|nicht|left|right|limit|quality|interpreted"
+    r"|validator|reporting)\b|[<>]"
+)
+_REMARK = r"remark|comment|\bnotes?\b|status|hinweis|bemerkung|opmerking"
+_SAYS_DETECTED = r"detect|\bdetf?\b|quantif|nachgewiesen|above|uncensored|>"
+_SAYS_BELOW = r"\bno[nt]|undet|unquant|nicht|below|under|unter|less|<|\bcens|\b(nd|bdl|lt)\b"
+_SAYS_ABOVE = r"\b(right|upper) cens|greater|\bgt\b|(above|over) (range|upper)"
 
 
-def read_flags(cells: pd.Series, where: str) -> tuple[pd.Series, list[str]]:
-    """True for a non-detect, False for a detection and NA for an empty flag, with notes."""
-    inverse, spellings = _says_detected(cells.name), {cell: fold(cell) for cell in cells.unique()}
-    answers = set(spellings.values()) & (YES | NO)
-    meanings = {cell: _meaning(text, inverse) for cell, text in spellings.items()}
-    for cell, text in spellings.items():
-        # Beside "n", a "j" is more likely the German yes than a qualifier.
-        if (meanings[cell] is None and text not in MISSING) or (text == "j" and answers):
-            raise InputError(
-                f"{where}, {name_lines(cells.index[cells == cell])}: {cell[:40]!r} is not a known "
-                "flag. Write < for a non-detect, and = or nothing for a detection."
-            )
-    flags = cells.map(meanings).astype("boolean")
-    if inverse and answers & YES and not answers & NO and flags.isna().any():
+@dataclass
+class Flags:
+    """The columns that may flag the value: beyond doubt, perhaps, and probably not."""
+
+    certain: list[int] = field(default_factory=list)
+    doubtful: list[int] = field(default_factory=list)
+    foreign: list[int] = field(default_factory=list)
+
+
+def read_flags(table: Table, position: int, codes: Codes) -> tuple[pd.Series, list[str]]:
+    """Each row's Mark, with notes."""
+    labels, name = table.labels(position), table.names[position]
+    marks = _meanings(table, position, codes)
+    if unknown := [label for label, mark in marks.items() if mark == Mark.UNKNOWN]:
+        others = f", nor {listing(map(repr, unknown[1:]), 5)}" if unknown[1:] else ""
         raise InputError(
-            f"{where}, {name_lines(cells.index[flags.isna()])}: an empty flag could mean either. "
-            "Write yes for a detection and no for a non-detect."
+            f"{table.place(name)}, {name_lines(table.lines[labels == unknown[0]])}: "
+            f"{unknown[0][:60]!r} is not a known flag{others}. Say what each means with codes=, "
+            f"or {typed('--code', f'{unknown[0]}=below')} on the command line: below or above a "
+            "limit, measured, or missing. If the column flags nothing, give --flag none."
         )
-    meaning = "a detection" if inverse else "a non-detect"
-    note = f"In column {cells.name!r}, yes, true or 1 was read as {meaning}."
-    return flags, [note] if answers else []
+    answers = _answers(table, position, codes)
+    yes = _meaning_of_yes(name)
+    if yes == Mark.MEASURED and answers & YES and not answers & NO and labels.isna().any():
+        unflagged = labels.isna() & (table.column(position) == "")
+        if unflagged.any():
+            raise InputError(
+                f"{table.place(name)}, {name_lines(table.lines[unflagged])}: an empty flag could "
+                "mean either. Write yes for a detection and no for a non-detect."
+            )
+    said = {Mark.MEASURED: "a detection", Mark.BELOW: "a non-detect", Mark.ABOVE: "a lower bound"}
+    note = f"In column {name!r}, yes, true or 1 was read as {said[yes]}."
+    by_code = np.array([*marks.values(), Mark.NONE], dtype="int8")
+    return pd.Series(by_code[labels.cat.codes], table.lines), [note] if answers else []
 
 
-def flagged_above(table: Table, used: set[int], value: int, flag: int | None) -> pd.Series:
-    """The rows that the `flag` column, or else any flag column of the value, marks with >."""
-    unused = (at for at in range(len(table.names)) if at not in used and _may_flag(table, at))
-    found = pd.Series(False, table.lines)
-    for at in [flag] if flag is not None else [at for at in unused if _belongs(table, at, value)]:
-        found |= table.column(at).str.lower().isin(ABOVE).astype(bool)
-    return found
-
-
-def check_unnamed_flags(table: Table, used: set[int], value: int, measured: pd.Index) -> list[str]:
-    """Refuse or note an unused column that seems to flag some of the `measured` lines."""
-    notes = []
-    for position, name in enumerate(table.names):
-        if position in used or not _may_flag(table, position):
-            continue
-        found = set(map(fold, table.column(position).loc[measured].unique())) - MISSING
-        if not _flags_some(name, found):
-            continue
-        doubt = f"{name!r} seems to flag non-detects"
-        remedy = f"If it belongs to {table.names[value]!r}, name it with {FLAG_OPTION}"
-        if (_has_flag_name(name) or "<" in found) and _belongs(table, position, value):
-            raise InputError(f"{table.path}: column {doubt}. {remedy}; if not, give flag='none'.")
-        notes.append(f"Column {doubt} but was not used. {remedy}.")
-    return notes
-
-
-def _meaning(text: str, inverse: bool) -> bool | None:
-    if text in YES | NO:
-        return (text in YES) != inverse
-    if text in BELOW or (text not in MISSING and re.fullmatch(NON_DETECT, text)):
-        return True
-    return False if text in DETECTED | ABOVE else None
-
-
-def _words(name: object) -> str:
-    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", str(name)))
-
-
-def _says_detected(name: object) -> bool:
-    """Whether "yes" under this heading means a detection."""
-    words = _words(name)
-    return bool(re.search(_SAYS_DETECTED, words)) and not re.search(_SAYS_BELOW, words)
-
-
-def _flags_some(name: str, found: set[str]) -> bool:
-    """Yes and no count only under a telling name, and unknown cells speak against any other."""
-    meanings = {text: _meaning(text, _says_detected(name)) for text in found}
-    known, named = None not in meanings.values(), _has_flag_name(name)
-    if any(meanings[text] for text in found - YES - NO):
-        return known or named
-    return known and named and any(meanings.values())
-
-
-def _has_flag_name(name: str) -> bool:
-    return bool(re.search(_FLAG_WORDS, _words(name)))
-
-
-def _may_flag(table: Table, position: int) -> bool:
-    """A look at the first rows spares most columns a full reading."""
-    head = set(map(fold, table.column(position, HEAD_LINES)[1:].unique())) - MISSING
-    known = all(_meaning(text, False) is not None for text in head)
-    return known or _has_flag_name(table.names[position])
-
-
-def _belongs(table: Table, position: int, value: int) -> bool:
-    """Whether a flag column names the value's column, or else names no other one."""
-    rest = re.sub(f"{_FLAG_WORDS}|{_GENERAL_WORDS}", " ", _words(table.names[position]))
-    words = set(re.findall(r"\w+", rest))
-    owners = [
-        other
-        for other, name in enumerate(table.names)
-        if other != position and words & set(re.findall(r"\w+", _words(name))[:1])
+def find_flags(table: Table, value: int, used: set[int], codes: Codes) -> Flags:
+    """Sort the unused columns that mark some rows as bounds, or may do so in unknown codes."""
+    flags = Flags()
+    suspects = [
+        at for at in range(len(table.names)) if at not in used and _may_flag(table, at, codes)
     ]
-    return value in owners or not owners
+    rivals = set(headings.other_results(table, value)) - set(suspects)
+    is_general = headings.is_general_result(table.names[value])
+    for at in suspects:
+        name, owners = table.names[at], headings.named_results(table, at, value)
+        named = headings.mentions(name, _FLAG_NAME)
+        marks = _meanings(table, at, codes)
+        signs = bool({"<", ">", "≤", "≥", "<=", ">="} & set(marks))
+        # A column of "ND" under any other name is usually a substance that was never found.
+        beside = abs(at - value) == 1 and table.labels(at).isna().any()
+        remarks = signs or is_general or headings.mentions(name, _REMARK)
+        if (owners and value not in owners) or not (named or remarks or beside):
+            flags.foreign.append(at)
+            continue
+        strange = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, headings.RESULT)
+        strange -= set(headings.spaced_words(table.names[value]).split())
+        belongs = owners == [value] or is_general or not (rivals or (named and strange))
+        if _answers(table, at, codes):
+            clear = not strange and _says_what_yes_means(name)
+        else:
+            clear = named or (remarks and Mark.UNKNOWN not in marks.values())
+        (flags.certain if belongs and clear else flags.doubtful).append(at)
+    return flags
+
+
+def refuse_doubtful_flags(
+    table: Table, value: int, flags: Flags, unmarked: pd.Index, codes: Codes
+) -> list[str]:
+    """Refuse a column that may flag some of the `unmarked` lines, and note another value's."""
+
+    def flags_more(position: int) -> bool:
+        marks = _meanings(table, position, codes)
+        found = {marks[label] for label in table.labels(position).loc[unmarked].dropna().unique()}
+        return bool(found & {*BOUNDS}) or (Mark.UNKNOWN in found and _has_codes(table, position))
+
+    def remedy(position: int) -> str:
+        option = typed("--flag", table.unique_name(position))
+        return f"If it belongs to {table.names[value]!r}, name it with flag= ({option})"
+
+    nearest_first = sorted(flags.doubtful, key=lambda at: (abs(at - value), -at))
+    for at in filter(flags_more, nearest_first):
+        raise InputError(
+            f"{table.path}: column {table.names[at]!r} seems to flag non-detects. {remedy(at)}; if "
+            "no column does, give flag='none' (--flag none)."
+        )
+    foreign = [repr(table.names[at]) for at in flags.foreign if flags_more(at)]
+    note = f"Column {listing(foreign, 3)} seems to flag another substance, and was not used."
+    return [note] if foreign else []
+
+
+def _own_codes(name: str, codes: Codes) -> Codes:
+    return {**_SANDRE, **codes} if headings.mentions(name, "remarque|^(cd )?rq ana") else codes
+
+
+def _answers(table: Table, position: int, codes: Codes) -> set[str]:
+    """The labels of a column that say yes or no. Beside a 10, a 1 is a code and not a yes."""
+    keys = set(map(code_key, table.labels(position).cat.categories))
+    numbered = any(key.isdigit() and key not in ("0", "1") for key in keys)
+    explained = set(_own_codes(table.names[position], codes)) | ({"0", "1"} if numbered else set())
+    return keys & (YES | NO) - explained
+
+
+def _meanings(table: Table, position: int, codes: Codes) -> dict[str, Mark]:
+    """The Mark of each label of a column, in the order of its categories."""
+    name, labels = table.names[position], table.labels(position).cat.categories
+    answers, codes = _answers(table, position, codes), _own_codes(name, codes)
+    keys = {label: code_key(label) for label in labels}
+    marks = {label: mark_of(label, codes) for label in labels}
+    yes = _meaning_of_yes(name)
+    no = {Mark.MEASURED: Mark.BELOW, Mark.BELOW: Mark.MEASURED}.get(yes, Mark.NONE)
+    for label, key in keys.items():
+        if key in answers:
+            marks[label] = yes if key in YES else no
+        elif key == "j" and answers and key not in codes:  # it may be the German or Dutch yes
+            marks[label] = Mark.UNKNOWN
+    return marks
+
+
+def _meaning_of_yes(name: str) -> Mark:
+    if headings.mentions(name, _SAYS_ABOVE):
+        return Mark.ABOVE
+    detected = headings.mentions(name, _SAYS_DETECTED) and not headings.mentions(name, _SAYS_BELOW)
+    return Mark.MEASURED if detected else Mark.BELOW
+
+
+def _says_what_yes_means(name: str) -> bool:
+    """As "detected" and "below LOQ" do, but not "flag", "below limit" or "detection limit"."""
+    directed = headings.mentions(name, rf"{_SAYS_BELOW}|{_SAYS_ABOVE}|above|>")
+    limit = headings.mentions(name, f"limit|{headings.DETECTION_LIMIT}")
+    return headings.mentions(name, _DETECTION) and (directed or not limit)
+
+
+def _has_codes(table: Table, position: int) -> bool:
+    """Whether a column is named for qualifiers alone, and holds short codes or conditions."""
+    name, labels = table.names[position], table.labels(position).cat.categories
+    if not headings.mentions(name, _FLAG_NAME) or headings.mentions(name, r"\b(quality|qa|qc)\b"):
+        return False
+    if headings.mentions(name, "detection condition"):
+        return True
+    is_limit = headings.mentions(name, headings.DETECTION_LIMIT)
+    short = all(re.fullmatch(r"\d\d?|\D{1,4}", code_key(label)) for label in labels)
+    about_results = headings.mentions(name, f"qualifier|qlf|remar|censor|detect|{headings.RESULT}")
+    plain = not headings.other_words(name, _QUALIFIER)
+    return short and not is_limit and (about_results or (plain and position not in table.numeric))
+
+
+def _may_flag(table: Table, position: int, codes: Codes) -> bool:
+    name = table.names[position]
+    named = headings.mentions(name, _FLAG_NAME)
+    is_limit = headings.mentions(name, headings.DETECTION_LIMIT) and not _says_what_yes_means(name)
+    if not table.has_few_labels(position, 50):
+        return False
+    if position in table.numeric and (not named or is_limit):
+        return False
+    labels, marks = table.labels(position), _meanings(table, position, codes)
+    answers = {label for label in marks if code_key(label) in YES | NO}
+    bounds = {label for label, mark in marks.items() if mark in BOUNDS}
+    known = Mark.UNKNOWN not in marks.values()
+    if named:
+        return bool(bounds if known else bounds - answers or _has_codes(table, position))
+    if any(re.fullmatch(r"[<>]? ?[\d.,]+", label) for label in marks):
+        return False
+    # Letters in every row, such as U and D for undisturbed and disturbed, are labels.
+    like_flags = labels.isna().any() or {"=", "j", "detected", "nd"} & set(map(code_key, marks))
+    return any(map(is_plain_bound, bounds)) or bool(known and bounds - answers and like_flags)

@@ -1,5 +1,6 @@
-"""How messages speak of the lines of a file."""
+"""How messages speak of the lines of a file, and of the options that would read them."""
 
+import re
 from collections.abc import Collection
 
 import pandas as pd
@@ -14,6 +15,17 @@ def name_lines(lines: Collection[int]) -> str:
     ('line 4', 'lines 14, 88')
     """
     return f"{'line' if len(lines) == 1 else 'lines'} {listing(lines)}"
+
+
+def typed(flag: str, argument: str) -> str:
+    """An option as it can be pasted into a shell, on Windows too.
+
+    >>> print(typed("--where", "unit=mg/l"), typed("--where", "unit=mg/l as N"))
+    --where unit=mg/l --where "unit=mg/l as N"
+    """
+    quote = "'" if re.search('["$`]', argument) else '"'
+    plain = re.fullmatch(r"[\w./=+:-]+", argument)
+    return f"{flag} {argument}" if plain else f"{flag} {quote}{argument}{quote}"
 
 
 def remark(text: str, rows: pd.Series) -> list[str]:

@@ -17,9 +17,10 @@ RULES = ("mean", "median", "maximum", "latest")
 WELL_RADIUS = 1000
 
 
-def check_rule(rule: str, date: str | None) -> None:
+def check_rule(rule: str | None, date: str | None) -> None:
     """Refuse an unknown rule, and a rule and a date that do not go together."""
-    require_choice("merge", rule, RULES)
+    if rule is not None:
+        require_choice("merge", rule, RULES)
     if (rule == "latest") != (date is not None):
         raise InputError(
             "merge='latest' (--merge latest) and a column of dates in date= (--date) need each "
@@ -27,19 +28,23 @@ def check_rule(rule: str, date: str | None) -> None:
         )
 
 
+def with_well_locations(samples: Samples, wells: pd.Series | None) -> tuple[Samples, np.ndarray]:
+    """Give each well one location. Also numbers the rows by their well or else their location."""
+    x, y = samples.points
+    groups = pd.factorize(pd.factorize(x)[0] * np.int64(len(y)) + pd.factorize(y)[0])[0]
+    if wells is None:
+        return samples, groups
+    groups = pd.factorize(_well_groups(wells, groups))[0]
+    return _common_locations(samples, groups, wells), groups
+
+
 def merge_rows(
-    samples: Samples, rule: str, wells: pd.Series | None, dates: pd.Series | None
+    samples: Samples, groups: np.ndarray, rule: str | None, dates: pd.Series | None
 ) -> Samples:
-    """Give each well one location and, unless the rule is the mean, one row."""
-    if wells is None and rule == "mean":
+    """Give each group one row, unless the rule is the mean, which the models take themselves."""
+    if rule in (None, "mean") or groups.max() + 1 == len(groups):
         return samples
-    groups = samples.X.groupby(["x", "y"]).ngroup().to_numpy()
-    if wells is not None:
-        groups = _well_groups(wells, groups)
-        samples = _common_locations(samples, groups, wells)
-    if rule == "mean" or len(np.unique(groups)) == len(groups):
-        return samples
-    return _reduce(samples, pd.factorize(groups)[0], rule, dates)
+    return _reduce(samples, groups, str(rule), dates)
 
 
 def _well_groups(wells: pd.Series, locations: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Names as people type them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from geostat_assess.errors import InputError, listing, suggestion
 
@@ -12,9 +14,31 @@ def tidy(label: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(label)).split())
 
 
-def fold(name: str) -> str:
+def fold(name: object) -> str:
     """A name without its letter case and stray spaces."""
     return tidy(unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+@lru_cache(maxsize=4096)
+def spaced_words(name: str) -> str:
+    """The words of a column's name in lower case and without accents, one space apart.
+
+    >>> spaced_words("ResultMeasure/UnitCode"), spaced_words("procedureLOQValue_unité")
+    ('result measure unit code', 'procedure loq value unite')
+    """
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})", " ", name)
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", apart)).casefold()
+    return " ".join(re.findall(r"[^\W_]+|[<>]", plain))
+
+
+def as_number(label: str) -> str:
+    """One spelling for a label that is a plain number, and any other label as it is.
+
+    >>> as_number("007"), as_number("0,50"), as_number("2.0"), as_number("W1")
+    ('7', '0.5', '2', 'W1')
+    """
+    parts = re.fullmatch(r"(-?)0*(\d+?)(?:[.,](\d*?)0*)?", label)
+    return parts[1] + ".".join(filter(None, parts.groups()[1:])) if parts else label
 
 
 def find_name(name: str, known: Sequence[str], owner: object, kind: str) -> int:

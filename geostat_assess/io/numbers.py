@@ -1,4 +1,4 @@
-"""Text cells to numbers: decimal marks, non-detects and codes for missing values."""
+"""Text cells to numbers: decimal marks, and codes for missing values."""
 
 from collections.abc import Collection
 
@@ -12,8 +12,8 @@ from geostat_assess.io.lines import name_lines
 
 MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "null"}
 MISSING |= {"k.a.", "<na>"}
-# A non-detect in words, without its limit.
-NON_DETECT = r"(?i:[<≤]\D*|n[./]? ?[dn]\.?|b\.?d\.?l?\.?|b?lo[dq]|(?:not|non)[ -]?detect\D*)"
+# Enough to tell columns of numbers from columns of names, whatever their decimal mark.
+ROUGH_NUMBER = r"[<>≤≥]?=? ?[+−-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?(?: ?[UJ]{1,2})?"
 CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -7777, -8888, -9998, -9999, -9999.9]
 CODES += [-9999.99, -32767, -32768, -99999, -999999, -9999999, 9999, 9999.9, 99999, 999999, 9999999]
 HUGE = 1e30
@@ -49,15 +49,17 @@ def read_both_ways(cells: pd.Series, stored: np.ndarray | bool = False) -> pd.Da
     [[1234.0, 1.234], [nan, 0.5], [1234.5, nan]]
     """
     point = _read(cells, ".", ",")
-    both = {".": point, ",": np.where(stored, point, _read(cells, ",", ".")), "text": cells}
+    comma = point if np.all(stored) else np.where(stored, point, _read(cells, ",", "."))
+    both = {".": point, ",": comma, "text": cells}
     return pd.DataFrame(both, cells.index).rename_axis(columns=[cells.name])
 
 
 def _read(cells: pd.Series, decimal: str, thousands: str) -> np.ndarray:
-    valid = matches(cells, _pattern(decimal, thousands))
-    text = cells[valid]
+    plain = matches(cells, _PLAIN.format(mark=decimal))
+    valid = plain if plain.all() else matches(cells, _pattern(decimal, thousands))
+    text = cells if valid.all() else cells[valid]
     # Cleaning is the slow step, and most columns need none.
-    if not matches(text, _PLAIN.format(mark=decimal)).all():
+    if (valid & ~plain).any():
         text = text.str.replace(f"[+{thousands}{_SPACES}]", "", regex=True).str.replace("−", "-")
     values = np.full(len(cells), np.nan)
     values[valid] = pc.replace_substring(pa.array(text), decimal, ".").cast(pa.float64())
@@ -67,20 +69,6 @@ def _read(cells: pd.Series, decimal: str, thousands: str) -> np.ndarray:
 def unreadable(both: pd.DataFrame) -> pd.Series:
     """Which cells are no number under either decimal mark."""
     return both["."].isna() & both[","].isna()
-
-
-def split_limits(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Reduce non-detects to their limit, empty if they state none, and say which they were."""
-    stated = matches(cells, r"[<≤]=?[\s\pZ]*[.,]?\d.*")
-    worded = matches(cells, NON_DETECT) & ~is_missing(cells)
-    bare = cells.mask(stated, cells.str.lstrip(f"<≤=\t{_SPACES}")).mask(worded, "")
-    return bare, worded | stated
-
-
-def split_lower_bounds(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Reduce cells such as >100 to their number, and say which they were."""
-    stated = pd.Series(matches(cells, r"[>≥]=?[\s\pZ]*[.,]?\d.*"), cells.index)
-    return cells.mask(stated, cells.str.lstrip(f">≥=\t{_SPACES}")), stated
 
 
 def decimal_marks(both: pd.DataFrame) -> set[str]:
@@ -139,6 +127,8 @@ def is_placeholder(numbers: pd.Series) -> pd.Series:
     """
     huge = numbers.abs() >= HUGE
     coded = numbers.isin(CODES)
+    if not coded.any():
+        return huge
     rest = numbers[~coded & ~huge].dropna().to_numpy()
     outside = (numbers < 2 * rest.min(initial=0)) | (numbers > 10 * rest.max(initial=0))
     return huge | (coded & outside)

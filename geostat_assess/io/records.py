@@ -7,13 +7,14 @@ from enum import Enum
 import numpy as np
 import pandas as pd
 
-from geostat_assess.errors import InputError, listing
+from geostat_assess.errors import InputError
 from geostat_assess.io import detection, numbers
 from geostat_assess.io.coordinates import is_stray
-from geostat_assess.io.flags import read_flags
+from geostat_assess.io.flags import BOUNDS, Flags, find_flags, read_flags, refuse_doubtful_flags
 from geostat_assess.io.lines import name_lines, remark
-from geostat_assess.io.names import fold
+from geostat_assess.io.marks import EMPTY, Codes, Mark, split_marks
 from geostat_assess.io.tables import Table, as_labels
+from geostat_assess.io.units import limit_has_other_unit
 
 
 class Role(Enum):
@@ -37,21 +38,27 @@ VALUE, X, Y, DATE, FLAG, LIMIT, WELL = Role
 
 @dataclass
 class Records:
-    """The wanted columns of a table, as text at first and as numbers after `parse`."""
+    """The wanted columns of a table, as text at first and as numbers after `parse`.
+
+    `marks` holds the Mark of each usable row, and `flags` the columns that gave some.
+    """
 
     table: Table
     positions: dict[Key, int]
     decimal: str | None
+    codes: Codes
+    negatives: str | None
+    seek_flags: bool
     left_out: dict[str, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    flags: Flags = field(default_factory=Flags)
 
     def __post_init__(self) -> None:
-        self.columns = {key: self.table.column(at) for key, at in self.positions.items()}
-        self.unit = self._take_units_row()
-        self.n_read = len(self.columns[VALUE])
-        self.censored = pd.Series(False, self.columns[VALUE].index)
-        self.above = self.censored.copy()
-        self._marks: set[str] = set()
+        self.columns = {
+            key: self.table.column(at) for key, at in self.positions.items() if key != FLAG
+        }
+        self.marks = pd.Series(np.int8(Mark.NONE), self.table.lines)
+        self._decimal_marks: set[str] = set()
 
     def where(self, key: Key) -> str:
         """Name a column in a message."""
@@ -61,84 +68,135 @@ class Records:
         """Turn the text into numbers, and leave out rows with an empty cell or a code for one."""
         self._drop_summaries()
         cells, measured = self.columns[VALUE], VALUE not in categorical
-        if measured:
-            bare, self.above = numbers.split_lower_bounds(cells)
-            self.columns[VALUE], marked = numbers.split_limits(bare)
-            self._find_non_detects(marked)
+        own_marks = self._read_marks() if measured else self.marks
         measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
-        self._drop(numbers.is_missing(cells) & ~self.censored, "no value")
+        empty = numbers.is_missing(self.columns[VALUE]) & ~self.marks.isin(BOUNDS)
+        self._drop(empty | (self.marks == Mark.MISSING), "no value")
         for key in measures[1:] + [DATE] * (DATE in self.columns):
             self._drop(numbers.is_missing(self.columns[key]), f"no {_role(key)}")
         self._read_numbers([key for key in measures if key not in categorical])
         if measured:
-            self._settle_limits(marked.loc[self.censored.index], cells)
+            self._settle_negatives()
+            self._settle_limits(own_marks.loc[self.marks.index] == Mark.BELOW, cells)
         for key in measures:
             self._drop_placeholders(key, key in categorical)
         x, y = self.columns[X], self.columns[Y]
-        origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
-        self._drop(origin, "(0, 0) in place of coordinates")
+        if ((x == 0) & (y == 0)).any():
+            origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
+            self._drop(origin, "(0, 0) in place of coordinates")
         if measured:
-            self._note_doubtful_values()
-            self._note_mixed_units()
+            plain = self.columns[VALUE][~self.marks.isin(BOUNDS)]
+            detection.refuse_unclear_codes(plain, self.codes, self.where(VALUE))
         labelled = self.columns.keys() & {WELL, *categorical}
         self.columns |= {key: as_labels(self.columns[key]) for key in labelled}
 
     def extra(self, position: int) -> pd.Series:
         """A further column of the usable rows: numbers if all filled cells are, else text."""
-        cells = self.table.column(position).loc[self.censored.index]
+        cells = self.table.column(position).loc[self.marks.index]
         both = self._both_ways(position, cells)
         # As numbers, the labels 07 and 7, or two very long ones, would become one.
         if numbers.unreadable(both).any() or numbers.matches(both.text, r"0\d+|\d{16,}").any():
             return as_labels(cells).astype(object).where(~numbers.is_missing(cells))
         return self._settle(both).reindex(cells.index)
 
-    def _take_units_row(self) -> str | None:
-        """Skip a first row with words but no number as coordinates and value. Gives the unit."""
-        first = pd.concat([self.columns[key].iloc[:1] for key in (X, Y, VALUE)], ignore_index=True)
-        missing = numbers.is_missing(first)
-        worded = numbers.unreadable(numbers.read_both_ways(first)).all() and not missing.all()
-        if self.table.has_schema or not worded or numbers.split_limits(first)[1][2]:
-            return None
-        self.notes.append(f"Line {self.table.lines[0]} was taken for a row of units and skipped.")
-        self.columns = {key: cells.iloc[1:] for key, cells in self.columns.items()}
-        unit = str(first[2])
-        return None if missing[2] else unit[1:-1] if unit[0] + unit[-1] in ("[]", "()") else unit
-
     def _drop_summaries(self) -> None:
         """Leave out last rows that begin with "Total" or the like, unless others do too."""
-        first = self.table.column(0).loc[self.censored.index].str.lower().str.rstrip(":")
-        labels = first[first.isin(SUMMARIES)]
+        first = self.table.column(0)
+        if first.iloc[-1].lower().rstrip(":") not in SUMMARIES:
+            return
+        summary = first.str.lower().str.rstrip(":").isin(SUMMARIES).astype(bool)
+        labels = first[summary].str.lower()
         last = first.index[len(first) - len(labels) :]
         if len(labels) < len(first) and labels.is_unique and labels.index.equals(last):
-            self._drop(first.isin(SUMMARIES).astype(bool), "a total or other summary")
+            self._drop(summary, "a total or other summary")
 
-    def _find_non_detects(self, marked: pd.Series) -> None:
-        self.censored = marked
-        if FLAG in self.columns:
-            flags, notes = read_flags(self.columns[FLAG], self.where(FLAG))
-            self.censored = detection.combine_marks(marked, flags, self.where(FLAG))
+    def _read_marks(self) -> pd.Series:
+        """Mark the rows by their value's cell and their flags. Gives the marks of the cells."""
+        table, value, lines = self.table, self.positions[VALUE], self.marks.index
+        if FLAG in self.positions:
+            self.flags = Flags([self.positions[FLAG]])
+        elif self.seek_flags:
+            self.flags = find_flags(table, value, set(self.positions.values()), self.codes)
+        self.columns[VALUE], own = split_marks(self.columns[VALUE], self._codes_of_values())
+        sources = {table.names[value]: own}
+        for at in self.flags.certain:
+            marks, notes = read_flags(table, at, self.codes)
+            sources[table.unique_name(at)] = marks.loc[lines]
+            if FLAG not in self.positions:
+                self.notes.append(f"Column {table.names[at]!r} was read as the value's flags.")
             self.notes += notes
+        self.marks = detection.combine_marks(sources, table.path)
+        unmarked = lines[self.marks < Mark.BELOW]
+        self.notes += refuse_doubtful_flags(table, value, self.flags, unmarked, self.codes)
+        if EMPTY not in self.codes and not (self.marks == Mark.BELOW).any():
+            self._mark_empty_values()
+        return own
+
+    def _codes_of_values(self) -> Codes:
+        """A code such as 10 belongs to flags that are numbers, and must not touch a measured 10."""
+        if set(self.flags.certain) & set(self.table.numeric):
+            return {code: said for code, said in self.codes.items() if not _is_small_number(code)}
+        for code, said in self.codes.items():
+            if _is_small_number(code) and said in ("below", "above") and not self.flags.certain:
+                raise InputError(
+                    f"{self.table.path}: no column of flags was found for the code {code}. Name it "
+                    f'with flag= (--flag), or give such values a limit, as in --code "{code}=<0.5".'
+                )
+        numbered = [code for code in self.codes if _is_small_number(code) and self.flags.certain]
+        return {
+            code: said
+            for code, said in self.codes.items()
+            if code not in numbered or said[0] in "<>"
+        }
+
+    def _mark_empty_values(self) -> None:
+        """In a file that marks no non-detect otherwise, an empty value beside a limit is one."""
+        empty = numbers.is_missing(self.columns[VALUE]) & (self.marks < Mark.BELOW)
+        if not empty.any():
+            return
+        if LIMIT in self.columns:
+            empty &= ~numbers.is_missing(self.columns[LIMIT])
+            self.marks = self.marks.mask(empty, np.int8(Mark.BELOW))
+            self.notes += remark("Empty values beside a limit were read as non-detects", empty)
+            return
+        candidates = self._limit_candidates()
+        for limits in candidates.values():
+            if (beside := empty & limits.notna()).any():
+                raise InputError(
+                    f"{self.where(VALUE)}, {name_lines(beside.index[beside])}: an empty value "
+                    "beside a detection limit may be a non-detect. "
+                    f"{detection.limit_remedy(self.table, candidates)} or, if these samples have "
+                    "no result, give codes={'empty': 'missing'} (--code empty=missing)."
+                )
+
+    def _limit_candidates(self) -> dict[int, pd.Series]:
+        used = {*self.positions.values(), *self.flags.certain}
+        found = detection.limit_columns(self.table, self.positions[VALUE], used)
+        return {at: limits.loc[self.marks.index] for at, limits in found.items()}
 
     def _both_ways(self, position: int, cells: pd.Series) -> pd.DataFrame:
-        filled = cells[~numbers.is_missing(cells)]
+        missing = numbers.is_missing(cells)
+        filled = cells[~missing] if missing.any() else cells
         return numbers.read_both_ways(filled, self.table.is_stored(position, filled.index))
 
     def _read_numbers(self, keys: list[Key]) -> None:
         if LIMIT in self.columns:
-            self.columns[LIMIT] = numbers.split_limits(self.columns[LIMIT])[0]
+            self.columns[LIMIT] = split_marks(self.columns[LIMIT], {})[0]
             keys = [*keys, LIMIT]
         read = {key: self._both_ways(self.positions[key], self.columns[key]) for key in keys}
-        marks = set().union(*map(numbers.decimal_marks, read.values()))
-        self._marks = marks or ({"."} if self.table.delimiter == "," else set())
+        marks = self._decimal_marks.union(*map(numbers.decimal_marks, read.values()))
+        self._decimal_marks = marks or ({"."} if self.table.delimiter == "," else set())
         for key, both in read.items():
             numbers.require_numbers(both, self.where(key), _remedy(key))
-            self.columns[key] = self._settle(both).reindex(self.censored.index)
+            self.columns[key] = self._settle(both).reindex(self.marks.index)
 
     def _settle(self, both: pd.DataFrame) -> pd.Series:
         name = both.columns.name
         if len(numbers.decimal_marks(both)) > 1:
             self.notes.append(f"Column {name!r} mixes decimal points and commas; both were read.")
-        settled = numbers.settle_numbers(both, self.table.place(name), self.decimal, self._marks)
+        settled = numbers.settle_numbers(
+            both, self.table.place(name), self.decimal, self._decimal_marks
+        )
         grouped = both.index[(settled.abs() > both["."].abs()) | (settled.abs() > both[","].abs())]
         if len(grouped) and self.decimal is None:
             # GDAL spells a layer's numbers with a point if their field also holds text.
@@ -150,21 +208,72 @@ class Records:
             )
         return settled.rename(name)
 
+    def _settle_negatives(self) -> None:
+        values = self.columns[VALUE]
+        if self.negatives == "values" or not (values < 0).any():
+            return
+        usable = ~numbers.is_placeholder(values)
+        if self.negatives is None:
+            measured = [code for code, said in self.codes.items() if said == "measured"]
+            decided = values.isin(pd.to_numeric(measured, errors="coerce"))
+            plain = values[usable & ~decided & ~self.marks.isin(BOUNDS)]
+            detection.refuse_unclear_negatives(plain, self.where(VALUE))
+            if np.mean(plain < 0) < 0.5:
+                self.notes += remark("Negative values were used as measurements", plain < 0)
+            return
+        negative = usable & (values < 0)
+        self.columns[VALUE] = values.mask(negative, -values)
+        self.marks = self.marks.mask(negative, np.int8(Mark.BELOW))
+        self.notes += remark("Negative values were read as non-detects at their size", negative)
+
     def _settle_limits(self, marked: pd.Series, cells: pd.Series) -> None:
+        """Give each bound its number. `marked` are the non-detects by their own cell."""
+        stated = marked & self.columns[VALUE].notna()
+        candidates = {} if LIMIT in self.columns else self._needed_limits(stated)
+        if len(candidates) == 1:
+            (at,) = candidates
+            self.positions[LIMIT] = at
+            self.columns[LIMIT] = self.table.column(at).loc[self.marks.index]
+            self.notes.append(f"Column {self.table.names[at]!r} gave the detection limits.")
+            self._read_numbers([])
+        remedy = detection.limit_remedy(self.table, candidates if len(candidates) > 1 else [])
         if LIMIT in self.columns:
-            limits = self.columns[LIMIT].mask(numbers.is_placeholder(self.columns[LIMIT]))
+            other_unit = limit_has_other_unit(self.table, self.positions[VALUE]).loc[stated.index]
+            limits = self.columns[LIMIT].mask(
+                numbers.is_placeholder(self.columns[LIMIT]) | other_unit
+            )
             self.columns[VALUE], notes = detection.apply_limits(
-                self.columns[VALUE], limits, self.censored, marked
+                self.columns[VALUE], limits, self.marks, stated
             )
             self.notes += notes
-        detection.require_limits(self.columns[VALUE], self.censored, cells, self.where(VALUE))
+            if (other_unit & ~(self.columns[VALUE] > 0)).any():
+                remedy = "Its limit is stated in another unit than the value: convert it"
+        detection.require_limits(self.columns[VALUE], self.marks, cells, self.where(VALUE), remedy)
+
+    def _needed_limits(self, stated: pd.Series) -> dict[int, pd.Series]:
+        """The columns that may hold the limits, if a flagged value is empty, 0 or half of one."""
+        flagged = self.marks.isin(BOUNDS) & ~stated
+        if not flagged.any():
+            return {}
+        values, candidates = self.columns[VALUE][flagged], self._limit_candidates()
+        if not (values > 0).all():
+            return candidates
+        halved = {
+            at: c for at, c in candidates.items() if np.allclose(2 * values, c[flagged], atol=0)
+        }
+        whole = any(np.allclose(values, limits[flagged], atol=0) for limits in candidates.values())
+        return {} if whole else halved
 
     def _drop_placeholders(self, key: Key, categorical: bool) -> None:
         column = self.columns[key]
         if categorical:
             signed = column[numbers.matches(column, "-.*")].astype(object)
             column = pd.to_numeric(signed, errors="coerce").reindex(column.index).fillna(0)
-        self._drop(numbers.is_placeholder(column), f"a code such as -9999 as {_role(key)}")
+        coded = numbers.is_placeholder(column)
+        if key == VALUE and coded.any():
+            kept = [code for code in numbers.CODES if self.codes.get(f"{code:.10g}") == "measured"]
+            coded &= ~column.isin(kept) & ~(self.marks == Mark.ABOVE)
+        self._drop(coded, f"a code such as -9999 as {_role(key)}")
 
     def _drop(self, rows: pd.Series, reason: str) -> None:
         if rows.all():
@@ -177,27 +286,11 @@ class Records:
             lines = rows.index[rows].tolist()
             self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
             self.columns = {key: column[~rows] for key, column in self.columns.items()}
-            self.censored = self.censored[~rows]
-            self.above = self.above[~rows]
+            self.marks = self.marks[~rows]
 
-    def _note_doubtful_values(self) -> None:
-        values, used = self.columns[VALUE], "were used as measurements"
-        coded = values.isin(numbers.CODES)
-        self.notes += remark(f"Values that look like codes for a missing one {used}", coded)
-        if np.mean(values < 0) < 0.5:
-            kind = "Negative values, which some laboratories write for non-detects,"
-            self.notes += remark(f"{kind} {used}", values < 0)
 
-    def _note_mixed_units(self) -> None:
-        for position, name in enumerate(self.table.names):
-            if fold(name) in ("unit", "units", "einheit"):
-                cells = self.table.column(position).loc[self.censored.index]
-                units = {fold(unit) for unit in cells.unique()} - numbers.MISSING
-                if len(units) > 1:
-                    self.notes.append(
-                        f"Column {name!r} holds several units ({listing(sorted(units))}), but no "
-                        "value was converted. Check that all values have one unit."
-                    )
+def _is_small_number(code: str) -> bool:
+    return code.isdigit() and len(code) <= 2
 
 
 def _role(key: Key) -> str:
@@ -207,8 +300,8 @@ def _role(key: Key) -> str:
 def _remedy(key: Key) -> str:
     if key in (VALUE, LIMIT):
         return (
-            "A non-detect needs its detection limit, as in <0.5. Otherwise write the number "
-            "alone, or empty the cell to leave the row out."
+            "Write the number alone, or a non-detect as in <0.5. If it is a code, say what it "
+            "means with codes= (--code CODE=below, above, measured or missing)."
         )
     if key in (X, Y):
         return "Write coordinates as plain numbers (decimal degrees), or empty the cell."

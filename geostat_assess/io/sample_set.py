@@ -30,7 +30,7 @@ class Samples:
     notes : list of str
         What was decided or left out on the way.
     n_read : int
-        Data rows in the file, used or not.
+        Data rows in the file, used or not. With ``where``, those that it keeps.
     left_out : dict
         The lines of all unused rows, by reason.
     source_crs : pyproj.CRS or None
@@ -38,7 +38,7 @@ class Samples:
     source : str
         The file, for messages.
     unit : str or None
-        The unit of `y`, if the file has a row of units.
+        The unit of `y`, if the file has a row or a column of units.
     extra : DataFrame
         Further columns that are not covariates, with the index of `X`.
     merged_into : Series or None

@@ -1,6 +1,6 @@
 """Reading point samples from a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,23 +10,38 @@ import pyproj
 
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.tables import RESERVED
-from geostat_assess.io.columns import find_coordinates, is_coordinate
-from geostat_assess.io.coordinates import check_coordinates, stated_crs, working_crs
-from geostat_assess.io.crs import CRS_OPTION, crs_name, same_crs
+from geostat_assess.io.coordinates import (
+    XY_UNITS,
+    check_coordinates,
+    coordinate_factor,
+    stated_crs,
+    working_crs,
+)
+from geostat_assess.io.crs import same_crs
 from geostat_assess.io.dates import read_dates
 from geostat_assess.io.detection import at_limits
-from geostat_assess.io.flags import check_unnamed_flags, flagged_above
-from geostat_assess.io.formats import read_table
-from geostat_assess.io.layers import is_json
+from geostat_assess.io.header import Wanted
 from geostat_assess.io.lines import left_out_note
-from geostat_assess.io.merging import check_rule, merge_rows
-from geostat_assess.io.names import fold, lookalike_notes
+from geostat_assess.io.marks import Mark, checked_codes
+from geostat_assess.io.merging import check_rule, merge_rows, with_well_locations
+from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.paths import PathLike
+from geostat_assess.io.pooling import Pooling
 from geostat_assess.io.records import DATE, FLAG, LIMIT, VALUE, WELL, Key, Records, X, Y
 from geostat_assess.io.sample_set import Samples
+from geostat_assess.io.sample_table import SampleTable
+from geostat_assess.io.selection import Conditions
 from geostat_assess.io.tables import Table
+from geostat_assess.io.units import stated_unit
 
 __all__ = ["Samples", "as_categories", "as_names", "read_samples", "require_covariate_names"]
+
+_CHOICES = {
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
+    "negatives": ("limits", "values"),
+    "xy_unit": tuple(XY_UNITS),
+}
 
 
 def read_samples(
@@ -37,15 +52,21 @@ def read_samples(
     y: str | None = None,
     crs: Any = None,
     to_crs: Any = None,
+    xy_unit: str | None = None,
+    where: Conditions | None = None,
+    stations: PathLike | None = None,
     covariates: Iterable[str] = (),
     categorical: Iterable[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
     layer: str | None = None,
+    encoding: str | None = None,
     flag: str | None = None,
     limit: str | None = None,
     detection_limits: Iterable[float] = (),
-    merge: str = "mean",
+    negatives: str | None = None,
+    codes: Mapping[str, str] | None = None,
+    merge: str | None = None,
     well: str | None = None,
     date: str | None = None,
     date_order: str | None = None,
@@ -57,10 +78,11 @@ def read_samples(
     Parameters
     ----------
     path : path
-        Delimited text, a workbook, a point layer or Parquet. Title lines and a units row are
-        skipped.
+        Delimited text, Geo-EAS, AGS, a workbook, a point layer, KML or Parquet, or a zip file
+        that holds a table. Title lines and a units row are skipped.
     value : str
-        The column of measurements. ``<0.5`` is a non-detect at that limit.
+        The column of measurements. ``<0.5`` is a non-detect at that limit, and ``>100`` is
+        only known to exceed 100.
     x, y : str, optional
         The columns of easting or longitude and of northing or latitude, if their names are unusual.
     crs : EPSG code, anything that pyproj reads, or "local", optional
@@ -69,20 +91,35 @@ def read_samples(
     to_crs : optional
         A projected CRS for the result. By default `crs` is kept if it is in metres and keeps
         areas, and otherwise replaced by a UTM zone or a local equal-area projection.
+    xy_unit : {"m", "km", "ft"}, optional
+        The unit of the file's coordinates, if it is not that of `crs`.
+    where : dict, optional
+        Keep only the rows that have these cells, as in ``{"determinand": "Nitrate-N"}``. A list
+        keeps the rows with any of its items.
+    stations : path, optional
+        A second table or a point layer with the coordinates of each `well`. Its other columns
+        can be used as if they were the table's own.
     covariates, categorical : lists of str
         Further columns to read, and those among them that hold classes.
     decimal : {".", ","}, optional
         The decimal mark of cells that can be read both ways, such as ``1,234``.
     sheet, layer : str, optional
         The sheet of a workbook or the layer of a GIS file, if several could be meant.
+    encoding : str, optional
+        The encoding of text that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1250".
     flag, limit : str, optional
-        The columns that flag non-detects and that hold detection limits. ``flag="none"`` says
-        that a column which looks like flags does not belong to `value`.
+        The columns that flag non-detects and that hold detection limits, if the table leaves
+        doubt. ``flag="none"`` says that no column flags `value`.
     detection_limits : list of float
         Values equal to one of these are non-detects. Lower values stay measurements.
-    merge : {"mean", "median", "maximum", "latest"}
+    negatives : {"limits", "values"}, optional
+        Whether -10 stands for <10 or is a measurement. Needed if it could be either.
+    codes : dict, optional
+        What flags or cells of `value` mean that are not known otherwise: "below" or "above" a
+        limit, "measured", "missing", or a limit itself, as in ``{"K": "below", "ND": "<0.5"}``.
+    merge : {"mean", "median", "maximum", "latest"}, optional
         How the rows of one well or location become one. "mean" keeps them all, for the models
-        merge rows that share a location.
+        merge rows that share a location. So does the default, but it refuses several depths.
     well : str, optional
         The column that names the wells. The rows of a well get their median location.
     date : str, optional
@@ -99,6 +136,12 @@ def read_samples(
     Samples
         Rows without a value, a coordinate or a covariate are left out and listed.
 
+    Raises
+    ------
+    InputError
+        If a cell cannot be read for certain, or the rows hold several substances, units, media
+        or depths. The message names the option that settles it.
+
     Examples
     --------
     >>> from geostat_assess.datasets import meuse_files
@@ -106,10 +149,20 @@ def read_samples(
     >>> samples.notes
     ['2 rows have no value and were left out: lines 43, 44.']
     """
-    _check_options(decimal, merge, date, date_order, crs)
+    choices = {
+        "decimal": decimal,
+        "date_order": date_order,
+        "negatives": negatives,
+        "xy_unit": xy_unit,
+    }
+    for option, choice in choices.items():
+        if choice is not None:
+            require_choice(option, choice, _CHOICES[option])
+    check_rule(merge, date)
     given = detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
-    limits = np.ravel(given).tolist()
-    if classes and (merge != "mean" or flag not in (None, "none") or limit or limits):
+    limits, meanings = np.ravel(given).tolist(), checked_codes(codes)
+    flags = None if flag == "none" else flag
+    if classes and (merge not in (None, "mean") or any([flags, limit, limits, negatives, codes])):
         raise InputError(
             f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
             "non-detects."
@@ -117,26 +170,37 @@ def read_samples(
     categorical, extra = as_names(categorical), as_names(extra)
     names = list(dict.fromkeys(as_names(covariates) + categorical))
     require_covariate_names(names)
-    flags = None if flag == "none" else flag
     roles = {VALUE: value, FLAG: flags, LIMIT: limit, WELL: well, DATE: date}
     wanted: dict[Key, str] = {role: name for role, name in roles.items() if name is not None}
     wanted.update({name: name for name in names})
-    expected = {fold(name) for name in [*wanted.values(), x, y, *extra] if name is not None}
-    table = read_table(
-        path, value, lambda name: name in expected or is_coordinate(name), sheet=sheet, layer=layer
+    source = SampleTable(
+        x=x,
+        y=y,
+        crs=crs,
+        where=where,
+        stations=stations,
+        well=well,
+        sheet=sheet,
+        layer=layer,
+        encoding=encoding,
+        decimal=decimal,
     )
-    crs = _file_crs(table, crs) if x is None else crs
-    records = Records(table, _positions(table, wanted, x, y, stated_crs(crs)), decimal)
+    table, crs = source.read(path, Wanted(value, [*wanted.values(), *extra]))
+    positions = _positions(table, wanted)
+    pooling = Pooling(table, positions[VALUE], where or {}, {table.find(name) for name in names})
+    if not classes:
+        pooling.refuse_mixed_results()
+    records = Records(table, positions, decimal, meanings, negatives, seek_flags=flag is None)
     records.parse([*categorical, VALUE] if classes else categorical)
-    records.notes += check_coordinates(records.columns[X], records.columns[Y], crs, table.path)
-    if classes:
-        records.notes += lookalike_notes(records.columns[VALUE].unique(), f"Column {value!r}")
-        records.columns[VALUE] = as_categories(records.columns[VALUE]).astype(str)
-    else:
-        _add_non_detects(records, limits, check_flags=flag is None)
+    _settle_coordinates(records, crs, xy_unit)
+    _settle_values(records, limits, classes)
     samples = _project(_assemble(records, categorical, extra, stated_crs(crs)), to_crs)
+    samples, groups = with_well_locations(samples, records.columns.get(WELL))
+    if not classes:
+        used = {*records.positions.values(), *records.flags.certain}
+        pooling.refuse_mixed_rows(samples, groups, used, merging=merge is not None)
     dates = read_dates(records.columns[DATE], records.where(DATE), date_order) if date else None
-    return merge_rows(samples, merge, records.columns.get(WELL), dates)
+    return merge_rows(samples, groups, merge, dates)
 
 
 def as_names(names: Iterable[str]) -> list[str]:
@@ -164,36 +228,9 @@ def as_categories(column: pd.Series) -> pd.Series:
     return (codes.astype("int64") if whole else column.astype(str)).astype("category")
 
 
-def _check_options(
-    decimal: str | None, merge: str, date: str | None, date_order: str | None, crs: Any
-) -> None:
-    if decimal is not None:
-        require_choice("decimal", decimal, (".", ","))
-    if date_order is not None:
-        require_choice("date_order", date_order, ("dmy", "mdy"))
-    check_rule(merge, date)
-    stated_crs(crs)
-
-
-def _file_crs(table: Table, crs: Any) -> Any:
-    """A layer's own CRS, which `crs` may replace only if it is GeoJSON's default."""
-    if table.crs is None or crs is None:
-        return table.crs or crs
-    if same_crs(table.crs, stated_crs(crs)) or (is_json(table.path) and table.crs.is_geographic):
-        return crs
-    raise InputError(
-        f"{table.path} declares {crs_name(table.crs)}, but another CRS was given. Leave out "
-        f"{CRS_OPTION}, or assign the true one in a GIS."
-    )
-
-
-def _positions(
-    table: Table, wanted: dict[Key, str], x: str | None, y: str | None, crs: pyproj.CRS | None
-) -> dict[Key, int]:
+def _positions(table: Table, wanted: dict[Key, str]) -> dict[Key, int]:
     positions = {key: table.find(name) for key, name in wanted.items()}
-    geographic = crs is not None and crs.is_geographic
-    east, north = find_coordinates(table, x, y, value=positions[VALUE], geographic=geographic)
-    positions |= {X: east, Y: north}
+    positions |= dict(zip((X, Y), table.points or (), strict=True))
     used = [position for key, position in positions.items() if key not in (WELL, DATE)]
     for position in used:
         if used.count(position) > 1:
@@ -204,22 +241,27 @@ def _positions(
     return positions
 
 
-def _add_non_detects(records: Records, limits: list[float], *, check_flags: bool) -> None:
-    """Mark values at declared limits, and look for flags that would mark more."""
-    declared, notes = at_limits(records.columns[VALUE], limits, records.where(VALUE))
-    records.censored |= declared
+def _settle_coordinates(records: Records, crs: Any, xy_unit: str | None) -> None:
+    """Bring the coordinates to the unit of their CRS, and check that they fit it."""
+    table, columns = records.table, records.columns
+    label = f"{columns[X].name} {table.units.get(records.positions[X], '')}"
+    factor, notes = coordinate_factor(columns[X], columns[Y], label, crs, xy_unit, table.path)
+    columns[X], columns[Y] = columns[X] * factor, columns[Y] * factor
+    records.notes += notes + check_coordinates(columns[X], columns[Y], crs, table.path)
+
+
+def _settle_values(records: Records, limits: list[float], classes: bool) -> None:
+    """Spell classes alike, or mark the values at declared limits as non-detects."""
+    values = records.columns[VALUE]
+    if classes:
+        records.notes += lookalike_notes(values.unique(), f"Column {values.name!r}")
+        records.columns[VALUE] = as_categories(values).astype(str)
+        return
+    declared, notes = at_limits(values, limits, records.where(VALUE))
+    records.marks = records.marks.mask(
+        declared & (records.marks != Mark.ABOVE), np.int8(Mark.BELOW)
+    )
     records.notes += notes
-    used, lines = set(records.positions.values()), records.censored.index
-    if check_flags or FLAG in records.positions:
-        value, flag = records.positions[VALUE], records.positions.get(FLAG)
-        records.above |= flagged_above(records.table, used, value, flag).loc[lines]
-    records.censored &= ~records.above
-    if check_flags:
-        # A flagged row often has an empty value, and would be left out for that.
-        measured = lines[~records.censored].union(records.left_out.get("no value", []))
-        records.notes += check_unnamed_flags(
-            records.table, used, records.positions[VALUE], measured
-        )
 
 
 def _assemble(
@@ -237,15 +279,15 @@ def _assemble(
     return Samples(
         X=pd.DataFrame(features),
         y=columns[VALUE],
-        censored=records.censored.to_numpy(dtype=bool),
-        above=records.above.to_numpy(dtype=bool),
+        censored=records.marks.to_numpy() == Mark.BELOW,
+        above=records.marks.to_numpy() == Mark.ABOVE,
         crs=crs,
         notes=records.table.notes + notes + records.notes,
-        n_read=records.n_read,
+        n_read=len(records.table.lines),
         left_out=records.left_out,
         source_crs=crs,
         source=str(records.table.path),
-        unit=records.unit,
+        unit=stated_unit(records.table, records.positions[VALUE]),
         extra=pd.DataFrame(further, columns[VALUE].index),
     )
 

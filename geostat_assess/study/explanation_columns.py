@@ -12,9 +12,9 @@ from geostat_assess.grid.tables import RESERVED
 from geostat_assess.interpretation.features import matching
 from geostat_assess.io import numbers
 from geostat_assess.io.columns import is_coordinate
-from geostat_assess.io.formats import read_table
+from geostat_assess.io.flags import find_flags
+from geostat_assess.io.marks import checked_codes, split_marks
 from geostat_assess.io.names import fold
-from geostat_assess.io.tables import Table
 from geostat_assess.study.inputs import Inputs
 
 MOST_CLASSES = 20
@@ -39,10 +39,13 @@ def choose_columns(
 
     `taken` are columns with another role, beside those that the `inputs` name.
     """
-    table, value = _read(inputs), inputs.value
-    roles = [value, inputs.x, inputs.y, inputs.limit, inputs.well, inputs.date, *taken]
+    table, value = inputs.read_table(), inputs.value
+    roles = [value, inputs.limit, inputs.well, inputs.date, *taken]
     roles.append(None if inputs.flag == "none" else inputs.flag)
     used = {table.find(name) for name in roles if name is not None} | set(table.points or ())
+    codes = checked_codes(inputs.codes)
+    if inputs.flag is None:
+        used |= set(find_flags(table, table.find(value), used, codes).certain)
     cells = {name: table.column(at) for at, name in enumerate(table.names) if at not in used}
     named = matching(cells, include, "--column") if include else []
     unwanted = matching(table.names, exclude, "--exclude") if exclude else []
@@ -57,7 +60,7 @@ def choose_columns(
     notes = [f"Not used as features, for {why}: {listing(own)}." for why, own in skipped.items()]
     categorical = [name for name in features if _text_share(cells[name]) > 0.5]
     target = table.column(table.find(value))
-    is_text = _text_share(numbers.split_limits(target)[0]) > 0.5
+    is_text = _text_share(split_marks(target, codes)[0]) > 0.5
     return Columns(is_text, features, categorical, notes)
 
 
@@ -70,29 +73,15 @@ def require_classes(labels: pd.Series, source: str) -> None:
         )
 
 
-def _read(inputs: Inputs) -> Table:
-    expected = {fold(name) for name in (inputs.value, inputs.x, inputs.y) if name}
-    return read_table(
-        inputs.samples,
-        inputs.value,
-        lambda name: name in expected or is_coordinate(name),
-        sheet=inputs.sheet,
-        layer=inputs.layer,
-    )
-
-
 def _text_share(cells: pd.Series) -> float:
-    """Of the filled cells below the first, which may be a unit."""
-    filled = cells.iloc[1:][~numbers.is_missing(cells.iloc[1:])]
+    """Of the filled cells."""
+    filled = cells[~numbers.is_missing(cells)]
     return numbers.unreadable(numbers.read_both_ways(filled)).mean() if len(filled) else 0.0
 
 
 def _objection(name: str, cells: pd.Series) -> str | None:
     empty, text = numbers.is_missing(cells), _text_share(cells)
-    filled = cells[~empty]
-    if not text:  # then the first cell alone can be text, and is a unit
-        filled = filled[~numbers.unreadable(numbers.read_both_ways(filled))]
-    distinct = filled.nunique()
+    distinct = cells[~empty].nunique()
     objections = {
         "a reserved name": name in RESERVED,
         "a name like that of an identifier": _IDENTIFIER.fullmatch(fold(name)),

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import xarray as xr
@@ -11,24 +11,26 @@ import xarray as xr
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
 from geostat_assess.io.covariates import add_covariates
 from geostat_assess.io.grids import read_grid
+from geostat_assess.io.header import Wanted
 from geostat_assess.io.paths import PathLike
+from geostat_assess.io.sample_table import SampleTable
 from geostat_assess.io.samples import Samples, read_samples
+from geostat_assess.io.selection import Conditions
+from geostat_assess.io.tables import Table
 from geostat_assess.io.text import read_text
 from geostat_assess.kriging.fitting import TRANSFORMS
 from geostat_assess.variogram.model import Variogram, family_name
 
+_TABLE = tuple(option.name for option in fields(SampleTable))
 _READING = (
-    "x",
-    "y",
-    "crs",
-    "decimal",
-    "sheet",
-    "layer",
+    *_TABLE,
+    "xy_unit",
     "flag",
     "limit",
     "detection_limits",
+    "negatives",
+    "codes",
     "merge",
-    "well",
     "date",
     "date_order",
 )
@@ -44,14 +46,20 @@ class Inputs:
     x: str | None = None
     y: str | None = None
     crs: Any = None
+    xy_unit: str | None = None
+    where: Conditions = field(default_factory=dict)
+    stations: PathLike | None = None
     decimal: str | None = None
     unit: str | None = None
     sheet: str | None = None
     layer: str | None = None
+    encoding: str | None = None
     flag: str | None = None
     limit: str | None = None
     detection_limits: Sequence[float] = ()
-    merge: str = "mean"
+    negatives: str | None = None
+    codes: Mapping[str, str] = field(default_factory=dict)
+    merge: str | None = None
     well: str | None = None
     date: str | None = None
     date_order: str | None = None
@@ -78,13 +86,18 @@ class Inputs:
         return [
             self.samples,
             *self.covariates.values(),
-            *filter(None, [self.grid, self.mask, self.zones]),
+            *filter(None, [self.stations, self.grid, self.mask, self.zones]),
         ]
 
     def label(self, samples: Samples) -> str:
         """The name of the value, with its unit."""
         unit = self.unit or samples.unit
         return f"{samples.y.name} ({unit})" if unit else str(samples.y.name)
+
+    def read_table(self) -> Table:
+        """The chosen rows of the samples' table as text, with the columns of their stations."""
+        source = SampleTable(**{name: getattr(self, name) for name in _TABLE})
+        return source.read(self.samples, Wanted(self.value))[0]
 
     def read_samples(
         self,

@@ -17,7 +17,7 @@ from geostat_assess.io.paths import PathLike, split_source
 from geostat_assess.study.inputs import Inputs
 
 STUDY_FILE = "study.toml"
-_FILES = ("samples", "grid", "mask", "zones", "parcels", "test")
+_FILES = ("samples", "stations", "grid", "mask", "zones", "parcels", "test")
 _LIBRARIES = ("geostat-assess", "numpy", "scipy", "numba", "scikit-learn", "gstools", "rasterio")
 _EXTRAS = ("shap", "interpret-core")
 _SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".hdr")

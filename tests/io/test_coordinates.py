@@ -89,3 +89,44 @@ def test_a_label_is_a_code_only_if_that_is_exact():
     assert crs_label(pyproj.CRS(28992).to_wkt("WKT1_GDAL")) == "EPSG:28992"
     assert crs_label(custom) == custom.to_wkt()
     assert crs_label(None) is None
+
+
+@pytest.mark.parametrize(
+    ("east", "north", "crs"),
+    [
+        ("ActivityLocation/LongitudeMeasure", "ActivityLocation/LatitudeMeasure", 4326),
+        ("dec_long_va", "dec_lat_va", 4326),
+        ("TargetLongitude", "TargetLatitude", 4326),
+        ("geogr. Länge", "geogr. Breite", 4326),
+        ("sample.samplingPoint.easting", "sample.samplingPoint.northing", 25832),
+        ("GeometriePunt.X_RD", "GeometriePunt.Y_RD", 25832),
+        ("xcoordinaat", "ycoordinaat", 25832),
+        ("UTM_E", "UTM_N", 25832),
+        ("e32", "n32", 25832),
+        ("LOCA_NATE", "LOCA_NATN", 25832),
+    ],
+)
+def test_the_coordinates_of_portals_are_found(table, east, north, crs):
+    point = "0,9" if crs == 4326 else "5600000,500000"
+    path = table(f"{north},{east},slope_x,slope_y,Y,E,N,zinc\n{point},1,2,3,4,5,6\n")
+    assert read_samples(path, "zinc", crs=crs).X.x.item() == pytest.approx(500_000)
+
+
+@pytest.mark.parametrize(
+    ("box", "crs"),
+    [((2, 3, 40, 50), None), ((500, 5600, 510, 5610), 25832), ((400, 300, 410, 310), 27700)],
+)
+def test_kilometres_are_converted_once_they_are_known(table, box, crs):
+    body = "".join(f"{x},{y},1\n" for x, y in corners(*box))
+    with pytest.raises(InputError, match="--xy-unit km"):
+        read_samples(table(f"x,y,v\n{body}"), "v", crs=crs)
+    for header, unit in [("x,y,v", "km"), ("x_km,y_km,v", None), ("x,y,v\nkm,km,", None)]:
+        samples = read_samples(table(f"{header}\n{body}"), "v", crs=crs, xy_unit=unit)
+        np.testing.assert_allclose(samples.X, 1000 * np.array(corners(*box)))
+
+
+def test_feet_on_a_site_grid_do_not_pass_for_metres(table):
+    path = table("Easting (ft),Northing (ft),v\n1000,2000,1\n")
+    with pytest.raises(InputError, match="--xy-unit ft"):
+        read_samples(path, "v", crs="local")
+    assert read_samples(path, "v", crs="local", xy_unit="ft").X.x.item() == pytest.approx(304.8)

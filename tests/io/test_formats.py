@@ -1,5 +1,6 @@
 import csv
 import datetime
+import zipfile
 
 import geopandas as gpd
 import numpy as np
@@ -7,7 +8,11 @@ import openpyxl
 import pandas as pd
 import pytest
 import shapely
+import xlwt
 from odf import opendocument, text
+from openpyxl.formatting.rule import Rule
+from openpyxl.styles.differential import DifferentialStyle
+from openpyxl.styles.numbers import NumberFormat
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.samples import read_samples
@@ -161,10 +166,122 @@ def test_a_point_layer_brings_its_coordinates_and_crs(tmp_path):
         read_samples(path, "zinc", layer="area")
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods", "parquet", "gpkg", "shp", "geojson"])
+@pytest.mark.parametrize(
+    "kind", ["xlsx", "xls", "ods", "parquet", "gpkg", "shp", "geojson", "zip", "kml", "ags"]
+)
 @pytest.mark.parametrize("content", [b"x,y,zinc\n1,2,3\n", b"PK\3\4\0\0", b'{"type": "Feat'])
 def test_a_damaged_file_is_named(tmp_path, kind, content):
     path = tmp_path / f"broken.{kind}"
     path.write_bytes(content)
     with pytest.raises(InputError, match=path.name):
         read_samples(path, "zinc")
+
+
+def old_book_with_format(path, number_format):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Soil")
+    rows = {1: ["x", "y", "zinc"], 2: [0, 9, 2.5], 4: [9, 9, 1.234], 5: [9, 0, 7]}
+    for row, cells in rows.items():
+        for column, cell in enumerate(cells, 1):
+            style = xlwt.easyxf(num_format_str=number_format if cell == 1.234 else "General")
+            sheet.write(row, column, cell, style)
+    book.save(path)
+    return path
+
+
+BOOKS = [("lab.xlsx", book_with_format), ("lab.xls", old_book_with_format)]
+
+
+@pytest.mark.parametrize(("name", "write"), BOOKS)
+@pytest.mark.parametrize(
+    ("shown", "sign"),
+    [
+        *[('"<"0.0', "<"), ('0.0" U"', "<"), (r"0.0\ \U", "<"), ('"ND ("0.0")"', "<")],
+        *[('">"0.0', ">"), ('0.0" J"', ""), ('0.00" mg/kg"', ""), ("0.00E+00", "")],
+        ('_(* #,##0.00_);_(* (#,##0.00);_(* "-"??_);_(@_)', ""),
+    ],
+)
+def test_numbers_are_read_as_they_are_displayed(tmp_path, name, write, shown, sign):
+    samples = read_samples(write(tmp_path / name, shown), "zinc", crs="local")
+    assert samples.y.to_dict() == {3: 2.5, 5: 1.234, 6: 7}
+    assert samples.censored.tolist() == [False, sign == "<", False]
+    assert samples.above.tolist() == [False, sign == ">", False]
+
+
+@pytest.mark.parametrize(("name", "write"), BOOKS)
+@pytest.mark.parametrize("shown", ['"ND"', '[<2]"n.d.";0.0', '0.0" R"'])
+def test_a_number_that_is_displayed_as_a_word_is_refused(tmp_path, name, write, shown):
+    with pytest.raises(InputError, match="'zinc', line 5: "):
+        read_samples(write(tmp_path / name, shown), "zinc", crs="local")
+
+
+def test_a_conditional_format_that_shows_non_detects_is_refused(tmp_path):
+    book = openpyxl.load_workbook(path := book_with_format(tmp_path / "lab.xlsx", "0.0"))
+    style = DifferentialStyle(numFmt=NumberFormat(200, '"<"0.0'))
+    rule = Rule("cellIs", operator="lessThan", formula=["2"], dxf=style)
+    book["Soil"].conditional_formatting.add("D3:D6", rule)
+    book.save(path)
+    with pytest.raises(InputError, match="a format shows with a '<'"):
+        read_samples(path, "zinc", crs="local")
+
+
+def test_merged_cells_hold_for_all_their_rows(tmp_path):
+    rows = [["analyte", "x", "y", "result"], ["Zn", 1000, 1000, 1], [None, None, None, 2]]
+    book = openpyxl.load_workbook(path := write_book(tmp_path / "lab.xlsx", {"a": rows}))
+    for column in "ABC":
+        book["a"].merge_cells(f"{column}2:{column}3")
+    book.save(path)
+    assert read_samples(path, "result", where={"analyte": "Zn"}).y.tolist() == [1, 2]
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zip_file_gives_the_table_with_the_value(tmp_path):
+    members = {"read me.txt": "Zinc in wells", "data/results.csv": "well,zinc\nA,3\n"}
+    members |= {"data/sites.csv": "well,x,y\nA,1000,2000\n", "__MACOSX/._results.csv": "zinc"}
+    path = zipped(tmp_path / "download.zip", members)
+    for source in [path, f"{path}#results.csv", f"{path}#data/results.csv"]:
+        assert read_samples(source, "zinc", stations=path, well="well").X.y.tolist() == [2000]
+    with pytest.raises(InputError, match=r"several tables with a column 'zinc'.*--layer"):
+        read_samples(zipped(path, members | {"old.csv": "zinc,x,y\n1,2,3"}), "zinc")
+
+
+def test_a_zip_file_may_hold_a_workbook_or_a_shapefile(tmp_path):
+    book = write_book(tmp_path / "lab.xlsx", {"a": [["x", "y", "zinc"], [1000, 1000, 3]]})
+    path = zipped(tmp_path / "lab.zip", {"lab.xlsx": book.read_bytes()})
+    assert read_samples(path, "zinc").y.tolist() == [3]
+    layer = gpd.GeoDataFrame({"zinc": [4]}, geometry=[shapely.Point(9, 50)], crs=4326)
+    layer.to_file(tmp_path / "wells.shp")
+    parts = {part.name: part.read_bytes() for part in tmp_path.glob("wells.*")}
+    assert read_samples(zipped(path, parts | {"notes.txt": "zinc"}), "zinc").y.tolist() == [4]
+
+
+@pytest.mark.parametrize("name", ["big.zip", "big.xlsx"])
+def test_a_file_that_unpacks_hugely_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("geostat_assess.io.archives.MOST_UNPACKED_BYTES", 1000)
+    path = zipped(tmp_path / name, {"wells.csv": "x,y,zinc\n" + "1,2,3\n" * 1000})
+    with pytest.raises(InputError, match=r"unpacks to .* the limit is"):
+        read_samples(path, "zinc")
+
+
+def test_placemarks_are_read_from_all_folders_of_a_kmz_file(tmp_path):
+    def placemark(data, geometry="<Point><coordinates> 9,50.125,0 </coordinates></Point>"):
+        return f"<Placemark><ExtendedData>{data}</ExtendedData>{geometry}</Placemark>"
+
+    first = placemark('<Data name="zinc"><value>&lt;0.5</value></Data>')
+    second = placemark('<SchemaData><SimpleData name="zinc">7</SimpleData></SchemaData>')
+    folders = f"<Folder><name>A</name>{first}</Folder><Folder><name>B</name>{second}</Folder>"
+    kml = (
+        f'<kml xmlns="http://www.opengis.net/kml/2.2">{folders}{placemark("", "<Polygon/>")}</kml>'
+    )
+    samples = read_samples(
+        zipped(tmp_path / "wells.kmz", {"doc.kml": kml}), "zinc", extra=["folder"]
+    )
+    assert (samples.y.tolist(), samples.censored.tolist()) == ([0.5, 7], [True, False])
+    assert (samples.extra.folder.tolist(), samples.left_out) == (["A", "B"], {"no value": [3]})
+    assert samples.X.x.tolist() == pytest.approx([500_000] * 2)

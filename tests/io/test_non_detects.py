@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from geostat_assess.errors import InputError
@@ -34,8 +35,7 @@ def pairs(samples):
 def test_flags_are_read_and_never_ignored(read, name, below, above):
     rows = f"zinc;{name}", f"0,5;{below}", f"3;{above}"
     assert pairs(read(*rows, flag=name)) == [(0.5, True), (3, False)]
-    with pytest.raises(InputError, match=f"'{name}' seems to flag.*--flag"):
-        read(*rows)
+    assert pairs(read(*rows)) == [(0.5, True), (3, False)]
     assert not read(*rows, flag="none").censored.any()
 
 
@@ -47,9 +47,9 @@ def test_flags_of_another_substance_are_only_noted(read):
 
 def test_flags_are_found_without_a_name_or_a_value(read):
     assert pairs(read(";zinc", "<;1", ";3", flag="column 3")) == [(1, True), (3, False)]
-    for rows in [(";zinc", "<;1", ";3"), ("zinc_q;zinc", "U;", ";3")]:
-        with pytest.raises(InputError, match="seems to flag"):
-            read(*rows)
+    assert pairs(read(";zinc", "<;1", ";3")) == [(1, True), (3, False)]
+    with pytest.raises(InputError, match="line 2: the empty cell is a non-detect without"):
+        read("zinc_q;zinc", "U;", ";3")
 
 
 def test_a_limit_column_completes_non_detects(read):
@@ -95,3 +95,127 @@ def test_values_above_a_limit_are_marked_by_their_cell_or_a_flag(read, flag):
     assert samples.above.tolist() == [True] * 4 + [False] * 2
     assert samples.censored.tolist() == [False] * 5 + [True]
     assert samples.leave_out(samples.y.to_numpy() < 50, "no soil").above.tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *["ND<0,5", "ND (0.5)", "nd(<0.5)", "0.5 U", "0,5UJ", "<0.5 U", "< LOQ (0.5)", "BDL 0.5"],
+        *["less than 0.5", "＜0.5", "<5e-1", "*Non-detect", "Not Detected", "< BG", "n.n.", "U"],
+        *["nicht nachweisbar", "below detection limit", "*Present <QL", "Trace"],
+    ],
+)
+def test_a_cell_says_non_detect_in_many_ways(read, cell):
+    samples = read("zinc;LOQ", f"{cell};0,5", "3 J;0,5", "0,5;0,5")
+    assert pairs(samples) == [(0.5, True), (3, False), (0.5, False)]
+
+
+@pytest.mark.parametrize("cell", ["<0.5 mg/l", "0.5<", "<>0.5", "1-2", "E5", "detected", "5 R"])
+def test_a_cell_with_unknown_text_is_refused(read, cell):
+    with pytest.raises(InputError, match=r"line 2: .* is not a number.*--code"):
+        read("zinc", cell, "3")
+
+
+def test_a_measurement_at_the_limit_of_marked_non_detects_stays_one(read):
+    assert pairs(read("zinc", "<10", "10", "12")) == [(10, True), (10, False), (12, False)]
+
+
+def test_users_explain_codes_that_are_not_known(read):
+    rows = "zinc;remark_code", "1;K", "9;L", "5;R", "4;A", "3;", "Sp.;"
+    with pytest.raises(InputError, match=r"'K' is not a known flag, nor 'L'.*--code K=below"):
+        read(*rows)
+    codes = {"K": "below", "l": "above", "R": "missing", "A": "measured", "Sp.": "<0.2"}
+    samples = read(*rows, codes=codes)
+    assert pairs(samples) == [(1, True), (9, False), (4, False), (3, False), (0.2, True)]
+    assert (samples.above.tolist(), samples.left_out) == ([0, 1, 0, 0, 0], {"no value": [4]})
+    with pytest.raises(InputError, match="cannot mean 'low'"):
+        read(*rows, codes={"K": "low"})
+
+
+def test_a_number_among_the_flags_is_no_yes_and_touches_no_value(read):
+    rows = "zinc;remark_code", "10;1", "2;10"
+    for codes in [{}, {"10": "below"}]:
+        with pytest.raises(InputError, match="'1' is not a known flag"):
+            read(*rows, codes=codes)
+    assert pairs(read(*rows, codes={10: "below", 1: "measured"})) == [(10, False), (2, True)]
+    with pytest.raises(InputError, match="no column of flags"):
+        read("zinc;kind", "10;1", "2;10", codes={"10": "below"})
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("zinc;lead;flag", "1;2;<", "3;4;"),
+        ("zinc;Q;lead;Q", "1;U;2;", "3;;4;U"),
+        ("zinc;flag", "1;1", "3;0"),
+        ("zinc;below_limit", "1;yes", "3;no"),
+        ("zinc;odour_detected", "1;no", "3;yes"),
+        ("zinc;comment", "1;not detected", "3;turbid water"),
+        ("zinc;lead_flag", "1;<", "3;"),
+    ],
+)
+def test_a_column_that_may_or_may_not_flag_the_value_is_refused(read, header, first, second):
+    with pytest.raises(InputError, match=r"seems to flag.*--flag .*--flag none"):
+        read(header, first, second)
+    assert not read(header, first, second, flag="none").censored.any()
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("zinc;sample_type", "1;U", "3;D"),
+        ("zinc;state", "1;ND", "3;SD"),
+        ("zinc;quality_flag", "1;A", "3;B"),
+        ("zinc;mercury", "1;<LOD", "3;<LOD"),
+        ("zinc;atrazine", "1;ND", "3;ND"),
+        ("zinc;position", "1;below", "3;above"),
+        ("total_zinc;total_lead;total_lead_flag", "1;2;<", "3;4;"),
+    ],
+)
+def test_labels_and_other_substances_are_no_flags(table, header, first, second):
+    path = table(f"x;y;{header}\n1000;1000;{first}\n2000;1000;{second}\n")
+    assert pairs(read_samples(path, header.split(";")[0])) == [(1, False), (3, False)]
+
+
+def test_a_flag_far_down_a_long_table_is_found(read):
+    samples = read("zinc;", *["3;"] * 2500, "1;<", *["3;"] * 2500)
+    assert samples.y[samples.censored].to_dict() == {2502: 1}
+
+
+def test_an_empty_value_beside_a_limit_is_never_dropped_unasked(read):
+    rows = "zinc;detection_limit", ";0,5", "3;0,5", ";"
+    with pytest.raises(InputError, match=r"line 2: .*--limit detection_limit.*empty=missing"):
+        read(*rows)
+    assert pairs(read(*rows, limit="detection_limit")) == [(0.5, True), (3, False)]
+    assert read(*rows, codes={"empty": "missing"}).left_out == {"no value": [2, 4]}
+
+
+def test_the_column_of_limits_is_found_if_there_is_one_that_can_be_meant(read):
+    assert pairs(read("zinc;q;LOQ", "0,25;U;0,5", "3;;0,5")) == [(0.5, True), (3, False)]
+    assert pairs(read("zinc;lead;lead_LOD;zinc_LOD", "ND;1;7;2"))[0] == (2, True)
+    with pytest.raises(InputError, match="--limit MDL or --limit RL"):
+        read("zinc;MDL;RL", "ND;0,1;0,5", "3;0,1;0,5")
+    with pytest.raises(InputError, match="without a detection limit"):
+        read("zinc;limit", "ND;50", "3;50")
+
+
+def test_a_limit_in_another_unit_is_not_used(read):
+    header = "zinc;unit;LOQ;LOQ unit"
+    assert read(header, "ND;mg/l;1;mg/L", "3;mg/l;1;µg/l").y.tolist() == [1, 3]
+    with pytest.raises(InputError, match=r"line 2: .*another unit"):
+        read(header, "ND;mg/l;500;µg/l", "3;mg/l;500;µg/l")
+
+
+@pytest.mark.parametrize("digits", [1, 2, 3, 12])
+@pytest.mark.parametrize("mean", [-8, -1, 0, 0.5])
+def test_a_quantity_that_can_be_negative_runs_unasked(read, mean, digits):
+    values = np.random.default_rng(0).normal(mean, 1, 80).round(digits)
+    assert read("zinc", *values, decimal=".").y.tolist() == values.tolist()
+
+
+def test_negative_limits_that_differ_from_sample_to_sample_are_refused(read):
+    limits = [f"-0.{digits}" for digits in range(41, 60)]
+    with pytest.raises(InputError, match="--negatives"):
+        read("zinc", *limits, *range(1, 30))
+    samples = read("zinc", "-0.4", "-9999", "3", negatives="limits")
+    assert pairs(samples) == [(0.4, True), (3, False)]

@@ -72,10 +72,12 @@ def test_codes_for_missing_values_are_left_out(table, code):
 
 
 @pytest.mark.parametrize("cell", ["9999", "-1"])
-def test_a_possible_code_that_is_kept_is_noted(table, cell):
-    samples = read_samples(table(column("3000", cell, "40")), "zinc")
-    assert samples.y[3] == float(cell)
-    assert any("used as measurements: line 3" in note for note in samples.notes)
+def test_a_possible_code_is_refused_until_it_is_explained(table, cell):
+    path = table(column("3000", cell, "40"))
+    with pytest.raises(InputError, match=f"line 3: .*--code={cell}=missing"):
+        read_samples(path, "zinc")
+    assert read_samples(path, "zinc", codes={cell: "missing"}).left_out == {"no value": [3]}
+    assert read_samples(path, "zinc", codes={cell: "measured"}).y[3] == float(cell)
 
 
 @pytest.mark.parametrize(
@@ -173,9 +175,61 @@ def test_a_row_of_totals_is_not_a_sample(table):
     samples = read_samples(table(CLEAN + "Mean:,500233,5600200,414\n"), "zinc")
     assert samples.left_out == {"a total or other summary": [5]}
     fractions = "fraction,x,y,zinc\nTotal,1000,1000,1\nDissolved,1000,1000,1\nTotal,2000,1000,2\n"
-    assert read_samples(table(fractions), "zinc").n_used == 3
+    both = {"fraction": ["Total", "Dissolved"]}
+    assert read_samples(table(fractions), "zinc", where=both).n_used == 3
 
 
-def test_mixed_units_are_noted(table):
-    samples = read_samples(table("x,y,zinc,Unit\n1000,1000,1,mg/l\n2000,1000,9,ug/l\n"), "zinc")
-    assert "several units (mg/l, ug/l)" in samples.notes[0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x y zinc\n500100.5  5600100\t7 \n 500200 5600300 <0.5\n",
+        "# Survey of x and y\n# x y zinc\n500100,5 5600100 7\n500200 5600300 <0,5\n",
+        "#x,y,zinc\n500100.5,5600100,7\n500200,5600300,<0.5\n\x1a\n",
+        "# A comment\n" * 300
+        + "x\ty\tzinc\n9n\t9n\t5s\n500100.5\t5600100\t7\n500200\t5600300\t<.5",
+        "'x','y','site','zinc'\n500100.5,5600100,'a, b',7\n500200,5600300,'c','<0.5'\n",
+        'site x y zinc\n"Mill Lane" 500100.5 5600100 7\nB 500200 5600300 <0.5\n',
+        "Survey\n3 1 1 1\nEasting   m\nNorthing  m\nzinc      ppm\n"
+        "500100.5 5600100 7\n500200 5600300 <0.5\n500300 5600300 1E31\n",
+        "500100,5;5600100;7\n500200;5600300;<0,5\n",
+        "Survey\n500100.5, 5600100, 7\n500200, 5600300, <0.5\n",
+        "x,y,zinc,remark\n500100.5,5600100,7\n500200,5600300,<0.5,\n",
+    ],
+)
+def test_other_layouts_of_text(table, text):
+    samples = read_samples(table(text), "zinc", crs=25832)
+    assert samples.X.to_numpy().tolist() == [[500100.5, 5600100], [500200, 5600300]]
+    assert (samples.y.tolist(), samples.censored.tolist()) == ([7, 0.5], [False, True])
+
+
+def test_columns_without_a_header_go_by_their_number(table):
+    path = table("W1,50.1,9.1,7\nW2,50.2,9.3,8\n")
+    samples = read_samples(path, "column 4", x="column 3", y="column 2", crs=4326)
+    assert samples.y.to_dict() == {1: 7, 2: 8}
+    with pytest.raises(InputError, match=r"no coordinates.*--x"):
+        read_samples(table("50.1,9.1,7\n50.2,9.3,8\n"), "column 3", crs=4326)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,zinc,lead\n1000,1000,1,2\n2000,1000,4\n3000,1000,5,6\n",
+        "x y zinc lead\n1000 1000 1 2\n2000 1000   4\n3000 1000 5 6\n",
+        "x,y,zinc,lead,use\n1000,1000,1,2,wood\n2000,1000,4,wood\n3000,1000,5,6,lawn\n",
+    ],
+)
+def test_a_short_row_whose_cells_may_have_shifted_is_refused(table, text):
+    with pytest.raises(InputError, match="line 3: fewer cells"):
+        read_samples(table(text), "zinc")
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16-le"])
+def test_another_encoding_can_be_named(table, encoding):
+    path = table("x,y,zinc,town\n1000,1000,1,Łódź\n2000,1000,2,Ťahanovce\n", encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        read_samples(path, "zinc")
+    samples = read_samples(path, "zinc", encoding=encoding, extra=["town"])
+    assert samples.extra.town.tolist() == ["Łódź", "Ťahanovce"]
+    for wrong in ["utf-8", "unheard-of"]:
+        with pytest.raises(InputError, match=f"cannot be read as '{wrong}'"):
+            read_samples(path, "zinc", encoding=wrong)
