@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.delimited import read_records
+from geostat_assess.io.delimited import read_batches
 from geostat_assess.io.header import Wanted, choose_part
 from geostat_assess.io.names import find_name
 from geostat_assess.io.tables import Table, table_of_rows
@@ -22,7 +22,8 @@ def read_ags(file: Path, text: str, group: str | None, wanted: Wanted) -> Table:
     units: dict[str, list[str]] = {}
     rows: dict[str, dict[int, list[str]]] = defaultdict(dict)
     name = ""
-    for line, (kind, *cells) in read_records(file, io.StringIO(text, newline=None), ","):
+    batches = read_batches(file, io.StringIO(text, newline=None), ",")
+    for line, (kind, *cells) in (row for batch in batches for row in zip(*batch, strict=True)):
         if kind == "GROUP":
             name = "".join(cells)
         elif kind == "HEADING" and name not in headings:

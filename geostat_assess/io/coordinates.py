@@ -123,7 +123,7 @@ def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> lis
     elif source.is_geographic:
         _check_degrees(x, y, source, where)
     else:
-        notes += _check_projected(usual, source.to_2d(), named, where)
+        notes += _check_projected(_thinned(usual), source.to_2d(), named, where)
     if stray.any():
         lines = name_lines(x.index[stray])
         notes.append(f"Far from all other samples, so check the coordinates: {lines}.")
@@ -136,12 +136,18 @@ def working_crs(points: Points, source: pyproj.CRS) -> tuple[pyproj.CRS, list[st
         flaw = "is in degrees"
     elif unit_length(source) != 1:
         flaw = f"has the {source.axis_info[0].unit_name} as its unit"
-    elif not is_true_to_scale(source, points):
+    elif not is_true_to_scale(source, _thinned(points)):
         flaw = "distorts distances here"
     else:
         return source, []
     target = metric_crs(points, source)
     return target, [f"{crs_name(source)} {flaw}; the samples were projected to {crs_name(target)}."]
+
+
+def _thinned(points: Points) -> Points:
+    """Enough of the points to tell where they lie."""
+    step = 1 + len(points[0]) // 50_000
+    return points[0][::step], points[1][::step]
 
 
 def _could_be_degrees(points: Points) -> bool:

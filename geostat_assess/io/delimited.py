@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, compress, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,9 @@ DELIMITERS = "\t;|, "
 # Rows leave Python in batches this small so that the garbage collector never has many to visit.
 BATCH_ROWS = 200
 
+# The first line of each row, and the rows.
+Batch = tuple[Sequence[int], list[list[str]]]
+
 
 def read_delimited(file: Path, text: str, wanted: Wanted) -> Table:
     """Read delimited text or Geo-EAS. The header is the row with most of the `wanted` names."""
@@ -35,13 +38,16 @@ def read_delimited(file: Path, text: str, wanted: Wanted) -> Table:
     text_lines: Iterable[str] = chain(top, stream)
     if delimiter == " ":
         text_lines = (line.replace("\t", " ").strip() + "\n" for line in text_lines)
-    records = read_records(file, text_lines, delimiter, _quote(top, delimiter), skipped + 1)
+    batches = read_batches(file, text_lines, delimiter, _quote(top, delimiter), skipped + 1)
     notes: list[str] = []
     if not header:
-        head = list(islice(records, HEAD_LINES))
+        head: list[Record] = []
+        while len(head) < HEAD_LINES and (batch := next(batches, None)):
+            head += zip(*batch, strict=True)
         start, header, notes = find_header(head, wanted)
-        records = (record for record in chain(head[start:], records) if record[1] != header)
-    lines, rows = _gather(file, records)
+        below = [line for line, _ in head[start:]], [row for _, row in head[start:]]
+        batches = chain([below], batches)
+    lines, rows = _gather(file, batches, header)
     names = column_names(_without_comment_sign(header, delimiter))
     cells = [_cells_at(rows, position) for position in range(len(names))]
     table = Table(file, names, cells, line_index(lines), notes, delimiter)
@@ -77,14 +83,23 @@ def _without_comment_sign(header: list[str], delimiter: str) -> list[str]:
     return [cell.removeprefix("#") for cell in header[:1]] + header[1:]
 
 
-def _gather(file: Path, records: Iterator[Record]) -> tuple[np.ndarray, pa.LargeListArray]:
+def _gather(
+    file: Path, batches: Iterable[Batch], header: list[str]
+) -> tuple[np.ndarray, pa.LargeListArray]:
+    """The lines and the cells of all rows, but for those that repeat the header."""
     lines, rows = [], []
-    while batch := list(islice(records, BATCH_ROWS)):
-        numbers, cells = zip(*batch, strict=True)
-        lines.append(np.array(numbers))
+    for batch in batches:
+        starts, cells = (
+            _kept(batch, [row != header for row in batch[1]]) if header in batch[1] else batch
+        )
+        lines.append(np.array(starts, dtype="int64"))
         rows.append(pa.array(cells, pa.large_list(pa.large_string())))
-    require_rows(file, len(lines))
+    require_rows(file, sum(map(len, lines)))
     return np.concatenate(lines), pa.concat_arrays(rows)
+
+
+def _kept(batch: Batch, keep: Sequence[object]) -> Batch:
+    return list(compress(batch[0], keep)), list(compress(batch[1], keep))
 
 
 def _cells_at(rows: pa.LargeListArray, position: int) -> pa.Array:
@@ -125,25 +140,40 @@ def _quote(top: list[str], delimiter: str) -> str:
     return "'" if single and not re.search(rf'(?m)(^|{edge}) *"', sample) else '"'
 
 
-def read_records(
+def read_batches(
     file: Path, stream: Iterable[str], delimiter: str, quote: str = '"', first_line: int = 1
-) -> Iterator[Record]:
-    """The rows that hold anything, each with its first line."""
+) -> Iterator[Batch]:
+    """The rows that hold anything, a few at a time."""
     reader = csv.reader(stream, skipinitialspace=True, delimiter=delimiter, quotechar=quote)
-    line = first_line
-    try:
-        for row in reader:
-            following = first_line + reader.line_num
-            if following > line + 1 and _swallows_rows(row, delimiter):
-                raise csv.Error
-            if "".join(row).strip():
-                yield line, row
-            line = following
-    except csv.Error as error:
-        raise InputError(
-            f"{file}, line {line}: a quotation mark is not closed, so that the following rows "
-            "run into one cell. Close or remove it."
-        ) from error
+    while True:
+        start = first_line + reader.line_num
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, BATCH_ROWS))
+        except csv.Error as error:  # a cell has grown beyond the module's limit
+            raise _unclosed_quote(file, _starts(rows, start)[-1]) from error
+        if not rows:
+            return
+        lines: Sequence[int] = range(start, first_line + reader.line_num)
+        if len(lines) > len(rows):
+            lines = _starts(rows, start)[:-1]
+            for line, row in zip(lines, rows, strict=True):
+                if _swallows_rows(row, delimiter):
+                    raise _unclosed_quote(file, line)
+        filled = list(map(str.strip, map("".join, rows)))
+        yield (lines, rows) if all(filled) else _kept((lines, rows), filled)
+
+
+def _starts(rows: list[list[str]], start: int) -> list[int]:
+    """The first line of each row and of the one after them, as cells may hold line breaks."""
+    return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=start))
+
+
+def _unclosed_quote(file: Path, line: int) -> InputError:
+    return InputError(
+        f"{file}, line {line}: a quotation mark is not closed, so that the following rows run "
+        "into one cell. Close or remove it."
+    )
 
 
 def _swallows_rows(row: Iterable[str], delimiter: str) -> bool:

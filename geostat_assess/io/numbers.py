@@ -48,18 +48,30 @@ def read_both_ways(cells: pd.Series, stored: np.ndarray | bool = False) -> pd.Da
     >>> read_both_ways(cells)[[".", ","]].to_numpy().tolist()
     [[1234.0, 1.234], [nan, 0.5], [1234.5, nan]]
     """
-    point = _read(cells, ".", ",")
-    comma = point if np.all(stored) else np.where(stored, point, _read(cells, ",", "."))
+    # Most cells are plain, such as 12 or 0.25, and need neither the long patterns nor cleaning.
+    plain = matches(cells, _PLAIN.format(mark="."))
+    texts = pa.array(cells if plain.all() else cells[plain])
+    point, comma = np.full((2, len(cells)), np.nan)
+    point[plain] = texts.cast(pa.float64())
+    mark = np.array(pc.find_substring(texts, "."))
+    comma[plain] = np.where(mark < 0, point[plain], np.nan)
+    unsettled = ~plain | np.isinf(point)
+    # With three decimals, as in 1.234, the point may also group thousands.
+    unsettled[plain] |= (mark > 0) & (mark <= 4) & (np.array(pc.binary_length(texts)) == mark + 4)
+    point[unsettled] = _read(cells[unsettled], ".", ",")
+    comma[unsettled] = _read(cells[unsettled], ",", ".")
+    comma = np.where(stored, point, comma)
     both = {".": point, ",": comma, "text": cells}
     return pd.DataFrame(both, cells.index).rename_axis(columns=[cells.name])
 
 
 def _read(cells: pd.Series, decimal: str, thousands: str) -> np.ndarray:
-    plain = matches(cells, _PLAIN.format(mark=decimal))
-    valid = plain if plain.all() else matches(cells, _pattern(decimal, thousands))
-    text = cells if valid.all() else cells[valid]
+    if cells.empty:
+        return np.zeros(0)
+    valid = matches(cells, _pattern(decimal, thousands))
+    text = cells[valid]
     # Cleaning is the slow step, and most columns need none.
-    if (valid & ~plain).any():
+    if not matches(text, _PLAIN.format(mark=decimal)).all():
         text = text.str.replace(f"[+{thousands}{_SPACES}]", "", regex=True).str.replace("−", "-")
     values = np.full(len(cells), np.nan)
     values[valid] = pc.replace_substring(pa.array(text), decimal, ".").cast(pa.float64())

@@ -5,7 +5,9 @@ divide repeated measurements, and classes such as land use divide locations, so 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -115,18 +117,19 @@ class Pooling:
         if not suspects:
             return
         rows = table.lines.get_indexer(samples.X.index)
-        visits = self._visits(groups, rows, dates) if repeated else groups
+        visits = cache(lambda: self._visits(groups, rows, dates))
         sizes = _sizes(samples)
         for at in suspects:
             name, labels = table.names[at], _spelled_alike(table.labels(at), False).iloc[rows]
             codes = labels.cat.codes.to_numpy()
-            if headings.mentions(name, headings.DEPTH) or _mostly(labels, _LEVELS):
-                if not merging and _several_depths(name, codes, groups, visits):
+            varies = repeated and _varies(codes, groups)
+            if headings.mentions(name, headings.DEPTH) or _mostly(labels.cat.categories, _LEVELS):
+                if varies and not merging and _several_depths(name, codes, groups, visits()):
                     raise self._refusal(
                         at, labels, "holds several depths at one location", _OR_MERGE
                     )
-            elif repeated and _divides_visits(codes, visits, sizes):
-                may_be_depths = _mostly(labels, r"-?\d\d?([.,]\d+)?")
+            elif varies and _divides_visits(codes, visits(), sizes):
+                may_be_depths = _mostly(labels.cat.categories, r"-?\d\d?([.,]\d+)?")
                 if not (merging and may_be_depths):
                     fault = "tells apart different results at one location"
                     raise self._refusal(
@@ -204,8 +207,8 @@ class Pooling:
     def _holds_dates(self, position: int) -> bool:
         if headings.mentions(self.table.names[position], headings.DATE):
             return True
-        first_rows = self.table.preview.take(np.arange(min(len(self.table.lines), 100)))
-        return _mostly(first_rows.labels(position), _DATE_LABEL, 0.9)
+        cells = self.table.preview.cells[position].unique()[:30].to_pylist()
+        return _mostly(list(filter(str.strip, cells)), _DATE_LABEL, 0.9)
 
     def _visits(self, groups: np.ndarray, rows: np.ndarray, dates: list[int]) -> np.ndarray:
         """Number the rows by location and day of sampling."""
@@ -240,8 +243,8 @@ def _spelled_alike(labels: pd.Series, are_units: bool) -> pd.Series:
     return pd.Series(merged, labels.index)
 
 
-def _mostly(labels: pd.Series, pattern: str, share: float = 0.5) -> bool:
-    known = labels.cat.categories[:100]
+def _mostly(labels: Sequence[str], pattern: str, share: float = 0.5) -> bool:
+    known = labels[:100]
     return sum(bool(re.fullmatch(pattern, fold(label))) for label in known) > share * len(known)
 
 
@@ -254,6 +257,13 @@ def _sizes(samples: Samples) -> np.ndarray:
     """The logarithm of each measured value's size. Limits and zeros are NaN."""
     values = np.abs(samples.y.to_numpy())
     return np.log(np.where(samples.censored | (values == 0), np.nan, values))
+
+
+def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the rows of any group differ in their label."""
+    last = np.empty(groups.max() + 1, dtype=codes.dtype)
+    last[groups] = codes
+    return bool((last[groups] != codes).any())
 
 
 def _labels_per_group(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
