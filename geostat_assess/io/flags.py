@@ -10,6 +10,7 @@ from geostat_assess.errors import InputError, listing
 from geostat_assess.io import headings
 from geostat_assess.io.lines import name_lines, typed
 from geostat_assess.io.marks import Codes, Mark, code_key, is_plain_bound, mark_of
+from geostat_assess.io.names import spaced_words
 from geostat_assess.io.tables import Table
 
 YES = {"yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai"}
@@ -30,12 +31,19 @@ _QUALIFIER = (
 _FLAG_NAME = (
     r"flag|qualifier|detect(ed|s)?\b|detection condition|censor|below|quantified|nachgewiesen|<"
     r"|vorzeichen|limietsymbool|remarque|remark (code|cd)"
-    r"|\b(qual|[il]qlf|detf|q|cens?|sign|prefix|operator|lo[dq]|nd|bdl|mdl|lt|less|under|unter|bg|nwg)\b"
+    r"|\b(qual|[il]qlf|detf|q|cens?|sign|prefix|operator|lo[dq]|nd|bdl|mdl|lt|less|under|unter"
+    r"|bg|nwg)\b"
 )
 _GENERAL = (
     r"\b(below|above|less|than|under|unter|lt|non|not|nicht|left|right|limit|quality|interpreted"
     r"|validator|reporting)\b|[<>]"
 )
+_NUMBERED_QUALIFIERS = r"qualifier|qlf|remar|censor\w* code|(result|value) flag"
+_LETTERED_QUALIFIERS = (
+    rf"{_NUMBERED_QUALIFIERS}|censor|detect|vorzeichen|limietsymbool|^(lab )?(flags?|q|qual)$"
+)
+_NO_QUALIFIERS = r"\b(quality|qa|qc)\b"
+_SIGNS = {"<", ">", "≤", "≥", "<=", ">="}
 _REMARK = r"remark|comment|\bnotes?\b|status|hinweis|bemerkung|opmerking"
 _SAYS_DETECTED = r"detect|\bdetf?\b|quantif|nachgewiesen|above|uncensored|>"
 _SAYS_BELOW = r"\bno[nt]|undet|unquant|nicht|below|under|unter|less|<|\bcens|\b(nd|bdl|lt)\b"
@@ -81,31 +89,37 @@ def read_flags(table: Table, position: int, codes: Codes) -> tuple[pd.Series, li
 def find_flags(table: Table, value: int, used: set[int], codes: Codes) -> Flags:
     """Sort the unused columns that mark some rows as bounds, or may do so in unknown codes."""
     flags = Flags()
-    suspects = [
-        at for at in range(len(table.names)) if at not in used and _may_flag(table, at, codes)
-    ]
-    rivals = set(headings.other_results(table, value)) - set(suspects)
+    unused = [at for at in range(len(table.names)) if at not in used]
+    suspects = [at for at in unused if _may_flag(table, at, codes)]
     is_general = headings.is_general_result(table.names[value])
+    only_result = is_general or not set(headings.other_results(table, value)) - set(suspects)
     for at in suspects:
         name, owners = table.names[at], headings.named_results(table, at, value)
-        named = headings.mentions(name, _FLAG_NAME)
-        marks = _meanings(table, at, codes)
-        signs = bool({"<", ">", "≤", "≥", "<=", ">="} & set(marks))
+        named, marks = headings.mentions(name, _FLAG_NAME), _meanings(table, at, codes)
+        remarks = is_general or _SIGNS & set(marks) or headings.mentions(name, _REMARK)
         # A column of "ND" under any other name is usually a substance that was never found.
         beside = abs(at - value) == 1 and table.labels(at).isna().any()
-        remarks = signs or is_general or headings.mentions(name, _REMARK)
         if (owners and value not in owners) or not (named or remarks or beside):
             flags.foreign.append(at)
             continue
-        strange = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, headings.RESULT)
-        strange -= set(headings.spaced_words(table.names[value]).split())
-        belongs = owners == [value] or is_general or not (rivals or (named and strange))
         if _answers(table, at, codes):
-            clear = not strange and _says_what_yes_means(name)
+            readable = _says_what_yes_means(name)
         else:
-            clear = named or (remarks and Mark.UNKNOWN not in marks.values())
-        (flags.certain if belongs and clear else flags.doubtful).append(at)
+            readable = named or (bool(remarks) and Mark.UNKNOWN not in marks.values())
+        belongs = (owners == [value] or only_result) and not _has_other_subject(table, at, value)
+        (flags.certain if readable and belongs else flags.doubtful).append(at)
     return flags
+
+
+def _has_other_subject(table: Table, position: int, value: int) -> bool:
+    """Whether a name speaks of something else than the value, as "odour detected" does."""
+    name = table.names[position]
+    words = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, headings.RESULT)
+    words -= set(spaced_words(table.names[value]).split())
+    if headings.mentions(name, _FLAG_NAME):
+        return bool(words)
+    others = (spaced_words(other) for at, other in enumerate(table.names) if at != position)
+    return any(words & set(other.split()) for other in others)
 
 
 def refuse_doubtful_flags(
@@ -118,15 +132,13 @@ def refuse_doubtful_flags(
         found = {marks[label] for label in table.labels(position).loc[unmarked].dropna().unique()}
         return bool(found & {*BOUNDS}) or (Mark.UNKNOWN in found and _has_codes(table, position))
 
-    def remedy(position: int) -> str:
-        option = typed("--flag", table.unique_name(position))
-        return f"If it belongs to {table.names[value]!r}, name it with flag= ({option})"
-
     nearest_first = sorted(flags.doubtful, key=lambda at: (abs(at - value), -at))
     for at in filter(flags_more, nearest_first):
+        option = typed("--flag", table.unique_name(at))
+        own = typed("--flag", table.unique_name(flags.certain[0]) if flags.certain else "none")
         raise InputError(
-            f"{table.path}: column {table.names[at]!r} seems to flag non-detects. {remedy(at)}; if "
-            "no column does, give flag='none' (--flag none)."
+            f"{table.path}: column {table.names[at]!r} seems to flag non-detects. If it belongs to "
+            f"{table.names[value]!r}, name it with flag= ({option}); if not, give {own}."
         )
     foreign = [repr(table.names[at]) for at in flags.foreign if flags_more(at)]
     note = f"Column {listing(foreign, 3)} seems to flag another substance, and was not used."
@@ -176,26 +188,25 @@ def _says_what_yes_means(name: str) -> bool:
 
 
 def _has_codes(table: Table, position: int) -> bool:
-    """Whether a column is named for qualifiers alone, and holds short codes or conditions."""
+    """Whether a column is named for the qualifiers of results, and holds codes or conditions."""
     name, labels = table.names[position], table.labels(position).cat.categories
-    if not headings.mentions(name, _FLAG_NAME) or headings.mentions(name, r"\b(quality|qa|qc)\b"):
+    if not headings.mentions(name, _FLAG_NAME) or headings.mentions(name, _NO_QUALIFIERS):
         return False
     if headings.mentions(name, "detection condition"):
         return True
-    is_limit = headings.mentions(name, headings.DETECTION_LIMIT)
+    # Numbers under a name such as "flag" or "detects" are more often grades or counts.
+    telling = _NUMBERED_QUALIFIERS if position in table.numeric else _LETTERED_QUALIFIERS
     short = all(re.fullmatch(r"\d\d?|\D{1,4}", code_key(label)) for label in labels)
-    about_results = headings.mentions(name, f"qualifier|qlf|remar|censor|detect|{headings.RESULT}")
-    plain = not headings.other_words(name, _QUALIFIER)
-    return short and not is_limit and (about_results or (plain and position not in table.numeric))
+    return short and headings.mentions(name, telling)
 
 
 def _may_flag(table: Table, position: int, codes: Codes) -> bool:
     name = table.names[position]
     named = headings.mentions(name, _FLAG_NAME)
     is_limit = headings.mentions(name, headings.DETECTION_LIMIT) and not _says_what_yes_means(name)
-    if not table.has_few_labels(position, 50):
-        return False
-    if position in table.numeric and (not named or is_limit):
+    if not table.has_few_labels(position) or (
+        position in table.numeric and (is_limit or not named)
+    ):
         return False
     labels, marks = table.labels(position), _meanings(table, position, codes)
     answers = {label for label in marks if code_key(label) in YES | NO}

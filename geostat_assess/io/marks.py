@@ -53,7 +53,7 @@ _PLAINLY_ABOVE = (
 )
 _ABOVE = rf"{_PLAINLY_ABOVE}|gt|above|(?:greater|more)(?: than)?|right.censored|grösser(?: als)?"
 _MEASURED = (
-    r"=|detect(?:ed)?|uncensored|measured|quantified|domaine de validit[eé]"
+    r"=|eq|detect(?:ed)?|uncensored|measured|quantified|domaine de validit[eé]"
     rf"|(?:r[eé]sultat )?(?:>|above){_LIMIT}"
 )
 _VOCABULARY = {

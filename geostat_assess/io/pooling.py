@@ -55,7 +55,10 @@ _SAMPLE_TYPE = r"(sampl?e?|activity|result|qc) type|\bqa ?qc\b"
 _QUALITY_CONTROL = r".*\b(blank|spike|surrogate)\b.*|[tefm]b|msd?|lcs|sur"
 _LEVELS = r"(top|sub) ?soil|(ober|unter)boden|shallow|deep|[\d.,]+ ?[-–] ?[\d.,]+ ?(c?m|ft)?"
 _OF_THE_WELL = r"well|total|drill|\bhole|fdep|brunnen|ausbau"
-_NOT_OF_THE_SAMPLE = rf"water|\b(gw|dtw|level|bedrock|reference|datum)\b|wasser|{headings.UNIT}"
+_NOT_OF_THE_SAMPLE = (
+    r"^(?!.*(sampl|probe|below)).*(water|wasser|\b(gw|dtw|level|bedrock)\b)"
+    rf"|\b(to (ground ?)?water|water level|reference)\b|{headings.UNIT}"
+)
 _CLASS = (
     r"use|cover|class|zone|type|soil|geolog|litho|aquifer|area|region|group|categor|source|status"
     r"|nutzung|exceed"
@@ -163,7 +166,9 @@ class Pooling:
 
     def _holds_substances(self, position: int) -> bool:
         # Beside a column "zinc", one of "main pollutant" describes the site.
-        if _names_substance(self.table.names[self.value]):
+        name = self.table.names[self.value]
+        is_specific = len(name) > 1 and not headings.is_general_result(name)
+        if _names_substance(name) or (is_specific and position in self._decided()):
             return False
         words = set() if position in self.covariates else self._words(position)
         known = sum(bool(re.fullmatch(_SUBSTANCES, word)) for word in words)

@@ -11,8 +11,8 @@ from geostat_assess.errors import InputError
 from geostat_assess.io import detection, numbers
 from geostat_assess.io.coordinates import is_stray
 from geostat_assess.io.flags import BOUNDS, Flags, find_flags, read_flags, refuse_doubtful_flags
-from geostat_assess.io.lines import name_lines, remark
-from geostat_assess.io.marks import EMPTY, Codes, Mark, split_marks
+from geostat_assess.io.lines import name_lines, remark, typed
+from geostat_assess.io.marks import Codes, Mark, code_key, split_marks
 from geostat_assess.io.tables import Table, as_labels
 from geostat_assess.io.units import limit_has_other_unit
 
@@ -117,7 +117,8 @@ class Records:
             self.flags = Flags([self.positions[FLAG]])
         elif self.seek_flags:
             self.flags = find_flags(table, value, set(self.positions.values()), self.codes)
-        self.columns[VALUE], own = split_marks(self.columns[VALUE], self._codes_of_values())
+        cells = self.columns[VALUE]
+        self.columns[VALUE], own = split_marks(cells, self._codes_of_values())
         sources = {table.names[value]: own}
         for at in self.flags.certain:
             marks, notes = read_flags(table, at, self.codes)
@@ -128,46 +129,51 @@ class Records:
         self.marks = detection.combine_marks(sources, table.path)
         unmarked = lines[self.marks < Mark.BELOW]
         self.notes += refuse_doubtful_flags(table, value, self.flags, unmarked, self.codes)
-        if EMPTY not in self.codes and not (self.marks == Mark.BELOW).any():
-            self._mark_empty_values()
+        if not (self.marks == Mark.BELOW).any():
+            self._mark_empty_values(cells)
         return own
 
     def _codes_of_values(self) -> Codes:
-        """A code such as 10 belongs to flags that are numbers, and must not touch a measured 10."""
-        if set(self.flags.certain) & set(self.table.numeric):
-            return {code: said for code, said in self.codes.items() if not _is_small_number(code)}
-        for code, said in self.codes.items():
-            if _is_small_number(code) and said in ("below", "above") and not self.flags.certain:
-                raise InputError(
-                    f"{self.table.path}: no column of flags was found for the code {code}. Name it "
-                    f'with flag= (--flag), or give such values a limit, as in --code "{code}=<0.5".'
-                )
-        numbered = [code for code in self.codes if _is_small_number(code) and self.flags.certain]
-        return {
-            code: said
-            for code, said in self.codes.items()
-            if code not in numbered or said[0] in "<>"
-        }
+        """A code such as 10 belongs to the flags, and must not touch a measured 10."""
+        numbered = {code for code in self.codes if code.isdigit() and len(code) <= 2}
+        if not set(self.flags.certain) & set(self.table.numeric):
+            numbered = {code for code in numbered if self.codes[code] in ("below", "above")}
+        if numbered and not self.flags.certain:
+            code = min(numbered)
+            raise InputError(
+                f"{self.table.path}: no column of flags was found for the code {code}. Name it "
+                f'with flag= (--flag), or give such values a limit, as in --code "{code}=<0.5".'
+            )
+        return {code: said for code, said in self.codes.items() if code not in numbered}
 
-    def _mark_empty_values(self) -> None:
-        """In a file that marks no non-detect otherwise, an empty value beside a limit is one."""
-        empty = numbers.is_missing(self.columns[VALUE]) & (self.marks < Mark.BELOW)
-        if not empty.any():
+    def _mark_empty_values(self, cells: pd.Series) -> None:
+        """In a file that marks no non-detect otherwise, an empty value beside a limit may be one.
+
+        It is taken for one if the user has named the column of limits.
+        """
+        missing = numbers.is_missing(cells) & (self.marks == Mark.NONE)
+        missing &= ~cells.isin([c for c in cells[missing].unique() if code_key(c) in self.codes])
+        if not missing.any():
             return
+        candidates = {} if LIMIT in self.columns else self._limit_candidates()
         if LIMIT in self.columns:
-            empty &= ~numbers.is_missing(self.columns[LIMIT])
+            missing &= ~numbers.is_missing(self.columns[LIMIT])
+            empty = missing & (cells == "").astype(bool)
             self.marks = self.marks.mask(empty, np.int8(Mark.BELOW))
             self.notes += remark("Empty values beside a limit were read as non-detects", empty)
-            return
-        candidates = self._limit_candidates()
-        for limits in candidates.values():
-            if (beside := empty & limits.notna()).any():
-                raise InputError(
-                    f"{self.where(VALUE)}, {name_lines(beside.index[beside])}: an empty value "
-                    "beside a detection limit may be a non-detect. "
-                    f"{detection.limit_remedy(self.table, candidates)} or, if these samples have "
-                    "no result, give codes={'empty': 'missing'} (--code empty=missing)."
-                )
+            unclear = missing & ~empty
+        else:
+            unclear = missing & np.any([limits.notna() for limits in candidates.values()], axis=0)
+        if unclear.any():
+            code = code_key(cells[unclear].iloc[0])
+            remedy = f"If so, give codes= ({typed('--code', f'{code}=below')})"
+            if cells[unclear].iloc[0] == "":
+                remedy = detection.limit_remedy(self.table, candidates)
+            raise InputError(
+                f"{self.where(VALUE)}, {name_lines(unclear.index[unclear])}: a missing value "
+                f"beside a detection limit may be a non-detect. {remedy} or, if these samples "
+                f"have no result, {typed('--code', f'{code}=missing')}."
+            )
 
     def _limit_candidates(self) -> dict[int, pd.Series]:
         used = {*self.positions.values(), *self.flags.certain}
@@ -238,7 +244,9 @@ class Records:
             self._read_numbers([])
         remedy = detection.limit_remedy(self.table, candidates if len(candidates) > 1 else [])
         if LIMIT in self.columns:
-            other_unit = limit_has_other_unit(self.table, self.positions[VALUE]).loc[stated.index]
+            other_unit = limit_has_other_unit(
+                self.table, self.positions[VALUE], self.positions[LIMIT]
+            ).loc[stated.index]
             limits = self.columns[LIMIT].mask(
                 numbers.is_placeholder(self.columns[LIMIT]) | other_unit
             )
@@ -287,10 +295,6 @@ class Records:
             self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
             self.columns = {key: column[~rows] for key, column in self.columns.items()}
             self.marks = self.marks[~rows]
-
-
-def _is_small_number(code: str) -> bool:
-    return code.isdigit() and len(code) <= 2
 
 
 def _role(key: Key) -> str:

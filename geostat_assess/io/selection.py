@@ -1,6 +1,6 @@
 """Keeping the rows of one substance, unit or depth, from a table with one row per result."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from geostat_assess.errors import InputError, suggestion
 from geostat_assess.io import headings, numbers
 from geostat_assess.io.detection import limit_columns
+from geostat_assess.io.flags import find_flags
 from geostat_assess.io.lines import name_lines, typed
 from geostat_assess.io.marks import Mark, split_marks
 from geostat_assess.io.names import as_number, fold, tidy
@@ -24,11 +25,10 @@ def checked_conditions(where: Conditions | None) -> dict[str, list[str]]:
         raise InputError(
             f"where must give each column its value, as in {{'unit': 'mg/l'}}, not {where!r}."
         )
-    conditions = {}
-    for name, cells in (where or {}).items():
-        several = isinstance(cells, Iterable) and not isinstance(cells, str)
-        conditions[name] = [tidy(cell) for cell in (cells if several else [cells])]  # type: ignore[union-attr]
-    return conditions
+    return {
+        name: [tidy(cell) for cell in np.ravel(np.array(cells, dtype=object))]
+        for name, cells in (where or {}).items()
+    }
 
 
 def label_key(name: str) -> Callable[[str], str]:
@@ -41,7 +41,8 @@ def label_key(name: str) -> Callable[[str], str]:
     def key(label: str) -> str:
         if is_unit(label):
             return unit_key(label)
-        text = label if len(label) <= 2 else fold(label)
+        text = label.rstrip(".")
+        text = text if len(text) <= 2 else fold(text)
         return as_number(text) if is_depth else text
 
     return key
@@ -60,7 +61,7 @@ def select_rows(table: Table, value: int, conditions: Mapping[str, list[str]]) -
             others = table.labels(position)[kept].dropna().unique()
             raise InputError(
                 f"{table.place(name)}: no row that meets the other conditions of where= (--where) "
-                f"has {' or '.join(map(repr, cells))}. {suggestion(cells[:1], others)}"
+                f"has {' or '.join(map(repr, cells))}. {suggestion(''.join(cells[:1]), others)}"
             )
         kept &= meets[position]
     for position in set(unit_columns(table, value)[0]) & set(meets):
@@ -98,6 +99,9 @@ def _refuse_lost_non_detects(unstated: Table, value: int, unit: int) -> None:
     lost = split_marks(cells, {})[1] == Mark.BELOW
     for limits in limit_columns(unstated, value, [value]).values():
         lost |= limits.notna() & numbers.is_missing(cells)
+    flags = find_flags(unstated, value, {value}, {})
+    for at in flags.certain + flags.doubtful:
+        lost |= unstated.labels(at).notna()
     if lost.any():
         raise InputError(
             f"{unstated.place(unstated.names[unit])}, {name_lines(lost.index[lost])}: non-detects "

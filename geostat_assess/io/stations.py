@@ -101,7 +101,7 @@ def _differ(wells: pd.Series, names: pd.Series, gaps: list[int]) -> bool:
 
 def _loose(name: str) -> str:
     """A well's name without its letter case, and without the zeros that a spreadsheet drops."""
-    return as_number(fold(name))
+    return as_number(fold(name).rstrip("."))
 
 
 def _naming_columns(table: Table, only_wells: bool) -> dict[int, set[str]]:

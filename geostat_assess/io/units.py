@@ -81,8 +81,11 @@ def stated_unit(table: Table, value: int) -> str | None:
     return table.units.get(value) or next(filter(is_unit, labels), None)
 
 
-def limit_has_other_unit(table: Table, value: int) -> pd.Series:
+def limit_has_other_unit(table: Table, value: int, limit: int) -> pd.Series:
     """The rows whose detection limit is stated in another unit than their value."""
+    in_header = [table.units.get(at) or _bracketed(table.names[at]) for at in (value, limit)]
+    if all(map(is_unit, in_header)):
+        return pd.Series(unit_key(in_header[0]) != unit_key(in_header[1]), table.lines)
     own, of_limit = unit_columns(table, value)
     named = [at for at in own if headings.mentions(table.names[at], headings.UNIT)]
     if not (named and of_limit):
@@ -92,6 +95,10 @@ def limit_has_other_unit(table: Table, value: int) -> pd.Series:
         for at in (named[0], of_limit[0])
     )
     return first.notna() & second.notna() & (first != second)
+
+
+def _bracketed(name: str) -> str:
+    return "".join(re.findall(r"[(\[](.*)[)\]]$", name))
 
 
 def _holds_units(table: Table, position: int) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.displayed_limits import with_displayed_limits
@@ -57,7 +57,7 @@ def _read_sheets(file: Path, raw: bytes, sheet: str | None) -> dict[str, tuple[R
                 names = [names[find_name(sheet, names, file, "sheet")]]
             for name in names:
                 cells = book.get_sheet_by_name(name, load_merged_cells=tells_merges)
-                if rows := cells.to_python(skip_empty_area=False):
+                if rows := cells.to_python(skip_empty_area=False, preserve_errors=True):
                     sheets[name] = rows, cells.merged_cell_ranges if tells_merges else []
     except (CalamineError, OSError) as error:
         raise InputError(
@@ -69,4 +69,6 @@ def _read_sheets(file: Path, raw: bytes, sheet: str | None) -> dict[str, tuple[R
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):  # missing, but unlike an empty cell never a non-detect
+        return "#N/A"
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -8,6 +8,7 @@ import pytest
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.samples import read_samples
+from geostat_assess.study.study_file import read_study
 
 CASES = Path(__file__).parent / "cases"
 
@@ -88,6 +89,12 @@ def test_depths_need_a_decision(name, value, column, top, depths):
     count = len(read(name, value, merge="mean").y)
     assert len(read(name, value, where={column: top}).y) == count / depths
     assert len(read(name, value, merge="maximum").y) == count / depths
+
+
+def test_a_study_file_that_states_the_mean_has_decided_about_depths(tmp_path):
+    keys = f"samples = '{CASES / 'two_depths.csv'}'\nvalue = 'v'\nthresholds = [50]\nout = '.'\n"
+    (tmp_path / "study.toml").write_text(f"command = 'map'\n{keys}merge = 'mean'\n", "utf-8")
+    assert len(read_study(tmp_path / "study.toml").read_samples().y) == 200
 
 
 @pytest.mark.parametrize(

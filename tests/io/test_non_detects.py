@@ -152,6 +152,7 @@ def test_a_number_among_the_flags_is_no_yes_and_touches_no_value(read):
         ("zinc;odour_detected", "1;no", "3;yes"),
         ("zinc;comment", "1;not detected", "3;turbid water"),
         ("zinc;lead_flag", "1;<", "3;"),
+        ("zinc;depth;depth_symbol", "1;2;>", "3;4;"),
     ],
 )
 def test_a_column_that_may_or_may_not_flag_the_value_is_refused(read, header, first, second):
@@ -164,6 +165,8 @@ def test_a_column_that_may_or_may_not_flag_the_value_is_refused(read, header, fi
     ("header", "first", "second"),
     [
         ("zinc;sample_type", "1;U", "3;D"),
+        ("zinc;operator", "1;AB", "3;CD"),
+        ("zinc;detects", "1;12", "3;4"),
         ("zinc;state", "1;ND", "3;SD"),
         ("zinc;quality_flag", "1;A", "3;B"),
         ("zinc;mercury", "1;<LOD", "3;<LOD"),
@@ -190,6 +193,14 @@ def test_an_empty_value_beside_a_limit_is_never_dropped_unasked(read):
     assert read(*rows, codes={"empty": "missing"}).left_out == {"no value": [2, 4]}
 
 
+def test_a_word_for_a_missing_value_is_no_empty_cell(read):
+    rows = "zinc;LOQ", "NA;0,5", "3;0,5"
+    with pytest.raises(InputError, match=r"--code na=below.*--code na=missing"):
+        read(*rows, limit="LOQ")
+    assert pairs(read(*rows, codes={"NA": "below"})) == [(0.5, True), (3, False)]
+    assert pairs(read(*rows, limit="LOQ", codes={"NA": "missing"})) == [(3, False)]
+
+
 def test_the_column_of_limits_is_found_if_there_is_one_that_can_be_meant(read):
     assert pairs(read("zinc;q;LOQ", "0,25;U;0,5", "3;;0,5")) == [(0.5, True), (3, False)]
     assert pairs(read("zinc;lead;lead_LOD;zinc_LOD", "ND;1;7;2"))[0] == (2, True)
@@ -204,6 +215,8 @@ def test_a_limit_in_another_unit_is_not_used(read):
     assert read(header, "ND;mg/l;1;mg/L", "3;mg/l;1;µg/l").y.tolist() == [1, 3]
     with pytest.raises(InputError, match=r"line 2: .*another unit"):
         read(header, "ND;mg/l;500;µg/l", "3;mg/l;500;µg/l")
+    with pytest.raises(InputError, match="another unit"):
+        read("zinc;LOQ (µg/l)\n;;mg/l;", "ND;500", "3;500")
 
 
 @pytest.mark.parametrize("digits", [1, 2, 3, 12])

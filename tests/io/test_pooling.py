@@ -61,6 +61,7 @@ def test_different_results_are_refused_until_one_is_chosen(read, column, factors
     ("column", "factors"),
     [
         ("Tiefe [m]", {"0,3": 1, "1,0": 1}),
+        ("Depth (m below ground level)", {"0.3": 1, "1": 1}),
         ("SAMP_TOP", {"0.30": 1, "1.00": 1}),
         ("well_depth", {"12": 1, "80": 1}),
         ("warstwa", {"0-30": 1, "30-60": 1}),
@@ -131,7 +132,7 @@ def test_only_the_unit_of_the_value_counts(read):
 
 
 def test_where_forgives_spelling_but_names_what_it_cannot_find(table):
-    rows = ["Co;mg/L;0,10;1", "CO;mg/l;0,1;2", "Co;MG/L;0,1;3", "Co;mg/l;2;4", "Na;g/l;2;5"]
+    rows = ["Co;mg/L;0,10;1", "CO;mg/l;0,1;2", "Co.;MG/L;0,1;3", "Co;mg/l;2;4", "Na;g/l;2;5"]
     body = "".join(f"{1000 + i};1000;{row}\n" for i, row in enumerate(rows))
     path = table(f"x;y;analyte;unit;depth;result\n{body}")
     where = {"Analyte": "Co", "unit": "mg/l", "depth": 0.1}
