@@ -38,13 +38,12 @@ _GENERAL = (
     r"\b(below|above|less|than|under|unter|lt|non|not|nicht|left|right|limit|quality|interpreted"
     r"|validator|reporting)\b|[<>]"
 )
-_NUMBERED_QUALIFIERS = r"qualifier|qlf|remar|censor\w* code|(result|value) flag"
-_LETTERED_QUALIFIERS = (
-    rf"{_NUMBERED_QUALIFIERS}|censor|detect|vorzeichen|limietsymbool|^(lab )?(flags?|q|qual)$"
-)
+_NUMBERED_QUALIFIERS = r"qualifier|qlf|remar|^cens\w*( code| flag)?$|(result|value) flag"
+_LETTERED_QUALIFIERS = rf"{_NUMBERED_QUALIFIERS}|censor|detect|vorzeichen|limietsymbool"
 _NO_QUALIFIERS = r"\b(quality|qa|qc)\b"
+_ABBREVIATIONS = r"n[./]? ?[dn]\.?|b\.?d\.?l\.?|b?lo[dq]"
 _SIGNS = {"<", ">", "≤", "≥", "<=", ">="}
-_REMARK = r"remark|comment|\bnotes?\b|status|hinweis|bemerkung|opmerking"
+_REMARK = r"\w*(remark|comment|\bnotes?\b|status|hinweis|bemerkung|opmerking)\w*"
 _SAYS_DETECTED = r"detect|\bdetf?\b|quantif|nachgewiesen|above|uncensored|>"
 _SAYS_BELOW = r"\bno[nt]|undet|unquant|nicht|below|under|unter|less|<|\bcens|\b(nd|bdl|lt)\b"
 _SAYS_ABOVE = r"\b(right|upper) cens|greater|\bgt\b|(above|over) (range|upper)"
@@ -94,29 +93,55 @@ def find_flags(table: Table, value: int, used: set[int], codes: Codes) -> Flags:
     is_general = headings.is_general_result(table.names[value])
     only_result = is_general or not set(headings.other_results(table, value)) - set(suspects)
     for at in suspects:
-        name, owners = table.names[at], headings.named_results(table, at, value)
-        named, marks = headings.mentions(name, _FLAG_NAME), _meanings(table, at, codes)
-        remarks = is_general or _SIGNS & set(marks) or headings.mentions(name, _REMARK)
-        # A column of "ND" under any other name is usually a substance that was never found.
-        beside = abs(at - value) == 1 and table.labels(at).isna().any()
-        if (owners and value not in owners) or not (named or remarks or beside):
+        owners = headings.named_results(table, at, value)
+        speaks = _speaks_for_itself(table, at, codes)
+        if owners and value not in owners:
             flags.foreign.append(at)
-            continue
-        if _answers(table, at, codes):
-            readable = _says_what_yes_means(name)
+        elif (
+            speaks
+            and (owners == [value] or only_result)
+            and not _has_other_subject(table, at, value)
+        ):
+            flags.certain.append(at)
+        elif speaks or is_general or not _may_be_substance(table, at, value, codes):
+            flags.doubtful.append(at)
         else:
-            readable = named or (bool(remarks) and Mark.UNKNOWN not in marks.values())
-        belongs = (owners == [value] or only_result) and not _has_other_subject(table, at, value)
-        (flags.certain if readable and belongs else flags.doubtful).append(at)
+            flags.foreign.append(at)
     return flags
+
+
+def _speaks_for_itself(table: Table, position: int, codes: Codes) -> bool:
+    """Whether a column's name and labels leave no doubt that it holds flags, and what they mean."""
+    name, marks = table.names[position], _meanings(table, position, codes)
+    if _answers(table, position, codes):
+        return _says_what_yes_means(name)
+    if headings.mentions(name, _FLAG_NAME):
+        return True
+    bounds = [label for label, mark in marks.items() if mark in BOUNDS]
+    told = _SIGNS & set(bounds) or (_is_remark(name) and all(map(_is_spelled_out, bounds)))
+    return bool(told) and Mark.UNKNOWN not in marks.values()
+
+
+def _may_be_substance(table: Table, position: int, value: int, codes: Codes) -> bool:
+    """A column of nothing but "ND" is usually a substance that was never found."""
+    name, marks = table.names[position], _meanings(table, position, codes)
+    if headings.mentions(name, _FLAG_NAME) or _is_remark(name) or _SIGNS & set(marks):
+        return False
+    beside = abs(position - value) == 1 and table.labels(position).isna().any()
+    return not beside and not {Mark.NONE, Mark.MEASURED} & set(marks.values())
+
+
+def _is_spelled_out(label: str) -> bool:
+    """As "n.d." is, but not "U", which also stands for upgradient, undisturbed or urban."""
+    return is_plain_bound(label) or bool(re.fullmatch(_ABBREVIATIONS, code_key(label)))
 
 
 def _has_other_subject(table: Table, position: int, value: int) -> bool:
     """Whether a name speaks of something else than the value, as "odour detected" does."""
     name = table.names[position]
-    words = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, headings.RESULT)
+    words = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, _REMARK, headings.RESULT)
     words -= set(spaced_words(table.names[value]).split())
-    if headings.mentions(name, _FLAG_NAME):
+    if headings.mentions(name, f"{_FLAG_NAME}|{_REMARK}"):
         return bool(words)
     others = (spaced_words(other) for at, other in enumerate(table.names) if at != position)
     return any(words & set(other.split()) for other in others)
@@ -146,7 +171,20 @@ def refuse_doubtful_flags(
 
 
 def _own_codes(name: str, codes: Codes) -> Codes:
-    return {**_SANDRE, **codes} if headings.mentions(name, "remarque|^(cd )?rq ana") else codes
+    """The user's codes, and those that are usual under this name."""
+    if headings.mentions(name, "remarque|^(cd )?rq ana"):
+        return {**_SANDRE, **codes}
+    return (
+        {"left": "below", "right": "above", **codes} if headings.mentions(name, "cens") else codes
+    )
+
+
+def _is_remark(name: str) -> bool:
+    """Whether a name speaks of remarks, or of nothing in particular, as "result type" does."""
+    worded = not name.startswith("column ") and not headings.other_words(name, headings.RESULT)
+    return headings.mentions(name, _REMARK) or (
+        worded and not headings.mentions(name, "samp|name|id")
+    )
 
 
 def _answers(table: Table, position: int, codes: Codes) -> set[str]:
@@ -194,10 +232,19 @@ def _has_codes(table: Table, position: int) -> bool:
         return False
     if headings.mentions(name, "detection condition"):
         return True
+    if not all(re.fullmatch(r"-?\d\d?|\D{1,4}", code_key(label)) for label in labels):
+        return False
     # Numbers under a name such as "flag" or "detects" are more often grades or counts.
-    telling = _NUMBERED_QUALIFIERS if position in table.numeric else _LETTERED_QUALIFIERS
-    short = all(re.fullmatch(r"\d\d?|\D{1,4}", code_key(label)) for label in labels)
-    return short and headings.mentions(name, telling)
+    if position in table.numeric:
+        return headings.mentions(name, _NUMBERED_QUALIFIERS)
+    subject = headings.other_words(name, _QUALIFIER)
+    measured = (set(spaced_words(table.names[at]).split()) for at in table.numeric)
+    of_a_result = headings.mentions(name, r"\b(flags?|q|qual)\b") and any(
+        map(subject.issubset, measured)
+    )
+    return (
+        of_a_result or headings.mentions(name, _LETTERED_QUALIFIERS) or _says_what_yes_means(name)
+    )
 
 
 def _may_flag(table: Table, position: int, codes: Codes) -> bool:
@@ -216,6 +263,9 @@ def _may_flag(table: Table, position: int, codes: Codes) -> bool:
         return bool(bounds if known else bounds - answers or _has_codes(table, position))
     if any(re.fullmatch(r"[<>]? ?[\d.,]+", label) for label in marks):
         return False
+    if any(map(_is_spelled_out if _is_remark(name) else is_plain_bound, bounds)):
+        return True
     # Letters in every row, such as U and D for undisturbed and disturbed, are labels.
-    like_flags = labels.isna().any() or {"=", "j", "detected", "nd"} & set(map(code_key, marks))
-    return any(map(is_plain_bound, bounds)) or bool(known and bounds - answers and like_flags)
+    keys = set(map(code_key, marks))
+    like_flags = labels.isna().any() or keys & {"=", "j", "detected"} or keys == {"nd", "d"}
+    return bool(known and bounds - answers and like_flags)

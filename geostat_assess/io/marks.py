@@ -142,10 +142,11 @@ def split_marks(cells: pd.Series, codes: Codes) -> tuple[pd.Series, pd.Series]:
     number = pc.struct_field(parts, "number").fill_null("")
     found, alone = np.maximum(before, after), np.array(pc.equal(number, ""))
     contrary = (np.minimum(before, after) == Mark.BELOW) & (found == Mark.ABOVE)
-    # A word such as "detected" is no result, and a letter before a number makes a name.
-    unclear = (found <= Mark.MEASURED) & (
-        alone | np.array(pc.match_substring_regex(texts, r"^\pL"))
-    )
+    # A word such as "detected" is no result, a letter before a number makes a name, and brackets
+    # or an asterisk point to a footnote that may say anything.
+    named = np.array(pc.match_substring_regex(texts, r"^\pL"))
+    estimated = np.array(pc.match_substring_regex(texts, r"^[\d.,]+ ?[JED][+-]?$"))
+    unclear = np.where(found == Mark.NONE, ~estimated, (found == Mark.MEASURED) & (alone | named))
     known = (found != Mark.UNKNOWN) & ~contrary & ~unclear
     marks[worded] = np.where(known, found, Mark.NONE)
     bare = pc.replace_with_mask(

@@ -1,6 +1,6 @@
 """Text cells to numbers: decimal marks, and codes for missing values."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -120,12 +120,13 @@ def ambiguity(cell: pd.Series, where: str) -> InputError:
     )
 
 
-def require_numbers(both: pd.DataFrame, where: str, remedy: str) -> None:
-    """Refuse cells that are no number under either decimal mark."""
+def require_numbers(both: pd.DataFrame, where: str, remedy: Callable[[str], str]) -> None:
+    """Refuse cells that are no number under either decimal mark, with the first one's remedy."""
     wrong = both.text[unreadable(both)]
     if len(wrong):
         raise InputError(
-            f"{where}, {name_lines(wrong.index)}: {wrong.iloc[0][:40]!r} is not a number. {remedy}"
+            f"{where}, {name_lines(wrong.index)}: {wrong.iloc[0][:40]!r} is not a number. "
+            + remedy(wrong.iloc[0][:80])
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -193,7 +194,7 @@ class Records:
         marks = self._decimal_marks.union(*map(numbers.decimal_marks, read.values()))
         self._decimal_marks = marks or ({"."} if self.table.delimiter == "," else set())
         for key, both in read.items():
-            numbers.require_numbers(both, self.where(key), _remedy(key))
+            numbers.require_numbers(both, self.where(key), partial(_remedy, key))
             self.columns[key] = self._settle(both).reindex(self.marks.index)
 
     def _settle(self, both: pd.DataFrame) -> pd.Series:
@@ -250,6 +251,8 @@ class Records:
             limits = self.columns[LIMIT].mask(
                 numbers.is_placeholder(self.columns[LIMIT]) | other_unit
             )
+            if not (self.marks == Mark.BELOW).any():
+                self._mark_substitutes(limits)
             self.columns[VALUE], notes = detection.apply_limits(
                 self.columns[VALUE], limits, self.marks, stated
             )
@@ -257,6 +260,15 @@ class Records:
             if (other_unit & ~(self.columns[VALUE] > 0)).any():
                 remedy = "Its limit is stated in another unit than the value: convert it"
         detection.require_limits(self.columns[VALUE], self.marks, cells, self.where(VALUE), remedy)
+
+    def _mark_substitutes(self, limits: pd.Series) -> None:
+        """In a file that marks no non-detect, 0 stands for one, or half the limit throughout."""
+        values = self.columns[VALUE]
+        below = (values >= 0) & (values < limits) & (self.marks == Mark.NONE)
+        halved = below.sum() >= 3 and np.allclose(2 * values[below], limits[below], atol=0)
+        found = below if halved else below & (values == 0)
+        self.marks = self.marks.mask(found, np.int8(Mark.BELOW))
+        self.notes += remark("Values of 0 or half their limit were read as non-detects", found)
 
     def _needed_limits(self, stated: pd.Series) -> dict[int, pd.Series]:
         """The columns that may hold the limits, if a flagged value is empty, 0 or half of one."""
@@ -301,12 +313,14 @@ def _role(key: Key) -> str:
     return repr(key) if isinstance(key, str) else "coordinate" if key in (X, Y) else key.value
 
 
-def _remedy(key: Key) -> str:
-    if key in (VALUE, LIMIT):
+def _remedy(key: Key, cell: str) -> str:
+    if key == VALUE:
         return (
             "Write the number alone, or a non-detect as in <0.5. If it is a code, say what it "
-            "means with codes= (--code CODE=below, above, measured or missing)."
+            f"means with codes= ({typed('--code', f'{cell}=missing')}, or below, or above)."
         )
+    if key == LIMIT:
+        return "Write the limit as a number alone, or empty the cell."
     if key in (X, Y):
         return "Write coordinates as plain numbers (decimal degrees), or empty the cell."
     return "Correct it, or name the column in categorical= (--categorical on the command line)."

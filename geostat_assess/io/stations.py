@@ -55,48 +55,40 @@ def split_side_by_side(table: Table, value: int) -> tuple[Table, Table, str] | N
 
     The sign of it is that the wells are listed twice, in another order beside the coordinates.
     """
-    axes = list(table.points or ())
-    positions = range(len(table.names))
+    axes = table.points or ()
     between = range(min(value, max(axes)) + 1, max(value, min(axes)))
-    if not between or min(axes) < value < max(axes):
-        return None
-    gaps = [at for at in between if not table.column(at).str.len().any()]
-    gaps = [at for at in gaps if table.names[at].startswith("column ")]
-    for cut in gaps[:1] or [
-        at for at in between if headings.mentions(table.names[at], headings.WELL)
-    ]:
-        left, right = positions[:cut], positions[cut + bool(gaps) :]
-        own, other = (left, right) if value < cut else (right, left)
-        results = table.only(own)
-        stations = replace(table.only(other), points=(axes[0] - other[0], axes[1] - other[0]))
+    unnamed = [at for at in between if table.names[at].startswith("column ")]
+    gaps = [at for at in unnamed if table.labels(at).isna().all()]
+    wells = [at for at in between if headings.mentions(table.names[at], headings.WELL)]
+    for cut in gaps[:1] or wells:
+        left, right = range(cut), range(cut + bool(gaps), len(table.names))
+        results, stations = map(table.only, (left, right) if value < cut else (right, left))
         keys = _best_keys(results, stations, only_wells=not gaps)
-        if keys is None or not _differ(results.labels(keys[0]), stations.labels(keys[1]), gaps):
+        if keys is None:
             continue
-        if not gaps:
+        well, listed = results.labels(keys[0]), stations.labels(keys[1])
+        disagree = _disagree(well, listed)
+        if gaps and disagree.any():
+            names = [*stations.names[: keys[1]], str(well.name), *stations.names[keys[1] + 1 :]]
+            filled = np.any([results.column(at) != "" for at in range(len(results.names))], axis=0)
+            results = results.take(np.flatnonzero(filled))
+            return results, replace(stations, names=names), results.unique_name(keys[0])
+        if (disagree & listed.notna()).sum() > listed.count() / 2:
             raise InputError(
-                f"{table.path} seems to hold two tables side by side: {results.names[keys[0]]!r} "
-                f"and {stations.names[keys[1]]!r} list the same wells in different rows. Put an "
-                "empty column between them, or give the coordinates as a file of their own with "
-                f"stations= (--stations FILE {typed('--well', results.names[keys[0]])})."
+                f"{table.path} seems to hold two tables side by side: {well.name!r} and "
+                f"{listed.name!r} list the same wells in different rows. Put an empty column "
+                "between them, or give the coordinates as a file of their own with stations= "
+                f"(--stations FILE {typed('--well', str(well.name))})."
             )
-        filled = np.any([results.column(at) != "" for at in range(len(own))], axis=0)
-        located = stations.only([keys[1], *(at for at in range(len(other)) if at != keys[1])])
-        located = replace(
-            located,
-            names=[results.names[keys[0]], *located.names[1:]],
-            points=tuple(at + (at < keys[1]) for at in stations.points or ()),  # type: ignore[arg-type]
-        )
-        return results.take(np.flatnonzero(filled)), located, results.unique_name(keys[0])
     return None
 
 
-def _differ(wells: pd.Series, names: pd.Series, gaps: list[int]) -> bool:
-    """Without an empty column between them, the two must disagree in most rows."""
+def _disagree(wells: pd.Series, listed: pd.Series) -> pd.Series:
+    """The rows whose well is not the one that is listed beside it."""
     first, second = (
-        column.astype(object).map(_loose, na_action="ignore") for column in (wells, names)
+        names.astype(object).map(_loose, na_action="ignore") for names in (wells, listed)
     )
-    disagree = first.notna() & (first != second)
-    return bool(disagree.any() if gaps else (disagree & second.notna()).sum() > second.count() / 2)
+    return first.notna() & (first != second)
 
 
 def _loose(name: str) -> str:
@@ -180,7 +172,7 @@ def _coordinate(stations: Table, position: int, rows: np.ndarray, decimal: str |
     cells = cells[~numbers.is_missing(cells)]
     both = numbers.read_both_ways(cells, stations.is_stored(position, cells.index))
     where = stations.place(cells.name)
-    numbers.require_numbers(both, where, "Write coordinates as plain numbers.")
+    numbers.require_numbers(both, where, lambda _: "Write coordinates as plain numbers.")
     read = numbers.settle_numbers(both, where, decimal, ["."] * (stations.delimiter == ","))
     return pa.array(read.reindex(stations.lines), from_pandas=True).cast(pa.large_string())
 

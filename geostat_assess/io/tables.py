@@ -100,13 +100,14 @@ class Table:
 
     def only(self, positions: Sequence[int]) -> "Table":
         """The table of some columns."""
+        axes = [positions.index(at) for at in self.points or () if at in positions]
         return replace(
             self,
             names=[self.names[at] for at in positions],
             cells=[self.cells[at] for at in positions],
             stored=[self.stored[at] for at in positions if self.stored],
             units={new: self.units[at] for new, at in enumerate(positions) if at in self.units},
-            points=None,
+            points=(axes[0], axes[1]) if len(axes) == 2 else None,
         )
 
     def with_cells(self, position: int, cells: pa.Array) -> "Table":

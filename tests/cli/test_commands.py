@@ -179,7 +179,10 @@ def test_map_passes_its_options_on(invoke, meuse, tmp_path):
 )
 def test_a_mistake_exits_with_status_2_and_one_message(invoke, tmp_path, mistake, said):
     words = [word.format(**FILES) for word in mistake.split()]
-    result = invoke("map", *DATA, "--out", tmp_path / "out", *words)
+    data = list(DATA)
+    if words[0] in ("--value", "--crs"):
+        data[data.index(words[0]) + 1], words = words[1], []
+    result = invoke("map", *data, "--out", tmp_path / "out", *words)
     assert result.exit_code == 2
     assert said in result.stderr
     assert result.stderr.count("Error") == 1

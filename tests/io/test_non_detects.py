@@ -30,6 +30,9 @@ def pairs(samples):
         ("below_detection", "yes", ""),
         ("DETECT_FLAG", "N", "Y"),
         ("detected", "0", "1"),
+        ("censoring", "left", "none"),
+        ("code", "ND", "D"),
+        ("result_type", "non-detect", "detect"),
     ],
 )
 def test_flags_are_read_and_never_ignored(read, name, below, above):
@@ -110,7 +113,9 @@ def test_a_cell_says_non_detect_in_many_ways(read, cell):
     assert pairs(samples) == [(0.5, True), (3, False), (0.5, False)]
 
 
-@pytest.mark.parametrize("cell", ["<0.5 mg/l", "0.5<", "<>0.5", "1-2", "E5", "detected", "5 R"])
+@pytest.mark.parametrize(
+    "cell", ["<0.5 mg/l", "0.5<", "<>0.5", "1-2", "E5", "detected", "5 R", "(0.5)", "0.5*"]
+)
 def test_a_cell_with_unknown_text_is_refused(read, cell):
     with pytest.raises(InputError, match=r"line 2: .* is not a number.*--code"):
         read("zinc", cell, "3")
@@ -132,6 +137,20 @@ def test_users_explain_codes_that_are_not_known(read):
         read(*rows, codes={"K": "low"})
 
 
+@pytest.mark.parametrize(("name", "code"), [("zinc_flag", "K"), ("<LOQ", "x"), ("cens", "-1")])
+def test_an_unknown_code_under_a_telling_name_is_never_a_measurement(read, name, code):
+    rows = f"zinc;{name}", f"1;{code}", "3;"
+    with pytest.raises(InputError, match=f"--code {code}=below"):
+        read(*rows)
+    assert pairs(read(*rows, codes={code: "below"})) == [(1, True), (3, False)]
+
+
+def test_substitutes_beside_a_named_limit_are_non_detects(read):
+    assert pairs(read("zinc;lod", "0;1", "0,5;1", limit="lod")) == [(1, True), (0.5, False)]
+    halved = read("zinc;lod", "0,5;1", "1;2", "0,5;1", "1;1", limit="lod")
+    assert pairs(halved) == [(1, True), (2, True), (1, True), (1, False)]
+
+
 def test_a_number_among_the_flags_is_no_yes_and_touches_no_value(read):
     rows = "zinc;remark_code", "10;1", "2;10"
     for codes in [{}, {"10": "below"}]:
@@ -150,6 +169,8 @@ def test_a_number_among_the_flags_is_no_yes_and_touches_no_value(read):
         ("zinc;flag", "1;1", "3;0"),
         ("zinc;below_limit", "1;yes", "3;no"),
         ("zinc;odour_detected", "1;no", "3;yes"),
+        ("zinc;remark", "1;bdl", "3;fine"),
+        ("zinc;finding", "1;ND", "3;D"),
         ("zinc;comment", "1;not detected", "3;turbid water"),
         ("zinc;lead_flag", "1;<", "3;"),
         ("zinc;depth;depth_symbol", "1;2;>", "3;4;"),
@@ -178,6 +199,17 @@ def test_a_column_that_may_or_may_not_flag_the_value_is_refused(read, header, fi
 def test_labels_and_other_substances_are_no_flags(table, header, first, second):
     path = table(f"x;y;{header}\n1000;1000;{first}\n2000;1000;{second}\n")
     assert pairs(read_samples(path, header.split(";")[0])) == [(1, False), (3, False)]
+
+
+def test_a_column_of_results_does_not_claim_every_label(table):
+    def read(name, first, second):
+        text = f"x,y,result,{name}\n1000,1000,1,{first}\n2000,1000,3,{second}\n"
+        return read_samples(table(text), "result")
+
+    assert not read("state", "ND", "ND").censored.any()
+    for column in [("type", "U", ""), ("coliforms", "not detected", "detected")]:
+        with pytest.raises(InputError, match=f"'{column[0]}' seems to flag"):
+            read(*column)
 
 
 def test_a_flag_far_down_a_long_table_is_found(read):
