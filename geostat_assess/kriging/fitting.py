@@ -30,6 +30,7 @@ FIXED_TRANSFORMS: dict[str, Transform] = {
 }
 _SKETCHES, _ROUNDS = 4, 10
 _SETTLED = 0.02  # change of the scores and of the log semivariance in a round
+_LONGEST_STEP = 2.0  # factor by which a round may change the size of the variogram
 
 
 @dataclass
@@ -122,10 +123,29 @@ class JointFit:
         for sketch, rounds in ((True, 0 if pilot else _SKETCHES), (False, _ROUNDS)):
             for _ in range(rounds):
                 before = self._state()
-                self.variogram = self.given or self.fitter.fit(self.observations(), sketch)
+                self.variogram = self.given or self._next_variogram(sketch)
                 self._update_transform()
                 if np.abs(self._state() - before).max() < _SETTLED:
                     break
+
+    def _next_variogram(self, sketch: bool) -> Variogram:
+        """Fit the variogram to the scores as they stand.
+
+        Pseudo-observations hold only near the variance that they were settled under, and a fit to
+        few of them can lose the sill altogether. The spline can take any scale, so under it the
+        variogram's size moves in limited steps.
+        """
+        observations = self.observations()
+        found = self.fitter.fit(observations, sketch)
+        if not (isinstance(self.family, Spline) and observations.noise.any()) or self.fitter.fixed:
+            return found
+        change = self._semivariances(found)[-1] / self._semivariances(self.variogram)[-1]
+        return found.rescaled(variance=np.clip(change, 1 / _LONGEST_STEP, _LONGEST_STEP) / change)
+
+    def _semivariances(self, variogram: Variogram) -> np.ndarray:
+        """From a hundredth to a third of the samples' diagonal."""
+        lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
+        return variogram.semivariance(*lags.T)
 
     def observations(self) -> Observations:
         """The scores and pseudo-observations as they stand."""
@@ -143,8 +163,7 @@ class JointFit:
     def _state(self) -> np.ndarray:
         """What must stop changing, free of the scale that transform and variogram can trade."""
         scores = Evidence.of(self.training, self.transform).plain.values
-        lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
-        semivariance = self.variogram.semivariance(*lags.T)
+        semivariance = self._semivariances(self.variogram)
         variance = max(scores.var(), semivariance[-1])
         return np.r_[(scores - scores.mean()) / variance**0.5 / 2, np.log(semivariance / variance)]
 

@@ -84,7 +84,9 @@ def _informative(known: Intervals) -> np.ndarray:
 def _stretches(centres: np.ndarray, tied: np.ndarray) -> np.ndarray:
     """Where each distinct value starts and ends on the axis: (values, 2)."""
     alone = len(centres) == 1
-    ends = centres + np.arange(-1, 2) if alone else np.pad(centres, 1, "reflect", reflect_type="odd")
+    ends = (
+        centres + np.arange(-1, 2) if alone else np.pad(centres, 1, "reflect", reflect_type="odd")
+    )
     halfway = (ends[1:] + ends[:-1]) / 2
     return np.where(tied[:, None], np.c_[halfway[:-1], halfway[1:]], centres[:, None])
 
