@@ -12,7 +12,6 @@ from sklearn.metrics import brier_score_loss
 import geostat_assess as ga
 from benchmarks import data, truths
 from benchmarks.harness import gstat
-from geostat_assess.validation.answers import crps
 
 THRESHOLD, TRAINING, SPLITS = 50, 1_200, 5
 SURVEYS = {
@@ -77,7 +76,7 @@ def against_gstat(X, y, targets, truth):
     return {
         "RMSE": np.sqrt(np.mean((model.predict(targets) - truth) ** 2)),
         "RMSE gstat": np.sqrt(np.mean((mean - truth) ** 2)),
-        "CRPS": crps(model.predictive(targets), truth).mean(),
+        "CRPS": model.distribution(targets, at_fitted_parameters=True).crps(truth).mean(),
         "CRPS gstat": np.mean(
             sd * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
         ),

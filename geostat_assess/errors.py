@@ -1,5 +1,6 @@
 """The error for bad input, and the pieces that its messages share."""
 
+import math
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -55,3 +56,9 @@ def require_positive(argument: str, value: object, *, or_zero: bool = False) -> 
     if not (0 < number < float("inf") or (or_zero and number == 0)):
         bound = "of at least 0" if or_zero else "above 0"
         raise InputError(f"{argument} must be a finite number {bound}, not {value!r}.")
+
+
+def require_threshold(threshold: object, argument: str = "threshold") -> None:
+    """Refuse anything but one finite number."""
+    if not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise InputError(f"{argument} must be one finite number, not {threshold!r}.")

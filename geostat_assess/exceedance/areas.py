@@ -6,8 +6,8 @@ from scipy.special import betaincinv
 
 from geostat_assess.exceedance.support import Support
 from geostat_assess.exceedance.zones import Zones
-from geostat_assess.kriging.declustering import likelihood_weights
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.samples.declustering import likelihood_weights
 
 
 def area_table(
@@ -38,7 +38,7 @@ def area_table(
 
 
 def with_missed_hot_spots(
-    drawn: np.ndarray, zones: Zones, units: Support, model: KrigingModel, threshold: float
+    drawn: np.ndarray, zones: Zones, units: Support, model: RandomField, threshold: float
 ) -> tuple[np.ndarray, list[str]]:
     """The (realisations, zones) areas, with room for what no sample hit, and a note if that is so.
 
@@ -46,7 +46,7 @@ def with_missed_hot_spots(
     however far below the threshold they are. Only their number does. So the upper half of the areas
     is at least that of Jeffreys' distribution for a count of 0 in n.
     """
-    training = model.training_
+    training = model.survey_
     exceeding = training.intervals.exceeding(threshold)
     if units.name != "point" or (exceeding == 1).any() or not (exceeding == 0).any():
         return drawn, []

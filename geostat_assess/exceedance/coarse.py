@@ -20,11 +20,11 @@ from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.storage import WINDOW_CELLS
 from geostat_assess.grid.tables import as_column, layer
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.realizations import Targets
 from geostat_assess.parallel import slices
-from geostat_assess.simulation.batches import Batch, Targets
-from geostat_assess.simulation.conditional import reduce_realizations, require_cells
-from geostat_assess.simulation.unconditional import THIN
+from geostat_assess.samplers.unconditional import THIN
+from geostat_assess.simulation.conditional import Batch, reduce_realizations, require_cells
 
 MOST_IN_FULL, _COARSE_CELLS = 2_500_000, 1_000_000
 _NODES_PER_CELL = 4  # nodes of the surrounding lattice that cost as much as one assessed cell
@@ -91,7 +91,7 @@ class CoarseGrid:
         """The exceeding cells of each zone, if each had the probability of its target."""
         return self.membership @ (self.counts @ probability)
 
-    def draw(self, model: KrigingModel, thresholds: list[float], draws: Draws) -> np.ndarray:
+    def draw(self, model: RandomField, thresholds: list[float], draws: Draws) -> np.ndarray:
         """(thresholds, realisations, zones) numbers of exceeding cells."""
         counts, membership = self.counts, self.membership
 
@@ -99,7 +99,7 @@ class CoarseGrid:
             luck = [stream.standard_normal(counts.shape[0]) for stream in batch.streams]
             areas = np.empty((len(thresholds), len(numbers), membership.shape[0]))
             for own, threshold in zip(areas, thresholds, strict=True):
-                for row, shares in enumerate(batch.shares(threshold)):
+                for row, shares in enumerate(batch.drawn.shares(threshold)):
                     spread = np.sqrt(counts @ (shares * (1 - shares)))
                     own[row] = membership @ (counts @ shares + spread * luck[row])
             return numbers, areas

@@ -12,16 +12,15 @@ from geostat_assess.exceedance.mapping import checked_thresholds
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.grid.storage import read_windows
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.models.inverse_distance import InverseDistance
 from geostat_assess.models.nearest import NearestNeighbor
-from geostat_assess.simulation.conditional import require_kriging
 
 _METHODS = ["voronoi", "idw", "kriging"]
 
 
 def contrast_areas(
-    model: KrigingModel,
+    model: RandomField,
     grid: xr.Dataset,
     thresholds: Sequence[float],
     prediction: xr.DataArray | None = None,
@@ -32,8 +31,8 @@ def contrast_areas(
     and overstate that above a low one, and none has an interval. Non-detects count as their limits
     in the first two. `prediction` is the model's own map, if that is at hand.
     """
-    require_kriging(model)
-    cells, training = Cells.of(grid, model), model.training_
+    require_random_field(model)
+    cells, training = Cells.of(grid, model), model.survey_
     samples = training.locations.points, training.intervals.values
     thresholds = checked_thresholds(thresholds)
     models = [m.fit(*samples) for m in (NearestNeighbor(), InverseDistance())]

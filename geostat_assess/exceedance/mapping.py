@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.errors import InputError
+from geostat_assess.errors import InputError, require_threshold
 from geostat_assess.exceedance.areas import area_table, with_missed_hot_spots
 from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening, stride_for
-from geostat_assess.exceedance.focus import focused, require_focus
 from geostat_assess.exceedance.notes import focus_notes, threshold_notes, undecided_caveat
 from geostat_assess.exceedance.probabilities import PointChances, block_chances
 from geostat_assess.exceedance.ranking import Ranking, cutoff_of
@@ -21,9 +20,8 @@ from geostat_assess.exceedance.tally import Draws, Tally, tally
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import metres_per_unit
-from geostat_assess.kriging.predictive import require_threshold
-from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.conditional import require_draws, require_kriging
+from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.simulation.conditional import require_draws
 
 
 class _Assessment(NamedTuple):
@@ -34,7 +32,7 @@ class _Assessment(NamedTuple):
 
 
 def map_exceedance(
-    model: KrigingModel,
+    model: RandomField,
     grid: xr.Dataset,
     threshold: float,
     realizations: int = 500,
@@ -102,7 +100,7 @@ def map_exceedance(
 
 
 def map_exceedances(
-    model: KrigingModel,
+    model: RandomField,
     grid: xr.Dataset,
     thresholds: Sequence[float],
     realizations: int = 500,
@@ -120,7 +118,7 @@ def map_exceedances(
     require_support(support)
     require_options(realizations, seed, focus, region, level)
     require_coarsening(coarsen, is_point(support))
-    require_kriging(model)
+    require_random_field(model)
     draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
     cells = Cells.of(grid, model)
     stride, zones = stride_for(cells.assessed, coarsen, is_point(support)), Zones.of(grid, cells)
@@ -129,13 +127,13 @@ def map_exceedances(
     units = Support.of(support, cells, model, coarse.targets if coarse else None, side)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
-    original, table = model, units.targets.table
-    if units.name == "point":
-        model = focused(model, thresholds, focus, draws.n_jobs)
+    original = model
+    if units.name == "point" and focus:
+        model = model.focused(thresholds, focus != "auto", draws.n_jobs)
     probabilities, tallies, blocks, remarks = _assess(
         model, units, zones, coarse, thresholds, draws
     )
-    notes = cells.notes + units.notes + focus_notes(original, model, table, focus) + remarks
+    notes = cells.notes + units.notes + focus_notes(original, model, focus) + remarks
     results = {}
     for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
         ranking = Ranking(units, probability, own.extremes, level)
@@ -174,6 +172,12 @@ def require_options(
         raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
 
 
+def require_focus(focus: Any) -> None:
+    """Check the argument `focus`."""
+    if focus not in ("auto", True, False, None):
+        raise InputError(f"focus must be 'auto', True or False, not {focus!r}.")
+
+
 def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
     """The distinct thresholds."""
     if np.ndim(thresholds) != 1 or not len(thresholds):
@@ -184,7 +188,7 @@ def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
 
 
 def _assess(
-    model: KrigingModel,
+    model: RandomField,
     units: Support,
     zones: Zones,
     coarse: CoarseGrid | None,
@@ -192,8 +196,7 @@ def _assess(
     draws: Draws,
 ) -> _Assessment:
     # A cluster's workers would each make the parameter sets that they found missing.
-    for part, _ in model.pieces(units.targets.table):
-        part.members()
+    model.count_parameter_sets()
     chances, blocks = PointChances(thresholds, draws.n_jobs), None
     if coarse is not None:
         return _assess_coarsely(model, units, zones, coarse, chances, draws)
@@ -209,7 +212,7 @@ def _assess(
 
 
 def _assess_coarsely(
-    model: KrigingModel,
+    model: RandomField,
     units: Support,
     zones: Zones,
     coarse: CoarseGrid,

@@ -3,34 +3,29 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from geostat_assess.kriging.estimators import Kriging
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
 
 _FEW_REALIZATIONS, _TAIL_REALIZATIONS = 100, 10
 _MANY_UNDECIDED = 0.05  # share of the locations
 
 
-def focus_notes(
-    original: KrigingModel, model: KrigingModel, table: pd.DataFrame, focus: Any
-) -> list[str]:
-    """Whether the model that serves a table of targets was focused."""
-    pairs = zip(original.pieces(table), model.pieces(table), strict=True)
-    levels = [new.censor_below for (old, _), (new, _) in pairs if new is not old]
-    if not levels:
+def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[str]:
+    """Whether the model behind the areas is a focused copy of the original one."""
+    if model is original:
         reason = "point support, a fitted variogram, and enough samples on both sides of its level"
         return [f"No focus was applied: it needs {reason}."] if focus and focus != "auto" else []
-    where = "" if isinstance(model, Kriging) else f" in {len(levels)} strata"
+    levels = model.focus_levels()
+    where = f" in {len(levels)} strata" if len(levels) > 1 else ""
     return [
         f"The probabilities and areas come from a model that is focused{where}: it censors the "
         f"values up to {levels[0]:g}. The concentration map comes from the unfocused model."
     ]
 
 
-def undecided_caveat(model: KrigingModel, threshold: float) -> str | None:
+def undecided_caveat(model: RandomField, threshold: float) -> str | None:
     """What the headline must add if many samples' limits leave open whether they exceed."""
-    known = model.training_.intervals
+    known = model.survey_.intervals
     undecided = np.isnan(known.exceeding(threshold))
     if undecided.mean() < _MANY_UNDECIDED:
         return None
@@ -44,10 +39,10 @@ def undecided_caveat(model: KrigingModel, threshold: float) -> str | None:
 
 
 def threshold_notes(
-    model: KrigingModel, threshold: float, realizations: int, level: float
+    model: RandomField, threshold: float, realizations: int, level: float
 ) -> list[str]:
     """Why the answer for one threshold may be weak."""
-    notes, values = [], model.training_.intervals.values
+    notes, values = [], model.survey_.intervals.values
     if not values.min() <= threshold <= values.max():
         notes.append(
             f"The threshold {threshold:g} lies beyond every sample ({values.min():g} to "

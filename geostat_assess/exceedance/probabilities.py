@@ -9,7 +9,7 @@ from geostat_assess.exceedance.support import Support
 from geostat_assess.exceedance.tally import Draws, block_statistics
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.storage import MOST_IN_MEMORY
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
 
 _PROBES = 20_000
 _LARGEST_CHANGE, _MEAN_CHANGE = 0.002, 0.0001
@@ -23,14 +23,10 @@ class PointChances:
     n_jobs: int | None
     mixed: bool = True  # over the parameter sets
 
-    def __call__(self, model: KrigingModel, table: pd.DataFrame) -> np.ndarray:
-        found = np.empty((len(self.thresholds), len(table)))
-        for part, rows in model.pieces(table):
-            own = table.iloc[rows]
-            found[:, rows] = part.exceedances(own, self.thresholds, self.n_jobs, self.mixed)
-        return found
+    def __call__(self, model: RandomField, table: pd.DataFrame) -> np.ndarray:
+        return model.distribution(table, not self.mixed, self.n_jobs).exceedances(self.thresholds)
 
-    def of_cells(self, model: KrigingModel, cells: Cells) -> np.ndarray:
+    def of_cells(self, model: RandomField, cells: Cells) -> np.ndarray:
         """Tile by tile. Those of a large grid have the precision of its files."""
         kind = np.float32 if cells.count > MOST_IN_MEMORY else np.float64
         found = np.empty((len(self.thresholds), cells.count), kind)
@@ -38,9 +34,7 @@ class PointChances:
             found[:, cells.numbers(rows)] = tile
         return found
 
-    def cheapest(
-        self, model: KrigingModel, table: pd.DataFrame
-    ) -> tuple["PointChances", list[str]]:
+    def cheapest(self, model: RandomField, table: pd.DataFrame) -> tuple["PointChances", list[str]]:
         """Skip the parameter sets if, all over a table, they make no difference."""
         probes, plain = table.iloc[:: -(-len(table) // _PROBES)], replace(self, mixed=False)
         change = self(model, probes) - plain(model, probes)
@@ -54,7 +48,7 @@ class PointChances:
 
 
 def block_chances(
-    model: KrigingModel, units: Support, thresholds: list[float], draws: Draws
+    model: RandomField, units: Support, thresholds: list[float], draws: Draws
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """(thresholds, blocks) probabilities, and a table of the blocks."""
     mean, sd, found = block_statistics(model, units, thresholds, draws)

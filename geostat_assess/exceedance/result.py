@@ -9,7 +9,7 @@ import xarray as xr
 
 from geostat_assess.exceedance.ranking import Ranking
 from geostat_assess.exceedance.regions import Region
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
 from geostat_assess.plotting.areas import plot_area_draws, plot_trade_off
 from geostat_assess.plotting.display import notebook_html, quantity, rounded
 from geostat_assess.plotting.maps import plot_probability
@@ -51,7 +51,7 @@ class Exceedance:
     areas: pd.DataFrame
     share_draws: np.ndarray
     level: float
-    model: KrigingModel
+    model: RandomField
     notes: list[str]
     support: str
     blocks: pd.DataFrame | None

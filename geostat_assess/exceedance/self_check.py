@@ -9,14 +9,11 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.focus import focused, require_focus
-from geostat_assess.exceedance.held_out import exceeding, held_out_locations, held_out_parts
-from geostat_assess.exceedance.mapping import checked_thresholds
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.exceedance.mapping import checked_thresholds, require_focus
+from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.calibration import plot_reliability
 from geostat_assess.plotting.display import notebook_html
-from geostat_assess.simulation.conditional import require_kriging
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +50,7 @@ class SelfCheck:
 
 
 def check_probabilities(
-    model: KrigingModel, thresholds: Sequence[float], focus: Any = "auto", n_jobs: int | None = None
+    model: RandomField, thresholds: Sequence[float], focus: Any = "auto", n_jobs: int | None = None
 ) -> SelfCheck:
     """Repeat the whole fit, with the choice of focus, without a fifth of the locations at a time.
 
@@ -73,10 +70,10 @@ def check_probabilities(
     >>> bool(check_probabilities(model, [500], focus=False).scores.skill[0] > 0.5)
     True
     """
-    require_kriging(model)
+    require_random_field(model)
     require_focus(focus)
-    thresholds, training = checked_thresholds(thresholds), model.training_
-    parts = held_out_parts(training, seed=2) if len(training.locations.points) > 1 else []
+    thresholds, training = checked_thresholds(thresholds), model.survey_
+    parts = training.held_out_parts(seed=2) if len(training.locations.points) > 1 else []
     n_jobs = training.workers(model.n_jobs if n_jobs is None else n_jobs)
     forecast = partial(_forecast, thresholds, focus)
     found = list(
@@ -86,7 +83,7 @@ def check_probabilities(
     )
     tables = [table for table in found if not isinstance(table, str)]
     rows = pd.concat(tables or [pd.DataFrame(columns=_COLUMNS, dtype=float)])
-    scores, unknown = _scores(rows), np.isnan(exceeding(training, thresholds)).sum(axis=0)
+    scores, unknown = _scores(rows), np.isnan(training.exceeding(thresholds)).sum(axis=0)
     notes = _failure_notes(found) + _warnings(scores, dict(zip(thresholds, unknown, strict=True)))
     return SelfCheck(scores, reliability(rows, "threshold"), notes)
 
@@ -100,19 +97,26 @@ def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _forecast(
-    thresholds: list[float], focus: Any, model: KrigingModel, held: np.ndarray
+    thresholds: list[float], focus: Any, model: RandomField, held: np.ndarray
 ) -> pd.DataFrame | str:
     """A row per held-out location and threshold, or the reason why the rest cannot be fitted."""
     try:
-        fitted = focused(model.refitted(np.flatnonzero(~held)), thresholds, focus, 1)
+        fitted = model.refitted(np.flatnonzero(~held))
+        fitted = fitted.focused(thresholds, focus != "auto", 1) if focus else fitted
     except InputError as error:
         return str(error)
-    training = model.training_
-    tested, table = held_out_locations(fitted.drift_, training, held)
-    truth = exceeding(training, thresholds)
-    chances: list[Any] = [
-        fitted.predict_exceedance(table, t) if len(tested) else [] for t in thresholds
-    ]
+    training = model.survey_
+    rows = np.flatnonzero(held)
+    unknown = (
+        fitted.drift_.unknown_levels(training.table_of(rows)).values()
+        if hasattr(fitted, "drift_")
+        else []
+    )
+    tested, table = training.one_row_each(rows[~np.any([0 * rows, *unknown], axis=0)])
+    truth = training.exceeding(thresholds)
+    chances = np.empty((len(thresholds), 0))
+    if len(tested):
+        chances = fitted.distribution(table, n_jobs=1).exceedances(thresholds)
     constant = pd.DataFrame(truth[training.locations.total(held) == 0]).mean().to_numpy()
     columns = np.array(thresholds), np.transpose(chances), truth[tested], constant
     flat = np.reshape(np.broadcast_arrays(*columns), (len(_COLUMNS), -1)).T

@@ -14,8 +14,8 @@ from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.overlaps import cell_overlaps
 from geostat_assess.io.features import read_features
-from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.batches import Targets
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.realizations import Targets
 
 _MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
 _POLYGON_POINTS = 16, 1_000
@@ -51,7 +51,7 @@ class Support:
 
     @classmethod
     def of(
-        cls, support: Any, cells: Cells, model: KrigingModel, coarse: Targets | None, side: int
+        cls, support: Any, cells: Cells, model: RandomField, coarse: Targets | None, side: int
     ) -> "Support":
         """Points are the `coarse` targets if given, or else `side` x `side` in each cell."""
         km2, notes = cells.area_km2()
@@ -67,10 +67,7 @@ class Support:
         if is_point(support):
             targets = coarse or Targets(cells.table, cells.step)
             return cls("point", targets, cells, km2, *each, notes)
-        structures = [
-            s for part, _ in model.pieces(cells.table) for s in part.variogram_.structures
-        ]
-        reach = min((s.practical_range * s.ratio for s in structures), default=math.inf)
+        reach = model.shortest_range()
         if isinstance(support, str) and support == "cell":
             targets, remarks = _cell_points(cells, reach)
             return cls("cell", targets, cells, km2, *each, notes + remarks)

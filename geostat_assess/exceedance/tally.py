@@ -6,9 +6,8 @@ import numpy as np
 
 from geostat_assess.exceedance.support import Support
 from geostat_assess.exceedance.zones import Zones
-from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.batches import Batch
-from geostat_assess.simulation.conditional import reduce_realizations
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.simulation.conditional import Batch, reduce_realizations
 from geostat_assess.solvers.compiled import compiled
 
 
@@ -28,7 +27,7 @@ class Tally(NamedTuple):
 
 
 def block_statistics(
-    model: KrigingModel, support: Support, thresholds: list[float], draws: Draws
+    model: RandomField, support: Support, thresholds: list[float], draws: Draws
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The blocks' means, standard deviations, and (thresholds, blocks) probabilities.
 
@@ -55,7 +54,7 @@ def block_statistics(
 
 
 def tally(
-    model: KrigingModel,
+    model: RandomField,
     support: Support,
     zones: Zones,
     probabilities: dict[float, np.ndarray],

@@ -23,7 +23,7 @@ _PILE_ROWS, _PILE_SHARE = 10, 0.05
 def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]:
     """All notes of a fitted model."""
     training = field.training
-    notes = training.notes + outlier_notes(training, field.transform.name)
+    notes = training.notes + training.drift.notes + outlier_notes(training, field.transform.name)
     notes += _censoring_notes(training) + _window_notes(recipe, training)
     if recipe.censor_below is not None:
         notes.append(

@@ -1,36 +1,37 @@
 """Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
 
 import copy
+import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import require_count
+from geostat_assess.errors import TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.diagnostics import fit_notes, target_cautions
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.focus import focus_level, is_sharper
 from geostat_assess.kriging.hidden_transform import TransformParameter
-from geostat_assess.kriging.predictive import Predictive, mixture_quantiles, require_threshold
+from geostat_assess.kriging.predictive import Mixture
 from geostat_assess.kriging.recipe import Parameters, Recipe
+from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.stability import require_stable
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
-from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.model.distribution import Distribution
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.samples.drift import DriftTerms
-from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.table import as_table, coordinates
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
 from geostat_assess.variogram.parameters import Fixed
 
 
-class Kriging(TransformParameter, RegressorMixin, TableEstimator):
+class Kriging(TransformParameter, RandomField):
     """The kriging model behind both estimators, which differ only in their drift."""
 
     drift: DriftTerms | None
@@ -83,55 +84,50 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean in data units, and with `return_std` its sd, at the fitted parameters."""
         check_is_fitted(self)
         if isinstance(self.transform_, Identity) and not return_std and self.censor_below is None:
-            return self.field_.system.predict(*self.targets(X), self.n_jobs, variance=False)[0]
-        mean, sd = self.predictive(X).moments(self.n_jobs)
-        return (mean, sd) if return_std else mean
+            return self.field_.system.predict(*self._located(X), self.n_jobs, variance=False)[0]
+        return super().predict(X, return_std)
 
-    def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
-        """The probability that the value at each target is above `threshold`.
+    def distribution(
+        self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
+    ) -> Distribution:
+        located = self._located(X)
+        fields = [self.field_] if at_fitted_parameters else self.members()
+        if len(fields) == 1:
+            return fields[0].predictive(*located, n_jobs)
+        return Mixture([field.predictive for field in fields], *located, n_jobs)
 
-        Like the quantiles, it includes the uncertainty of all parameters that were fitted.
-        """
-        require_threshold(threshold)
-        return self.exceedances(X, [threshold], self.n_jobs)[0]
+    def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
+        field = self.members()[parameter_set % self.count_parameter_sets()]
+        if targets.blocks is not None or not targets.nugget:
+            field = self._without_nugget(field)
+        return KrigingSampler(field, targets, *self._located(targets.table), n_jobs)
 
-    def exceedances(
-        self, X: Any, thresholds: list[float], n_jobs: int | None, mixed: bool = True
-    ) -> np.ndarray:
-        """`predict_exceedance` for several thresholds at once: (thresholds, targets).
+    def count_parameter_sets(self) -> int:
+        return len(self.members())
 
-        Unless they are `mixed`, the probabilities are those at the fitted parameters.
-        """
-        targets, members = self.targets(X), self.members() if mixed else [self.field_]
+    def shortest_range(self) -> float:
+        ranges = (part.practical_range * part.ratio for part in self.variogram_.structures)
+        return min(ranges, default=math.inf)
 
-        def chances(member: Field) -> np.ndarray:
-            predictive = member.predictive(*targets, n_jobs)
-            return np.array([predictive.exceedance(threshold) for threshold in thresholds])
+    def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
+        level, testable = focus_level(self._recipe, self.field_, min(thresholds))
+        if level is None:
+            return self
+        try:
+            candidate = self.refitted(censor_below=level)
+        except TooLittleData:
+            if always:
+                raise
+            return self
+        if always or not testable:
+            return candidate
+        plain, other = ((model._recipe, model.parameters_) for model in (self, candidate))
+        return candidate if is_sharper(self.training_, plain, other, thresholds, n_jobs) else self
 
-        if len(members) == 1:
-            return chances(members[0])
-        each = parallel_map(chances, members, n_jobs=n_jobs, label="Probabilities")
-        return reduce(np.add, each) / len(members)
-
-    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
-        """Predictive quantiles in data units: (targets, quantiles)."""
-        points, drift = self.targets(X)
-        members = self.members()
-
-        def solve(part: slice) -> np.ndarray:
-            each = [member.predictive(points[part], drift[part], self.n_jobs) for member in members]
-            return mixture_quantiles(each, quantiles)
-
-        parts = slices(len(points), 16_384) or [slice(0)]
-        return np.concatenate(list(parallel_map(solve, parts, n_jobs=self.n_jobs)))
-
-    def predictive(self, X: Any) -> Predictive:
-        """The whole predictive distribution at the fitted parameters."""
-        targets = self.targets(X)
-        return self.field_.predictive(*targets, self.n_jobs)
+    def focus_levels(self) -> list[float]:
+        return [] if self.censor_below is None else [self.censor_below]
 
     def members(self) -> list[Field]:
         """The fields whose mixture includes parameter uncertainty. They are made on first use."""
@@ -140,20 +136,12 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
             self._members += self._recipe.members(self.training_, self.parameters_)
         return self._members
 
-    def continuous(self, field: Field) -> Field:
+    def _without_nugget(self, field: Field) -> Field:
         """A member without the nugget at the targets. At the samples it remains, as noise."""
         covariance, observations = field.system.covariance, field.system.observations
         noisy = observations._replace(noise=observations.noise + covariance.nugget)
         system = self._recipe.system(covariance.without_nugget(), noisy, field.training)
         return replace(field, system=system)
-
-    def pieces(self, table: pd.DataFrame) -> list[tuple["Kriging", Any]]:
-        """The independent models that serve a table, each with its rows: here, one for all."""
-        return [(self, slice(None))]
-
-    def with_pieces(self, change: Callable[["Kriging"], "Kriging"]) -> "Kriging":
-        """The model with each of its independent parts changed."""
-        return change(self)
 
     def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
         """A copy fitted to some of its own samples, or with other options."""
@@ -177,7 +165,7 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         residuals = drift_residuals(observations.drift, self.field_.plausible_scores())
         return bin_residuals(observations.points[::every], residuals[::every].copy(), **options)
 
-    def targets(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _located(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The coordinates and the drift matrix of new rows."""
         table = self.named(X)
         return coordinates(table), self.drift_.matrix(table)
@@ -200,7 +188,7 @@ class Kriging(TransformParameter, RegressorMixin, TableEstimator):
         """Take on a fitted state. Without `members`, they are drawn when first needed."""
         self._recipe, self._members = self.recipe(), members
         self.parameters_, self.field_, self.notes_ = parameters, field, notes
-        self.training_ = field.training
+        self.survey_ = self.training_ = field.training
         self.transform_, self.variogram_ = field.transform, field.variogram
         self.drift_, self.locations_ = field.training.drift, field.training.locations.points
         trend = field.system.trend

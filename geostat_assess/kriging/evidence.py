@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from geostat_assess.errors import InputError
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.propagation import Moments, propagate, site_for, truncated
 from geostat_assess.solvers.system import Observations

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.replicates import find_points
 from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import KrigingSystem

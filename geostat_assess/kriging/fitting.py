@@ -6,7 +6,6 @@ import numpy as np
 
 from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.boxcox import BoxCoxFit
-from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.normal_score import normal_scores
@@ -18,6 +17,7 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Log, Transform
 from geostat_assess.kriging.variogram_prior import assumed_variogram
 from geostat_assess.parallel import single_threaded_blas
+from geostat_assess.samples.declustering import declustering_weights
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import SingularCovariance
 from geostat_assess.variogram.model import Variogram

@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.piecewise import Piecewise
 from geostat_assess.kriging.transforms import BoxCox, Identity, Transform
+from geostat_assess.samples.intervals import Intervals
 
 # Fewer ties than this number, or this share of the samples, are taken as exact values.
 _FEWEST_TIES, _LEAST_TIED_SHARE = 3, 0.0025

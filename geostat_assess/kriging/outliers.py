@@ -3,9 +3,9 @@
 import numpy as np
 
 from geostat_assess.errors import listing
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import BoxCox
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import name_rows
 
 _MIN_SAMPLES, _FEWEST_ORDINARY = 20, 5

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from geostat_assess.kriging.declustering import declustering_weights
 from geostat_assess.kriging.fitting import JointFit
 from geostat_assess.kriging.normal_score import normal_scores
 from geostat_assess.kriging.reml import Search
 from geostat_assess.kriging.spline import Spline
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Transform
+from geostat_assess.samples.declustering import declustering_weights
 from geostat_assess.variogram.model import Variogram
 
 _SETS = 16

@@ -1,24 +1,23 @@
 """The predictive distribution at some targets, and what it means in data units."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from numbers import Real
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from geostat_assess.errors import InputError
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.transforms import Identity, Transform
+from geostat_assess.model.distribution import Distribution, chance_above, checked_levels
 from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.samples.intervals import Intervals
 
-_CHUNK = 4_096
+_CHUNK, _MIXED_AT_ONCE = 4_096, 16_384
 
 
 @dataclass(frozen=True)
-class Predictive:
+class Predictive(Distribution):
     """Normal distributions on the transformed scale.
 
     Targets that lie on a sample are listed in `on_samples`, with what is `certain` there. That is
@@ -56,18 +55,14 @@ class Predictive:
 
     def margin(self, threshold: float) -> np.ndarray:
         """The kriging error above which each target exceeds the threshold."""
-        require_threshold(threshold)
         margin = self.transform.cut(threshold) - self.mean
         exceeding = self.certain.exceeding(threshold)
         margin[self.on_samples[exceeding == 1]] = -np.inf
         margin[self.on_samples[exceeding == 0]] = np.inf
         return margin
 
-    def exceedance(self, threshold: float) -> np.ndarray:
-        """P(Z > threshold)."""
-        margin = self.margin(threshold)
-        certain = np.where(margin < 0, np.inf, -np.inf)
-        return ndtr(np.divide(-margin, self.sd, out=certain, where=self.sd > 0))
+    def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
+        return np.array([chance_above(self.margin(threshold), self.sd) for threshold in thresholds])
 
     def values(self, errors: np.ndarray) -> np.ndarray:
         """Data values for (m, targets) kriging errors on the transformed scale."""
@@ -77,16 +72,49 @@ class Predictive:
         return values
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
-        """Quantiles in data units: (targets, probabilities)."""
-        levels = np.atleast_1d(np.asarray(probabilities, dtype=float))
-        if levels.ndim != 1 or not ((levels > 0) & (levels < 1)).all():
-            raise InputError(
-                f"quantiles must lie between 0 and 1, such as [0.05, 0.95], not {probabilities!r}."
-            )
-        return self.values(ndtri(levels)[:, None] * self.sd).T
+        return self.values(ndtri(checked_levels(probabilities))[:, None] * self.sd).T
 
 
-def mixture_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.ndarray:
+@dataclass(frozen=True)
+class Mixture(Distribution):
+    """The equal mixture of the parameter sets' distributions, which are kriged when asked for."""
+
+    sets: Sequence[Callable[[np.ndarray, np.ndarray, int | None], Predictive]]
+    points: np.ndarray
+    drift: np.ndarray
+    n_jobs: int | None
+
+    def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        def powers(predictive: Predictive) -> np.ndarray:
+            mean, sd = predictive.moments()
+            return np.array([mean, mean**2 + sd**2])
+
+        mean, square = self._average(powers, "Means")
+        return mean, np.sqrt((square - mean**2).clip(0))
+
+    def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
+        return self._average(lambda own: own.exceedances(thresholds), "Probabilities")
+
+    def quantiles(self, probabilities: Any) -> np.ndarray:
+        def solve(part: slice) -> np.ndarray:
+            each = [krige(self.points[part], self.drift[part], self.n_jobs) for krige in self.sets]
+            return _mixed_quantiles(each, probabilities)
+
+        parts = slices(len(self.points), _MIXED_AT_ONCE) or [slice(0)]
+        return np.concatenate(list(parallel_map(solve, parts, n_jobs=self.n_jobs)))
+
+    def take(self, targets: np.ndarray | slice) -> "Mixture":
+        return replace(self, points=self.points[targets], drift=self.drift[targets])
+
+    def _average(self, ask: Callable[[Predictive], np.ndarray], label: str) -> np.ndarray:
+        def answer(krige: Callable[..., Predictive]) -> np.ndarray:
+            return ask(krige(self.points, self.drift, self.n_jobs))
+
+        each = parallel_map(answer, self.sets, n_jobs=self.n_jobs, label=label)
+        return reduce(np.add, each) / len(self.sets)
+
+
+def _mixed_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.ndarray:
     """Quantiles of the equal mixture, by bisection between those of its members."""
     each = np.array([member.quantiles(probabilities) for member in members])
     low, high = each.min(axis=0), each.max(axis=0)
@@ -99,14 +127,8 @@ def mixture_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.n
         return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
 
     high = np.where(reached(low), low, high)
-    for _ in range(32 if len(members) > 1 else 0):
+    for _ in range(32):
         middle = (low + high) / 2
         enough = reached(middle)
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return high
-
-
-def require_threshold(threshold: object, argument: str = "threshold") -> None:
-    """Refuse anything but one finite number."""
-    if not (isinstance(threshold, Real) and math.isfinite(threshold)):
-        raise InputError(f"{argument} must be one finite number, not {threshold!r}.")

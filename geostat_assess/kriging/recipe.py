@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_positive,
+    require_threshold,
+)
 from geostat_assess.kriging.evidence import Evidence, Sites
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fitter import VariogramFitter
 from geostat_assess.kriging.fitting import FIXED_TRANSFORMS, TRANSFORMS, JointFit
 from geostat_assess.kriging.posterior import parameter_sets
-from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.kriging.requirements import require_dense_size
 from geostat_assess.kriging.stability import naming_close_samples
 from geostat_assess.kriging.training import Training

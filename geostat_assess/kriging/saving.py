@@ -15,7 +15,6 @@ from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.archive import read_archive, write_archive
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.migration import from_format_1
 from geostat_assess.kriging.piecewise import Piecewise
 from geostat_assess.kriging.recipe import Parameters
@@ -23,6 +22,7 @@ from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import BoxCox, Identity, Log, Transform
 from geostat_assess.samples.drift import Drift
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import COORDINATES, is_categorical
 from geostat_assess.variogram.model import Variogram
 

@@ -12,15 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special, stats
 
-from geostat_assess.kriging.declustering import likelihood_weights
 from geostat_assess.kriging.evidence import Evidence
-from geostat_assess.kriging.intervals import Intervals
 from geostat_assess.kriging.knots import Knots
 from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.piecewise import Piecewise
 from geostat_assess.kriging.tails import with_tails
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity
+from geostat_assess.samples.declustering import likelihood_weights
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.descent import descend
 from geostat_assess.solvers.likelihood import Trend
@@ -47,7 +47,7 @@ class Spline:
 
     def __init__(self, training: Training) -> None:
         known = training.intervals
-        self._knots = knots = Knots.of(known, training.merged.noise == 0)
+        self._knots = knots = Knots.of(known, training.noise == 0)
         self._positions = knots.locate(known)
         self._censored_ends = (
             bool((known.censored & (known.high <= knots.values[0])).any()),

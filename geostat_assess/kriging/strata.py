@@ -2,25 +2,27 @@
 
 import copy
 from collections import Counter
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.training import Training
+from geostat_assess.model.distribution import Distribution, Joined
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.realizations import JoinedRealizations, Sampler, Targets
 from geostat_assess.samples.drift import Drift
 from geostat_assess.samples.joint_drift import JointDrift
 from geostat_assess.samples.table import as_table, require_columns
 
 
-class StratifiedKriging(RegressorMixin, BaseEstimator):
+class StratifiedKriging(RandomField):
     """Fits a model in each stratum, such as an aquifer, with no influence across its border.
 
     A stratum with fewer than `min_samples` locations is too small for its own parameters. It gets
@@ -57,7 +59,7 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         self.min_samples = min_samples
 
     @property
-    def n_jobs(self) -> int | None:
+    def n_jobs(self) -> int | None:  # type: ignore[override]
         """That of the model."""
         return None if self.model is None else self.model.n_jobs
 
@@ -76,18 +78,41 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
         return self._fit(Training.of(table, y, (), error_variance, censored, above))
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean in data units, and with `return_std` its standard deviation."""
-        both = self._gather(X, lambda model, rows: np.column_stack(model.predict(rows, True)))
-        return (both[:, 0], both[:, 1]) if return_std else both[:, 0]
+    def distribution(
+        self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
+    ) -> Distribution:
+        table = self.named(X)
+        pieces = self._pieces(table) or [(next(iter(self.models_.values())), np.arange(0))]
+        parts = [
+            model.distribution(table.iloc[rows], at_fitted_parameters, n_jobs)
+            for model, rows in pieces
+        ]
+        return Joined(parts, [rows for _, rows in pieces])
 
-    def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
-        """The probability that the value at each target is above `threshold`."""
-        return self._gather(X, lambda model, rows: model.predict_exceedance(rows, threshold))
+    def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
+        pieces = self._pieces(targets.table)
+        each = [model.sampler(targets.take(rows), parameter_set, n_jobs) for model, rows in pieces]
+        rows = [rows for _, rows in pieces]
+        return lambda streams: JoinedRealizations([draw(streams) for draw in each], rows)
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
-        """Predictive quantiles in data units: (targets, quantiles)."""
-        return self._gather(X, lambda model, rows: model.predict_quantiles(rows, quantiles))
+    def count_parameter_sets(self) -> int:
+        return max(model.count_parameter_sets() for model in self.models_.values())
+
+    def shortest_range(self) -> float:
+        return min(model.shortest_range() for model in self.models_.values())
+
+    def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
+        models = {
+            name: own.focused(thresholds, always, n_jobs) for name, own in self.models_.items()
+        }
+        if all(models[name] is own for name, own in self.models_.items()):
+            return self
+        changed = copy.copy(self)
+        changed.models_ = models
+        return changed
+
+    def focus_levels(self) -> list[float]:
+        return [level for model in self.models_.values() for level in model.focus_levels()]
 
     def named(self, X: Any) -> pd.DataFrame:
         """New rows as a table."""
@@ -96,7 +121,7 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         require_columns(table, [self.by])
         return table
 
-    def pieces(self, table: pd.DataFrame) -> list[tuple[Kriging, Any]]:
+    def _pieces(self, table: pd.DataFrame) -> list[tuple[Kriging, Any]]:
         """The models that serve a table, each with its rows."""
         codes = self._strata.read(table[self.by])
         groups = [
@@ -104,19 +129,13 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         ]
         return [(model, rows) for model, rows in groups if len(rows)]
 
-    def with_pieces(self, change: Callable[[Kriging], Kriging]) -> Self:
-        """A copy with the model of each stratum changed."""
-        changed = copy.copy(self)
-        changed.models_ = {name: change(model) for name, model in self.models_.items()}
-        return changed
-
     def refitted(self, rows: np.ndarray) -> Self:
         """A copy fitted to some of its own samples."""
         return copy.copy(self)._fit(self.training_.subset(rows))
 
     def cautions(self, table: pd.DataFrame) -> Counter[str]:
         """How many targets lie where a model has little to go on, by the reason."""
-        each = (model.cautions(table.iloc[rows]) for model, rows in self.pieces(table))
+        each = (model.cautions(table.iloc[rows]) for model, rows in self._pieces(table))
         return sum(each, Counter())
 
     @property
@@ -137,7 +156,8 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
         """Take on a fitted state."""
         self._strata = Drift.of_levels(training.table_of()[self.by])
         self.models_, self.own_notes_ = models, notes
-        self.training_, self.locations_ = training, training.locations.points
+        self.survey_ = self.training_ = training
+        self.locations_ = training.locations.points
         self.drift_ = JointDrift([model.drift_ for model in models.values()], self._strata)
         return self
 
@@ -149,12 +169,6 @@ class StratifiedKriging(RegressorMixin, BaseEstimator):
             name: fitter.fit(name, codes == i) for i, name in enumerate(strata.levels[self.by])
         }
         return self.adopt(training, models, fitter.notes)
-
-    def _gather(self, X: Any, ask: Callable[[Kriging, pd.DataFrame], np.ndarray]) -> np.ndarray:
-        table = self.named(X)
-        pieces = self.pieces(table) or [(next(iter(self.models_.values())), np.arange(0))]
-        answers = np.concatenate([ask(model, table.iloc[rows]) for model, rows in pieces])
-        return answers[np.argsort(np.concatenate([rows for _, rows in pieces]))]
 
 
 class _StratumFitter:

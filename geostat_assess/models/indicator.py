@@ -5,9 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from geostat_assess.errors import InputError, require_count
+from geostat_assess.errors import InputError, require_count, require_threshold
 from geostat_assess.kriging.estimators import OrdinaryKriging
-from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.replicates import find_points

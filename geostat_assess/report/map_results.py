@@ -37,10 +37,7 @@ class MapResults:
     @property
     def is_focused(self) -> bool:
         """Whether the probabilities come from another model than the concentration map."""
-        pairs = zip(
-            *(m.pieces(self.samples.X) for m in (self.model, self.first.model)), strict=True
-        )
-        return any(plain is not used for (plain, _), (used, _) in pairs)
+        return self.first.model is not self.model
 
     def areas(self) -> pd.DataFrame:
         """A row per threshold and zone."""

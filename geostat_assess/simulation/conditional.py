@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from geostat_assess.errors import InputError, require_count
-from geostat_assess.grid.prediction import require_fitted
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.realizations import Realizations, Sampler, Streams, Targets
 from geostat_assess.parallel import (
     cluster_size,
     parallel_map,
@@ -17,7 +17,6 @@ from geostat_assess.parallel import (
     slices,
     worker_count,
 )
-from geostat_assess.simulation.batches import Batch, Piece, Targets
 
 Result = TypeVar("Result")
 
@@ -47,18 +46,27 @@ def require_cells(count: int) -> None:
         )
 
 
-def require_kriging(model: Any) -> None:
-    """Refuse a model that cannot be simulated."""
-    if not isinstance(model, KrigingModel):
-        raise InputError(
-            "Simulation needs a fitted OrdinaryKriging, ExternalDriftKriging or StratifiedKriging, "
-            f"not {type(model).__name__}."
-        )
-    require_fitted(model)
+class Batch:
+    """Some realisations, as rows, of the targets or of their blocks."""
+
+    def __init__(self, targets: Targets, drawn: Realizations, streams: Streams) -> None:
+        self._targets, self.drawn, self.streams = targets, drawn, streams
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The values at the targets, or the means of the blocks, in data units."""
+        if self._targets.blocks is None:
+            return self.drawn.values()
+        return self.drawn.block_sums(len(self._targets.sizes)) / self._targets.sizes
+
+    def above(self, threshold: float) -> np.ndarray:
+        """True where `values` exceed the threshold."""
+        at_points = self._targets.blocks is None
+        return self.drawn.above(threshold) if at_points else self.values > threshold
 
 
 def reduce_realizations(
-    model: KrigingModel,
+    model: RandomField,
     targets: Targets,
     function: Callable[[Batch, np.ndarray], Result],
     realizations: int,
@@ -71,11 +79,8 @@ def reduce_realizations(
     Realisation r has its own random stream, and the parameter set r modulo their number, so it
     does not depend on how many are drawn or by whom. Another `series` is independent of the first.
     """
-    strata = model.pieces(targets.table)
-    located = [part.targets(targets.table.iloc[rows]) for part, rows in strata]
-    job = _Job(targets, located, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
-    sets = max(len(part.members()) for part, _ in strata)
-    tasks = _tasks(realizations, sets, len(targets.table))
+    job = _Job(targets, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
+    tasks = _tasks(realizations, model.count_parameter_sets(), len(targets.table))
     workers = min(worker_count(n_jobs), len(tasks))
     if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
         workers = 1  # one task at a time, which then has all cores
@@ -107,27 +112,21 @@ def _tasks(realizations: int, sets: int, targets: int) -> list[_Task]:
 @dataclass(frozen=True)
 class _Job:
     targets: Targets
-    located: list[tuple[np.ndarray, np.ndarray]]  # the points and the drift of each stratum
     function: Callable[[Batch, np.ndarray], Any]
     entropy: Any
     series: int
     n_jobs: int | None
 
-    def run(self, model: KrigingModel, task: _Task) -> Iterator[Any]:
-        strata = zip(model.pieces(self.targets.table), self.located, strict=True)
+    def run(self, model: RandomField, task: _Task) -> Iterator[Any]:
         with single_threaded_blas():
-            pieces = [
-                Piece(part, task.member, rows, located, self.targets, self.n_jobs)
-                for (part, rows), located in strata
-            ]
-        draw = partial(self._draw, pieces)
+            draw = partial(self._draw, model.sampler(self.targets, task.member, self.n_jobs))
         return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
 
-    def _draw(self, pieces: list[Piece], numbers: np.ndarray) -> Any:
+    def _draw(self, sampler: Sampler, numbers: np.ndarray) -> Any:
         seeds = [np.random.SeedSequence(self.entropy, spawn_key=[self.series, r]) for r in numbers]
         streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
-        return self.function(Batch(self.targets, pieces, streams), numbers)
+        return self.function(Batch(self.targets, sampler(streams), streams), numbers)
 
 
-def _run_whole(model: KrigingModel, job: _Job, task: _Task) -> list[Any]:
+def _run_whole(model: RandomField, job: _Job, task: _Task) -> list[Any]:
     return list(job.run(model, task))

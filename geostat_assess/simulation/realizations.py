@@ -7,19 +7,19 @@ import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
-from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.simulation.batches import Batch, Targets
+from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.model.realizations import Targets
 from geostat_assess.simulation.conditional import (
+    Batch,
     reduce_realizations,
     require_draws,
-    require_kriging,
 )
 
 MAX_KEPT_VALUES = 1_000_000_000
 
 
 def simulate(
-    model: KrigingModel,
+    model: RandomField,
     targets: Any,
     realizations: int = 100,
     seed: int | None = 0,
@@ -55,7 +55,7 @@ def simulate(
     (3, 104, 78)
     """
     require_draws(realizations, seed)
-    require_kriging(model)
+    require_random_field(model)
     cells = Cells.of(targets, model) if isinstance(targets, xr.Dataset) else None
     table = cells.table if cells else model.named(targets)
     columns = np.flatnonzero(cells.assessed) if cells else np.arange(len(table))

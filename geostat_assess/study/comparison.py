@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from geostat_assess.errors import InputError, require_choice, require_count, require_positive
+from geostat_assess.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_positive,
+    require_threshold,
+)
 from geostat_assess.grid.geometry import in_metres, metres_per_unit
 from geostat_assess.io.covariates import add_covariates
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples import Samples
-from geostat_assess.kriging.predictive import require_threshold
 from geostat_assess.models.catalog import named_model
 from geostat_assess.report.comparison_report import comparison_report, figure_files
 from geostat_assess.report.comparison_results import ComparisonResults

@@ -6,21 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 from sklearn.base import clone
 
-from geostat_assess.grid.prediction import has_sd
-from geostat_assess.kriging.predictive import Predictive
-from geostat_assess.kriging.transforms import Identity
+from geostat_assess.model.distribution import Distribution
+from geostat_assess.model.random_field import field_within, normal_distribution
 from geostat_assess.models.routing import fit_arguments
 from geostat_assess.validation.task import Task
 
 INTERVAL = 0.9
 # The CRPS is twice the mean quantile loss. It is summed over levels that are even in normal scores.
-_SCORES = np.linspace(-4.47, 4.47, 150)[:, None]
-_LEVELS, _WIDTHS = ndtr(_SCORES[:, 0]), np.diff(ndtr(np.linspace(-4.5, 4.5, 151)))
-_INTERVAL_SCORES = ndtri([[(1 - INTERVAL) / 2], [(1 + INTERVAL) / 2]])
-_CHUNK = 512
 
 Columns = dict[str, np.ndarray]
 
@@ -108,11 +102,10 @@ def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) ->
     copies, X = len(targets) // len(observed), task.as_input(targets)
     if predicts_classes(model, task):
         return _classify(model, task, X, copies)
-    if hasattr(model, "predictive"):
-        columns = describe(model.predictive(X), observed, task.threshold)
-    elif has_sd(model):
-        mean, sd = (np.ravel(a).astype(float) for a in model.predict(X, return_std=True))
-        normal = Predictive(Identity(), mean, sd)
+    if within := field_within(model, X):
+        field, seen = within
+        return describe(field.distribution(seen, True), observed, task.threshold)
+    if normal := normal_distribution(model, X):
         columns = describe(normal, observed, task.threshold)
     else:
         columns = {"predicted": np.asarray(model.predict(X), dtype=float).reshape(-1, copies)}
@@ -121,27 +114,17 @@ def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) ->
     return columns
 
 
-def describe(predictive: Predictive, observed: np.ndarray, threshold: float | None) -> Columns:
-    """Means of all copies, and the distribution of each test row itself."""
-    copies = len(predictive.mean) // len(observed)
-    mean, sd = predictive.moments()
+def describe(believed: Distribution, observed: np.ndarray, threshold: float | None) -> Columns:
+    """The means of all copies of the test rows, and the distribution of each row itself."""
+    mean, sd = believed.moments()
+    copies = len(mean) // len(observed)
     columns = {"predicted": mean.reshape(-1, copies), "sd": sd[::copies]}
-    own = predictive.take(slice(None, None, copies)) if copies > 1 else predictive
-    columns["lower"], columns["upper"] = own.values(_INTERVAL_SCORES * own.sd)
-    columns["crps"] = crps(own, observed)
+    own = believed.take(slice(None, None, copies)) if copies > 1 else believed
+    columns["lower"], columns["upper"] = own.quantiles([(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]).T
+    columns["crps"] = own.crps(observed)
     if threshold is not None:
         columns["probability"] = own.exceedance(threshold)
     return columns
-
-
-def crps(predictive: Predictive, observed: np.ndarray) -> np.ndarray:
-    """The continuous ranked probability score, in data units."""
-    if len(observed) > _CHUNK:
-        half = len(observed) // 2
-        parts = slice(half), slice(half, None)
-        return np.concatenate([crps(predictive.take(part), observed[part]) for part in parts])
-    excess = predictive.values(_SCORES * predictive.sd) - observed
-    return 2 * (_WIDTHS @ np.maximum(excess, 0) - (_WIDTHS * _LEVELS) @ excess)
 
 
 def _classify(model: Any, task: Task, X: Any, copies: int) -> Columns:

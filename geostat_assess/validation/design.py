@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError, require_count, require_positive
+from geostat_assess.samples.survey import split_into_parts
 from geostat_assess.samples.table import as_table
 from geostat_assess.validation.buffers import Neighborhoods, Radii, Steps
-from geostat_assess.validation.folds import Chain, Folds, split_into_parts
+from geostat_assess.validation.folds import Chain, Folds
 from geostat_assess.validation.sharing import SHARE_FROM, Single, shared_chains, sharing_cost
 from geostat_assess.validation.units import held_together
 from geostat_assess.variogram.empirical import diagonal

@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-# Parameters are refitted without one of this many parts of the samples at a time.
-PARTS = 5
-
 
 class Chain(NamedTuple):
     """Folds whose held-out rows are the beginnings of one list."""
@@ -54,8 +51,3 @@ class Folds:
                 if wanted is None or wanted[fold]:
                     found.setdefault(key, (chain.rows[:size], []))[1].append(fold)
         return [TrainingSet(rows, np.array(folds)) for rows, folds in found.values()]
-
-
-def split_into_parts(units: np.ndarray, seed: int | None, count: int = PARTS) -> np.ndarray:
-    """Deal whole units at random into parts of about equal size."""
-    return (np.random.default_rng(seed).permutation(units.max() + 1) % count)[units]

@@ -13,10 +13,11 @@ from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.recipe import Parameters, Recipe
 from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.samples.survey import PARTS
 from geostat_assess.solvers.dense import DenseSystem
 from geostat_assess.solvers.removal import Removal
 from geostat_assess.validation.answers import Answers, Columns, describe, explain, noted
-from geostat_assess.validation.folds import PARTS, Chain, Folds
+from geostat_assess.validation.folds import Chain, Folds
 from geostat_assess.validation.refitting import Reply, record, refit_all
 from geostat_assess.validation.task import Task, Variants
 

@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
-from geostat_assess.errors import InputError, listing, require_count
-from geostat_assess.kriging.intervals import Intervals, limit_flags
-from geostat_assess.kriging.predictive import require_threshold
+from geostat_assess.errors import InputError, listing, require_count, require_threshold
+from geostat_assess.samples.intervals import Intervals, limit_flags
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,

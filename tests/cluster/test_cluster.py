@@ -72,9 +72,13 @@ def witnessed(model, folder, dies_at=None):
         def __getstate__(self):
             return vars(self)
 
-        def pieces(self, table):
+        def sampler(self, *arguments):
             record("used")
-            return base.pieces(self, table)
+            return base.sampler(self, *arguments)
+
+        def distribution(self, *arguments):
+            record("used")
+            return base.distribution(self, *arguments)
 
     copy = object.__new__(Witnessed)
     vars(copy).update(vars(model))

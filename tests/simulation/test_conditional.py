@@ -7,9 +7,9 @@ from scipy import stats
 
 import geostat_assess as ga
 from geostat_assess.grid.cells import Cells
-from geostat_assess.simulation.batches import Targets
+from geostat_assess.model.realizations import Targets
+from geostat_assess.samplers.unconditional import LatticeSampler
 from geostat_assess.simulation.conditional import reduce_realizations
-from geostat_assess.simulation.unconditional import LatticeSampler
 
 S = ga.Structure
 VARIOGRAMS = {
@@ -186,8 +186,7 @@ def test_realisations_in_data_units_match_the_predictive_distribution(transform)
     draws = ga.simulate(model, targets, 4000, seed=8).values
     np.testing.assert_array_equal(draws[:, :2], np.tile(meuse.y[:2], (4000, 1)))
     # Realisations mix the parameter sets, and `predict` is at the fitted one.
-    each = [member.predictive(*model.targets(targets), 1).moments() for member in model.members()]
-    mean, sd = np.mean(each, axis=0)
+    mean, sd = model.distribution(targets).moments()
     assert np.abs((draws.mean(axis=0) - mean)[2:] / sd[2:]).max() < 4 / 4000**0.5
     chance = model.predict_exceedance(targets, 500)
     np.testing.assert_allclose((draws > 500).mean(axis=0), chance, atol=2 / 4000**0.5)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import fft, linalg
 
 from geostat_assess.errors import InputError
-from geostat_assess.simulation.lattice import Lattice
+from geostat_assess.samplers.lattice import Lattice
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.variogram.families import FAMILIES, distance_at
 from geostat_assess.variogram.model import Structure, Variogram

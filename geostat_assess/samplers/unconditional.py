@@ -1,17 +1,15 @@
 """Unconditional draws of the continuous part of a variogram, jointly at targets and samples."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 from scipy import linalg
 
-from geostat_assess.simulation.embedding import Embedding
-from geostat_assess.simulation.lattice import Lattice
-from geostat_assess.simulation.off_lattice import OffLatticeSampler
+from geostat_assess.model.realizations import Streams
+from geostat_assess.samplers.embedding import Embedding
+from geostat_assess.samplers.lattice import Lattice
+from geostat_assess.samplers.off_lattice import OffLatticeSampler
 from geostat_assess.variogram.model import Variogram
-
-Streams = Sequence[np.random.Generator]
 
 _DENSE_ON_GRID, _DENSE_SCATTERED = 1_200, 2_500
 THIN = 100  # nodes for each point, above which a lattice is mostly empty

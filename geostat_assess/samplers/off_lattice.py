@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from geostat_assess.parallel import parallel_map, slices
-from geostat_assess.simulation.lattice import Lattice
+from geostat_assess.samplers.lattice import Lattice
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.conditionals import conditionals
 from geostat_assess.solvers.covariance import Covariance, by_axis

@@ -1,0 +1,127 @@
+"""Conditional realisations of a kriged field: the kriged map plus a simulated kriging error.
+
+An unconditional field minus the kriging of its own values at the samples is distributed as the real
+field minus its kriging. The kriging includes the drift, so the uncertainty of the coefficients is
+in the draws.
+
+Means of blocks are back-transformed first and then averaged. A block holds infinitely many points,
+so its nugget averages out. What is left of it is its effect on the back-transform, which is taken
+into a table of the mean value at each score.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.predictive import Predictive
+from geostat_assess.model.realizations import Realizations, Streams, Targets
+from geostat_assess.samplers.unconditional import normals, prepare_sampler
+from geostat_assess.samples.replicates import Locations, find_points
+from geostat_assess.solvers.compiled import compiled
+
+_NODES, _REACH = 2_048, 6.0
+
+
+class KrigingSampler:
+    """Draws one parameter set's field at fixed targets: (m, 2) points with (m, terms) drift."""
+
+    def __init__(
+        self,
+        field: Field,
+        targets: Targets,
+        points: np.ndarray,
+        drift: np.ndarray,
+        n_jobs: int | None,
+    ) -> None:
+        samples, step = field.system.observations, targets.step
+        self.targets, self.nugget = targets, field.variogram.nugget
+        self._drawn_nugget_sd = field.system.covariance.nugget**0.5
+        self._error_sd = np.sqrt(samples.noise)
+        location = find_points(points, samples.points)
+        self._on_sample = np.flatnonzero(location >= 0), location[location >= 0]
+        self._twins = _first_at_location(points) if step is None else None
+        self._unconditional = prepare_sampler(field.variogram, points, samples.points, step, n_jobs)
+        self._weights = field.system.weights(points, drift, n_jobs)
+        kriged = self._weights.predict(targets.blocks is not None)
+        self.predictive = field.describe(points, drift, *kriged)
+        if targets.blocks is not None:
+            self.averager = Averager.of(self.predictive, self.nugget)
+
+    def __call__(self, streams: Streams) -> Realizations:
+        fields, samples = self._unconditional.draw(streams)
+        if self._drawn_nugget_sd:
+            samples += self._drawn_nugget_sd * normals(streams, samples.shape[1])
+            noise = np.empty(fields.shape[1], np.float32)
+            for field, stream in zip(fields, streams, strict=True):
+                stream.standard_normal(dtype=np.float32, out=noise)
+                noise *= np.float32(self._drawn_nugget_sd)
+                field += noise
+        # The nugget is real variation, so all that shares a location shares its value.
+        if self._twins is not None:
+            fields = fields.take(self._twins, axis=1)
+        fields[:, self._on_sample[0]] = samples[:, self._on_sample[1]]
+        samples += self._error_sd * normals(streams, samples.shape[1])
+        self._weights.subtract(samples, fields)
+        return _KrigingErrors(self, fields)
+
+
+class _KrigingErrors(Realizations):
+    """Realisations as errors on the transformed scale, where thresholds need no back-transform."""
+
+    def __init__(self, sampler: KrigingSampler, errors: np.ndarray) -> None:
+        self.targets, self._sampler, self._errors = sampler.targets, sampler, errors
+
+    def values(self) -> np.ndarray:
+        return self._sampler.predictive.values(self._errors)
+
+    def above(self, threshold: float) -> np.ndarray:
+        return self._errors > self._sampler.predictive.margin(threshold)
+
+    def shares(self, threshold: float) -> np.ndarray:
+        """The errors were drawn without the nugget, which lifts this share above the threshold."""
+        gap = self._errors - self._sampler.predictive.margin(threshold).astype(np.float32)
+        gap /= np.float32(max(self._sampler.nugget**0.5, 1e-15))
+        return ndtr(gap, out=gap)
+
+    def block_sums(self, count: int) -> np.ndarray:
+        assert self.targets.blocks is not None
+        totals = np.zeros((len(self._errors), count))
+        add_to_blocks(self._sampler.averager, self._errors, self.targets.blocks, totals)
+        return totals
+
+
+def _first_at_location(points: np.ndarray) -> np.ndarray:
+    of_row = Locations.of(points).of_row
+    return np.unique(of_row, return_index=True)[1][of_row]
+
+
+class Averager(NamedTuple):
+    """Each target's kriged score as a position in the table."""
+
+    table: np.ndarray
+    positions: np.ndarray
+    per_score: float
+
+    @classmethod
+    def of(cls, continuous: Predictive, nugget: float) -> "Averager":
+        reach = _REACH * continuous.sd.max() + 1e-9 * (1 + np.abs(continuous.mean).max())
+        scores = np.linspace(continuous.mean.min() - reach, continuous.mean.max() + reach, _NODES)
+        table = Predictive(continuous.transform, scores, np.full(_NODES, nugget**0.5)).moments(1)[0]
+        per_score = (_NODES - 1) / np.ptp(scores)
+        return cls(table, (continuous.mean - scores[0]) * per_score, per_score)
+
+
+@compiled
+def add_to_blocks(
+    averager: Averager, errors: np.ndarray, blocks: np.ndarray, totals: np.ndarray
+) -> None:
+    """Add the value of each target in (m, targets) errors to its block in (m, blocks) totals."""
+    table, positions, per_score = averager
+    for row in range(len(errors)):
+        for target in range(len(blocks)):
+            position = positions[target] + errors[row, target] * per_score
+            node = min(max(int(position), 0), len(table) - 2)
+            value = table[node] + (position - node) * (table[node + 1] - table[node])
+            totals[row, blocks[target]] += value

@@ -1,0 +1,187 @@
+"""The contract of a model that can give an exceedance area with an interval."""
+
+import math
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin, clone
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from geostat_assess.errors import InputError, require_threshold
+from geostat_assess.grid.prediction import has_sd
+from geostat_assess.model.distribution import Distribution, Normal
+from geostat_assess.model.realizations import Sampler, Targets
+from geostat_assess.samples.estimator import TableEstimator
+from geostat_assess.samples.survey import Survey
+
+
+class RandomField(RegressorMixin, TableEstimator):
+    """A fitted model of how the value varies over the land.
+
+    A new one writes ``fit``, `distribution` and `sampler`. Its ``fit`` calls `remember_samples`.
+    Exceedance areas, simulation, the self-check and validation then work with it.
+
+    Attributes
+    ----------
+    survey_ : Survey
+        The samples that it was fitted to.
+    """
+
+    survey_: Survey
+    n_jobs: int | None = None
+
+    @abstractmethod
+    def distribution(
+        self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
+    ) -> Distribution:
+        """What the model believes of the value at each target.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+        at_fitted_parameters : bool
+            Leave out the uncertainty of the fitted parameters, which is quicker.
+        n_jobs : int, optional
+            The number of threads. Default: all cores.
+
+        Returns
+        -------
+        Distribution
+            Its moments, exceedance probabilities and quantiles are in data units.
+        """
+
+    @abstractmethod
+    def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
+        """Prepare to draw realisations that honour the samples.
+
+        Parameters
+        ----------
+        targets : Targets
+        parameter_set : int
+            Which of the `count_parameter_sets` sets to draw with.
+        n_jobs : int or None
+            The number of threads.
+
+        Returns
+        -------
+        callable
+            It takes a list of random generators, and returns `Realizations` with a row for each.
+            Over all parameter sets, they follow `distribution`.
+        """
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The mean at each target, at the fitted parameters.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+        return_std : bool
+            Also return the standard deviation.
+
+        Returns
+        -------
+        array of shape (targets,), or two of them
+            In data units, also under a transform.
+        """
+        mean, sd = self.distribution(X, True, self.n_jobs).moments(self.n_jobs)
+        return (mean, sd) if return_std else mean
+
+    def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
+        """The probability that the value at each target is above a threshold.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+        threshold : float
+            In data units. A value that equals it does not exceed it.
+
+        Returns
+        -------
+        array of shape (targets,)
+            It includes the uncertainty of all parameters that were fitted.
+        """
+        require_threshold(threshold)
+        return self.distribution(X, n_jobs=self.n_jobs).exceedance(threshold)
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+        """The values at each target that are not exceeded with given probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+        quantiles : list of float
+            Probabilities between 0 and 1, such as ``[0.05, 0.95]`` for a 90% interval.
+
+        Returns
+        -------
+        array of shape (targets, quantiles)
+            In data units. They include the uncertainty of all parameters that were fitted.
+        """
+        return self.distribution(X, n_jobs=self.n_jobs).quantiles(quantiles)
+
+    def remember_samples(self, X: Any, y: Any, censored: Any = None, above: Any = None) -> Survey:
+        """Check the arguments `X`, `y`, `censored` and `above` of ``fit``, and keep them."""
+        self.survey_ = Survey.checked(self._remember_columns(X), y, censored, above)
+        self.locations_ = self.survey_.locations.points
+        return self.survey_
+
+    def count_parameter_sets(self) -> int:
+        """The number of parameter sets that stand for the uncertainty of the fit."""
+        return 1
+
+    def shortest_range(self) -> float:
+        """The least distance over which values lose their correlation, to divide blocks by."""
+        return math.inf
+
+    def refitted(self, rows: np.ndarray) -> Self:
+        """A copy that is fitted to some `rows` of the model's own samples."""
+        survey, model = self.survey_, clone(self)
+        flags = {"censored": survey.censored[rows], "above": survey.above[rows]}
+        taken = {name: own for name, own in flags.items() if has_fit_parameter(model, name)}
+        return model.fit(survey.table_of(rows), survey.values[rows], **taken)
+
+    def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
+        """The model itself, or a copy that is sharper at `thresholds` and says less of low values.
+
+        Unless `always`, the copy must prove sharper at held-out samples, tried on `n_jobs` threads.
+        """
+        return self
+
+    def focus_levels(self) -> list[float]:
+        """The level up to which values are treated as non-detects, for each part that does so."""
+        return []
+
+
+def require_random_field(model: Any) -> None:
+    """Refuse a model that cannot be simulated."""
+    if not isinstance(model, RandomField):
+        raise InputError(
+            "Simulation needs a fitted OrdinaryKriging, ExternalDriftKriging or StratifiedKriging, "
+            f"or a RandomField of your own, not {type(model).__name__}."
+        )
+    check_is_fitted(model)
+
+
+def field_within(model: Any, X: Any) -> tuple[RandomField, Any] | None:
+    """The random field that a fitted model is or wraps, and the targets as that field gets them."""
+    if isinstance(model, Pipeline):
+        if not isinstance(model[-1], RandomField | Pipeline | BaseSearchCV):
+            return None
+        return field_within(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    if isinstance(model, BaseSearchCV):
+        return field_within(model.best_estimator_, X)
+    return (model, X) if isinstance(model, RandomField) else None
+
+
+def normal_distribution(model: Any, X: Any) -> Normal | None:
+    """What any other model believes, if it gives a standard deviation."""
+    if not has_sd(model):
+        return None
+    return Normal(*(np.ravel(own).astype(float) for own in model.predict(X, return_std=True)))

@@ -1,0 +1,1 @@
+"""Unconditional Gaussian fields, on a lattice and at scattered points."""

@@ -1,0 +1,127 @@
+"""The checked samples that a model is fitted to, and what they say of each location."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.errors import InputError
+from geostat_assess.parallel import worker_count
+from geostat_assess.samples.intervals import (
+    Intervals,
+    informative_rows,
+    limit_flags,
+    mean_intervals,
+)
+from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.table import coordinates, error_variances, name_rows, per_row
+
+# Samples are held out one of this many parts at a time.
+PARTS = 5
+_ENOUGH_TESTS = 2_000
+_THREADED_FROM = 300
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Rows in data units. Those that share a location count as their arithmetic mean."""
+
+    table: pd.DataFrame
+    rows: np.ndarray  # of the table
+    values: np.ndarray  # the limit, where censored or above
+    censored: np.ndarray
+    above: np.ndarray
+    error_variance: np.ndarray
+    locations: Locations
+
+    @staticmethod
+    def checked(
+        table: pd.DataFrame,
+        y: Any,
+        censored: Any = None,
+        above: Any = None,
+        error_variance: Any = None,
+    ) -> "Survey":
+        """The survey from the arguments of a model's ``fit``."""
+        values = per_row(table, y, "y")
+        if not len(table):
+            raise InputError("X has no rows. A model needs at least 1 sample.")
+        locations = Locations.of(coordinates(table))
+        flags, errors = limit_flags(table, censored, above), error_variances(table, error_variance)
+        return Survey(table.copy(), np.arange(len(table)), values, *flags, errors, locations)
+
+    def subset(self, rows: np.ndarray, **changes: Any) -> Self:
+        """Some of the rows. Its `table` still holds all of them."""
+        names = "rows", "values", "censored", "above", "error_variance"
+        arrays = {name: getattr(self, name)[rows] for name in names}
+        if "locations" not in changes:
+            changes["locations"] = self.locations.subset(rows)
+        return replace(self, **arrays, **changes)
+
+    def table_of(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+        """The coordinates and covariates of the samples, or of some of them."""
+        return self.table.iloc[self.rows[rows]]
+
+    @property
+    def index(self) -> pd.Index:
+        """The rows' labels."""
+        return self.table.index[self.rows]
+
+    @property
+    def intervals(self) -> Intervals:
+        """What is known of the value at each location."""
+        return self.means[0]
+
+    @cached_property
+    def means(self) -> tuple[Intervals, np.ndarray]:
+        """The mean of each location's rows, weighted by precision, and its error variance."""
+        rows, locations = Intervals.of(self.values, self.censored, self.above), self.locations
+        if len(self.values) == len(locations.points):
+            return Intervals(*map(locations.average, rows)), locations.average(self.error_variance)
+        kept = np.flatnonzero(informative_rows(rows, locations))
+        locations = locations.subset(kept)
+        shares, noise = locations.pool(self.error_variance[kept])
+        return mean_intervals(Intervals(rows.low[kept], rows.high[kept]), locations, shares), noise
+
+    @property
+    def notes(self) -> list[str]:
+        """What was merged or left out."""
+        notes = self.locations.notes(self.index)
+        rows = Intervals.of(self.values, self.censored, self.above)
+        if (idle := ~informative_rows(rows, self.locations)).any():
+            notes.append(
+                "Limits that add nothing to the other results at their location are left out of "
+                f"its mean: {name_rows(self.index, idle)}."
+            )
+        return notes
+
+    def exceeding(self, thresholds: list[float]) -> np.ndarray:
+        """1 where a location's mean exceeds, 0 where not, else NaN: (locations, thresholds)."""
+        return np.column_stack([self.intervals.exceeding(threshold) for threshold in thresholds])
+
+    def held_out_parts(self, seed: int) -> list[np.ndarray]:
+        """Masks of the rows to hold out in turn: fifths of the locations, or enough of them."""
+        parts = split_into_parts(self.locations.of_row, seed)
+        needed = min(PARTS, -(-_ENOUGH_TESTS * PARTS // len(self.locations.points)))
+        return [parts == part for part in range(needed) if (parts == part).any()]
+
+    def one_row_each(self, rows: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
+        """The locations of some rows, and a table with the first row of each."""
+        locations, first = np.unique(self.locations.of_row[rows], return_index=True)
+        return locations, self.table_of(rows[first])
+
+    def workers(self, n_jobs: int | None) -> int | None:
+        """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""
+        threaded = len(self.locations.points) >= _THREADED_FROM
+        return n_jobs if threaded else min(worker_count(n_jobs), 1)
+
+    def name_locations(self, locations: Any) -> str:
+        """Name the rows at some locations."""
+        return name_rows(self.index, self.locations.rows_at(locations))
+
+
+def split_into_parts(groups: np.ndarray, seed: int | None, count: int = PARTS) -> np.ndarray:
+    """Deal whole groups of rows at random into parts of about equal size."""
+    return (np.random.default_rng(seed).permutation(groups.max() + 1) % count)[groups]
