@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_threshold
-from geostat_assess.exceedance.areas import area_table, with_missed_hot_spots
+from geostat_assess.exceedance.areas import area_table, with_what_samples_missed
 from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening, stride_for
 from geostat_assess.exceedance.notes import focus_notes, threshold_notes, undecided_caveat
 from geostat_assess.exceedance.probabilities import PointChances, block_chances
@@ -138,7 +138,9 @@ def map_exceedances(
     for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
         ranking = Ranking(units, probability, own.extremes, level)
         designated = ranking.region(region)
-        drawn, missed = with_missed_hot_spots(own.areas, zones, units, model, threshold)
+        drawn, missed = with_what_samples_missed(
+            own.areas, zones, units, probability, model, threshold
+        )
         areas = area_table(zones, units, probability, designated.inside, drawn, level)
         areas.insert(0, "threshold", float(threshold))
         results[threshold] = Exceedance(

@@ -24,6 +24,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _REACH = 6.0
 _CAVITY_NEIGHBORS = 40
 _ROUGH_STEPS = 8
+_SDS_OF_SCORES = 5.0  # from the lowest to the highest score of a usual survey
 
 
 class Sites(NamedTuple):
@@ -54,8 +55,9 @@ class Evidence:
                 f"The {transform.name} transform needs positive values, but they are zero or "
                 f"negative in {training.name_locations(outside)}. Use the transform 'auto'."
             )
-        if not scores.censored.all():  # a limit far above all values must not pass for a score
-            values = np.where(scores.censored, values.clip(max=scores.low.max()), values)
+        # A limit far above all values must not pass for a score.
+        top = transform.highest_score if scores.censored.all() else scores.low.max()
+        values = np.where(scores.censored, values.clip(max=top), values)
         plain = training.observations(values)
         bent = (plain.noise > 0) & (not isinstance(transform, Identity))
         return cls(training, transform, scores, plain, ~scores.measured | bent)
@@ -113,12 +115,19 @@ class Evidence:
         The distance leaves about as much chance beyond their limit as counting them would.
         """
         scores = self.plain.values[among]
-        sds = max(-2 * ndtri(0.2 / len(scores)), 5.0)
+        sds = max(-2 * ndtri(0.2 / len(scores)), _SDS_OF_SCORES)
         distance = max(sds * sill**0.5, 1.5 * np.ptp(scores))
         low, high = self.scores
+        # A limit far above all values says nothing, so its two bounds lie equally far from them.
+        ceiling = scores.max() + distance
+        blind = np.isinf(low) & (high > ceiling)
+        floor = np.minimum(high, scores.min()) - distance
+        floor[blind] = np.minimum(
+            floor[blind], scores.max() - _SDS_OF_SCORES * sill**0.5 - distance
+        )
         return Intervals(
-            np.where(np.isinf(low), high.clip(max=scores.min()) - distance, low),
-            np.where(np.isinf(high), low.clip(scores.max()) + distance, high),
+            np.where(np.isinf(low), floor, low),
+            np.select([blind, np.isinf(high)], [ceiling, low.clip(scores.max()) + distance], high),
         )
 
     def _as_independent(self, variance: float) -> Observations:

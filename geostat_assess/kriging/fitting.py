@@ -55,9 +55,16 @@ class JointFit:
     ) -> "JointFit":
         """Fit whatever of the transform and the variogram is not given."""
         fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
+        alike = not (given or training.intervals.differ or training.intervals.measured.all())
+        if alike and choice not in ("auto", "spline"):
+            raise TooLittleData(
+                "No sample is known to be higher than another, as when all are non-detects, so "
+                "there is no variogram to fit. Use the transform 'auto', which assumes one."
+            )
         fit._start_transform(choice)
-        if not given and not training.intervals.differ and not training.intervals.measured.all():
-            return fit._with_assumed_variogram()
+        if alike:
+            fit.given = fit.variogram = assumed_variogram(fitter.points)
+            return fit
         evidence = Evidence.of(training, fit.transform)
         with single_threaded_blas():
             pilot = None if given else fit._pilot(choice)
@@ -75,7 +82,7 @@ class JointFit:
             self.transform = FIXED_TRANSFORMS[choice]
         elif choice == "normal-score":
             weights = declustering_weights(self.training.locations.points)
-            self.transform = normal_scores(known.values, weights, known.censored)
+            self.transform = normal_scores(known, weights)
         else:
             check = require_fittable if known.measured.all() else require_enough
             check(self.training.observations())
@@ -84,16 +91,6 @@ class JointFit:
                 BoxCoxFit(self.training, not self.given) if boxcox else Spline(self.training)
             )
             self.transform = self.family.transform
-
-    def _with_assumed_variogram(self) -> "JointFit":
-        """Samples that cannot be told apart, such as non-detects alone, show no variogram."""
-        if not isinstance(self.family, Spline):
-            raise TooLittleData(
-                "No sample is known to be higher than another, as when all are non-detects, so "
-                "there is no variogram to fit. Use the transform 'auto', which assumes one."
-            )
-        self.given = self.variogram = assumed_variogram(self.fitter.points)
-        return self
 
     def _pilot(self, choice: str | Transform) -> "JointFit | None":
         """Fit a part of a large survey, and let the fitter go on from the form found there."""

@@ -43,6 +43,10 @@ class Piecewise(Transform):
     def name(self) -> str:
         return self.kind
 
+    @property
+    def highest_score(self) -> float:
+        return float(self.scores[-2])
+
     def forward(self, values: np.ndarray) -> np.ndarray:
         return np.interp(np.maximum(values, self.values[0]), self.values, self.scores)
 

@@ -56,7 +56,7 @@ def _variograms(fit: JointFit, search: Search, normals: np.ndarray) -> list[Vari
 def _resampled_scores(training: Training, count: int) -> list[Transform]:
     known, weights = training.intervals, declustering_weights(training.locations.points)
     shaken = weights * np.random.default_rng(0).exponential(size=(count, len(weights)))
-    return [normal_scores(known.values, own, known.censored) for own in shaken]
+    return [normal_scores(known, own) for own in shaken]
 
 
 def _curvature(

@@ -19,6 +19,7 @@ from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import JoinedRealizations, Sampler, Targets
 from geostat_assess.samples.drift import Drift
 from geostat_assess.samples.joint_drift import JointDrift
+from geostat_assess.samples.survey import Survey
 from geostat_assess.samples.table import as_table, require_columns
 
 
@@ -95,6 +96,12 @@ class StratifiedKriging(RandomField):
         rows = [rows for _, rows in pieces]
         return lambda streams: JoinedRealizations([draw(streams) for draw in each], rows)
 
+    def surveys(self) -> list[Survey]:
+        return [model.survey_ for model in self.models_.values()]
+
+    def part_of(self, table: pd.DataFrame) -> np.ndarray:
+        return self._strata.read(table[self.by])
+
     def count_parameter_sets(self) -> int:
         return max(model.count_parameter_sets() for model in self.models_.values())
 
@@ -123,7 +130,7 @@ class StratifiedKriging(RandomField):
 
     def _pieces(self, table: pd.DataFrame) -> list[tuple[Kriging, Any]]:
         """The models that serve a table, each with its rows."""
-        codes = self._strata.read(table[self.by])
+        codes = self.part_of(table)
         groups = [
             (model, np.flatnonzero(codes == i)) for i, model in enumerate(self.models_.values())
         ]

@@ -36,6 +36,11 @@ class Transform(ABC):
         """The lowest value that `inverse` returns or approaches."""
         return -math.inf
 
+    @property
+    def highest_score(self) -> float:
+        """The score of the highest value that the transform was fitted to, if it keeps that."""
+        return math.inf
+
     def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
         """The scores above which, and only above which, a value exceeds the thresholds."""
         with np.errstate(divide="ignore"):

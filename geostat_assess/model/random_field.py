@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin, clone
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
@@ -131,6 +132,14 @@ class RandomField(RegressorMixin, TableEstimator):
         self.survey_ = Survey.checked(self._remember_columns(X), y, censored, above)
         self.locations_ = self.survey_.locations.points
         return self.survey_
+
+    def surveys(self) -> list[Survey]:
+        """The samples of each part of the land that is modelled on its own, such as a stratum."""
+        return [self.survey_]
+
+    def part_of(self, table: pd.DataFrame) -> np.ndarray:
+        """For each target in `table`, the position among `surveys` of the part that holds it."""
+        return np.zeros(len(table), dtype=int)
 
     def count_parameter_sets(self) -> int:
         """The number of parameter sets that stand for the uncertainty of the fit."""

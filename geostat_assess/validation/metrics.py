@@ -49,16 +49,19 @@ def _draws(units: int, seed: int) -> np.ndarray:
 
 
 def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
-    """What each prediction adds to the scores. A limit adds only to the Brier score."""
+    """What each prediction adds to the scores. A non-detect adds only to the Brier score."""
     terms = {}
     if classes is not None:
         terms["error_rate"] = 1.0 * (rows["predicted"] != rows["observed"])
     elif "predicted" in rows:
-        observed = rows["observed"].mask(rows.filter(["censored", "above"]).any(axis=1))
-        error, centred = rows["predicted"] - observed, observed - observed.mean()
+        observed = rows["observed"].mask(rows.filter(["censored"]).any(axis=1))
+        predicted, above = rows["predicted"], rows.filter(["above"]).any(axis=1)
+        if above.any():  # to leave these rows out would reward the models that predict too little
+            predicted = predicted.clip(upper=observed.where(above, observed.max()))
+        error, centred = predicted - observed, observed - observed.mean()
         terms = {"mse": error**2, "mae": error.abs(), "bias": error, "y": centred, "yy": centred**2}
         if "crps" in rows:
-            known = observed.notna() & rows["crps"].notna()
+            known = observed.notna() & ~above & rows["crps"].notna()
             terms["crps"] = rows["crps"].where(known)
             terms["coverage"] = (1.0 * observed.between(rows["lower"], rows["upper"])).where(known)
     if "probability" in rows:

@@ -38,13 +38,17 @@ def prediction_table(
 
 def censoring_notes(task: Task) -> list[str]:
     """Say how non-detects and results such as ">100" enter the scores."""
-    kinds = {"non-detects": task.censored, "results above a limit": task.above}
-    limits = " or the ".join(f"{rows.sum():,} {kind}" for kind, rows in kinds.items() if rows.any())
-    if not limits:
-        return []
-    brier = "The Brier score also uses those whose limit shows whether they exceed. "
-    return [
-        f"RMSE and the other scores of values use the detected samples only, not the {limits}. "
-        f"{'' if task.threshold is None else brier}Models that cannot take limits were trained on "
-        "them as values."
-    ]
+    notes = []
+    if task.censored.any():
+        brier = "The Brier score also uses those whose limit is at most the threshold. "
+        notes.append(
+            f"RMSE and the other scores of values use the detected samples only, not the "
+            f"{task.censored.sum():,} non-detects. {'' if task.threshold is None else brier}Models "
+            "that cannot take non-detects were trained on their limits."
+        )
+    if task.above.any():
+        notes.append(
+            f"{task.above.sum():,} results lie above a limit. For RMSE, MAE and bias, predictions "
+            "are cut off where the results are. Models that cannot take limits were trained on them."
+        )
+    return notes

@@ -50,6 +50,46 @@ def test_no_exceedance_leaves_room_for_a_hot_spot_however_high_the_threshold(thr
     assert_like_the_count(shares(*with_hot_spots(3, 0), threshold), 0)
 
 
+def test_where_every_sample_exceeds_there_is_room_for_clean_ground():
+    assert_like_the_count(shares(*with_hot_spots(3, 0), 1), 100)
+
+
+def two_parts(X):
+    """The samples and the grid with a class, and a zone, for the eastern quarter."""
+    east = (GRID.x + 0 * GRID.y > 700).transpose("y", "x").astype(int)
+    return X.assign(part=pd.Categorical((X.x > 700).astype(int))), GRID.assign(part=east, zone=east)
+
+
+def test_a_clean_stratum_leaves_room_for_a_hot_spot_whatever_the_others_hold():
+    X, y = with_hot_spots(3, 0)
+    y[-1], (X, grid) = 12_000, two_parts(X)
+    model = ga.StratifiedKriging(ga.OrdinaryKriging(), by="part").fit(X, y)
+    west = ga.map_exceedance(model, grid, 400).areas.iloc[1]
+    assert_like_the_count(west[["share", "share_lower", "share_upper"]].to_numpy(float), 0, 70)
+
+
+@pytest.mark.parametrize("limit", [1e3, 1e6])
+@pytest.mark.parametrize("kind", ["drift", "strata"])
+def test_a_class_with_only_high_limits_may_be_anything(kind, limit):
+    X, y = with_hot_spots(3, 0)
+    X, grid = two_parts(X)
+    model = ga.ExternalDriftKriging(["part"])
+    if kind == "strata":
+        model = ga.StratifiedKriging(ga.OrdinaryKriging(), by="part", min_samples=40)
+    model.fit(X, np.where(X.part == 1, limit, y), X.part == 1)
+    east = ga.map_exceedance(model, grid, 12).areas.iloc[2]
+    assert east.share_lower < 0.05 < east.share < 0.7 < 0.9 < east.share_upper
+
+
+@pytest.mark.parametrize("k", [3, 25])
+@pytest.mark.parametrize("kind", ["censored", "above"])
+def test_normal_scores_also_give_the_count_beside_limits(kind, k):
+    X, y = with_hot_spots(11, k)
+    flags, values = (y < 50, y.clip(30)) if kind == "censored" else (y > 50, y.clip(max=100))
+    model = ga.OrdinaryKriging(transform="normal-score").fit(X, values, **{kind: flags})
+    assert ga.map_exceedance(model, GRID, 50).areas.share[0] == pytest.approx(k / 100, abs=0.03)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_lone_exceedance_has_the_highest_probability_and_the_region(seed):
     X, y = with_hot_spots(seed, 1)
