@@ -113,7 +113,8 @@ def refuse_unclear_negatives(values: pd.Series, where: str) -> None:
     A quantity that can be negative takes many values, and passes through zero.
     """
     sizes, positive = -values[values < 0], values[values >= 0]
-    if sizes.empty or (positive.empty and sizes.is_unique):
+    is_signed = headings.mentions(str(values.name), headings.SIGNED)
+    if is_signed or sizes.empty or (positive.empty and sizes.is_unique):
         return
     counts = sizes.value_counts()
     digits = np.array([len(f"{size:.9e}"[:11].rstrip("0")) - 1 for size in counts.index[:1000]])

@@ -13,8 +13,8 @@ from geostat_assess.io.marks import Codes, Mark, code_key, is_plain_bound, mark_
 from geostat_assess.io.names import spaced_words
 from geostat_assess.io.tables import Table
 
-YES = {"yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai"}
-NO = {"no", "n", "false", "f", "0", "nein", "falsch", "nee", "non", "faux"}
+YES = {"yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "tak"}
+NO = {"no", "n", "false", "f", "0", "nein", "falsch", "nee", "non", "faux", "nie"}
 BOUNDS = (Mark.BELOW, Mark.ABOVE)
 # The "code remarque" of the French Sandre standard, which Hub'Eau, ADES and Naïades use.
 _SANDRE = {"0": "missing", "1": "measured", "2": "below", "3": "above", "7": "below"}
@@ -28,11 +28,13 @@ _QUALIFIER = (
     r"\b(qualifiers?|qual|[il]qlf|vorzeichen|limietsymbool|prefix|operator|condition|remarque"
     r"|remark (code|cd)|q|sign|flags?)\b"
 )
+_UNDER = r"\b(onder|sotto|sous|menor|(de)?bajo|inferi\w+|ponizej|unter(schritten)?)\b"
+_UNDER_A_LIMIT = rf"^(?=.*{_UNDER}).*({headings.DETECTION_LIMIT})"
 _FLAG_NAME = (
     r"flag|qualifier|detect(ed|s)?\b|detection condition|censor|below|quantified|nachgewiesen|<"
     r"|vorzeichen|limietsymbool|remarque|remark (code|cd)"
     r"|\b(qual|[il]qlf|detf|q|cens?|sign|prefix|operator|lo[dq]|nd|bdl|mdl|lt|less|under|unter"
-    r"|bg|nwg)\b"
+    rf"|bg|nwg|bl[dq]|rmk|relation)\b|^(det|hit)$|{_UNDER_A_LIMIT}"
 )
 _GENERAL = (
     r"\b(below|above|less|than|under|unter|lt|non|not|nicht|left|right|limit|quality|interpreted"
@@ -40,12 +42,15 @@ _GENERAL = (
 )
 _NUMBERED_QUALIFIERS = r"qualifier|qlf|remar|^cens\w*( code| flag)?$|(result|value) flag"
 _LETTERED_QUALIFIERS = rf"{_NUMBERED_QUALIFIERS}|censor|detect|vorzeichen|limietsymbool"
+_LETTERED_QUALIFIERS += rf"|\brmk\b|{_UNDER_A_LIMIT}"
 _NO_QUALIFIERS = r"\b(quality|qa|qc)\b"
 _ABBREVIATIONS = r"n[./]? ?[dn]\.?|b\.?d\.?l\.?|b?lo[dq]"
 _SIGNS = {"<", ">", "≤", "≥", "<=", ">="}
 _REMARK = r"\w*(remark|comment|\bnotes?\b|status|hinweis|bemerkung|opmerking)\w*"
 _SAYS_DETECTED = r"detect|\bdetf?\b|quantif|nachgewiesen|above|uncensored|>"
+_SAYS_DETECTED += r"|\b(hit|uber|boven|sopra|mayor|superi\w+)\b"
 _SAYS_BELOW = r"\bno[nt]|undet|unquant|nicht|below|under|unter|less|<|\bcens|\b(nd|bdl|lt)\b"
+_SAYS_BELOW += f"|{_UNDER}"
 _SAYS_ABOVE = r"\b(right|upper) cens|greater|\bgt\b|(above|over) (range|upper)"
 
 

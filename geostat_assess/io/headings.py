@@ -20,10 +20,13 @@ WELL = (
     r"|\b(id|name|bss|mst)\b"
 )
 DETECTION_LIMIT = (
-    r"(detect\w*|quanti\w*|report\w*( result)?) ?(limit|level)|(limite|seuil) (de )?(detect|quanti)"
+    r"(detect\w*|quanti\w*|report\w*( result)?) ?(limit|level)|\bdet lim"
+    r"|(limite|seuil) (d[ei] )?(detec|[qc]uanti|rileva)|granic\w (oznacz|wykryw)"
+    r"|(detektions|rapporterings|kvantifi\w+)gr"
     r"|\b(lo[dqr]|[emprs]*[dq]l|m?rl|l[dq]|bg|nwg|[rm]dlm|qlm|dlim|rpt lev)\b"
     r"|(bestimmungs|nachweis)grenze|(rapportage|detectie)grens"
 )
+SIGNED = r"redox|temperatur|\borp\b|^(eh|temp)\b"
 UNIT = r"\b(units?|uom|unite|[rd]uni)\b|einheit|eenheid"
 # Words that say which field of a record a column is, and nothing about what was measured.
 CLERICAL = (

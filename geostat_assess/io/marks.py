@@ -31,15 +31,15 @@ MEANINGS = {mark.name.lower(): mark for mark in list(Mark)[1:-1]}
 EMPTY = "empty"
 
 _LIMIT = (
-    r"\D*(?:d[eé]tect|quanti|reporting|bestimmung|nachweis|rapportage"
+    r"\D*(?:d[eé]tec[tc]|[qc]uanti|reporting|bestimmung|nachweis|rapportage|rileva|oznacz|wykryw"
     r"|\b(?:lo[dqr]|[empr]*[dqr]l|l[dq]|bg|nwg)\b)\D*"
 )
 # Whatever the name of their column, these speak of a non-detect.
 _PLAINLY_BELOW = (
-    r"[<≤]=?|(?:not|non|no|un)[ -]?(?:d[eé]tect|quantif)\D*|detected,? not quantified"
+    r"[<≤]=?|&lt;|(?:not|non|no|un)[ -]?(?:d[eé]tect|[qc]uantif|rileva)\D*|detected,? not quantified"
     r"|nicht (?:nachweisbar|nachgewiesen|bestimmbar|quantifizierbar)|niet aangetoond"
     r"|konzentration zu gering\D*|(?:present |detected |result |value |r[eé]sultat |traces )?"
-    rf"(?:[<≤]|below|under|less than|lower than|kleiner|unter|inf[eé]rieur){_LIMIT}"
+    rf"(?:[<≤]|below|under|less than|lower than|kleiner|unter|inf[eé]ri|menor|poni[zż]ej){_LIMIT}"
 )
 _BELOW = (
     rf"{_PLAINLY_BELOW}|[<≤][^\d>]*"
@@ -53,7 +53,7 @@ _PLAINLY_ABOVE = (
 )
 _ABOVE = rf"{_PLAINLY_ABOVE}|gt|above|(?:greater|more)(?: than)?|right.censored|grösser(?: als)?"
 _MEASURED = (
-    r"=|eq|detect(?:ed)?|uncensored|measured|quantified|domaine de validit[eé]"
+    r"=|eq(?:ual)?|detect(?:ed)?|uncensored|measured|quantified|domaine de validit[eé]"
     rf"|(?:r[eé]sultat )?(?:>|above){_LIMIT}"
 )
 _VOCABULARY = {
@@ -63,7 +63,7 @@ _VOCABULARY = {
     Mark.ABOVE: _ABOVE,
     Mark.MISSING: r"not (?:reported|analy[sz]ed|sampled|measured|tested)|analyse non faite",
     # J and E qualify an estimated value, and D a detected or diluted one.
-    Mark.NONE: r"j[+-]?|e|d|ok|estimated|none",
+    Mark.NONE: r"j[+-]?|e|d|ok|estimated|none|valid|actual|messwert",
 }
 _PARTS = (
     r"^(?P<before>\D*?)(?P<number>[+−-]?[.,]?\d(?:[\d.,'’\s\pZ]*\d)?(?:[eE][+−-]?\d+)?)"

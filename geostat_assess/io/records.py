@@ -1,5 +1,6 @@
 """From a table's text cells to the typed columns of its usable rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -130,8 +131,7 @@ class Records:
         self.marks = detection.combine_marks(sources, table.path)
         unmarked = lines[self.marks < Mark.BELOW]
         self.notes += refuse_doubtful_flags(table, value, self.flags, unmarked, self.codes)
-        if not (self.marks == Mark.BELOW).any():
-            self._mark_empty_values(cells)
+        self._mark_empty_values(cells)
         return own
 
     def _codes_of_values(self) -> Codes:
@@ -148,18 +148,20 @@ class Records:
         return {code: said for code, said in self.codes.items() if code not in numbered}
 
     def _mark_empty_values(self, cells: pd.Series) -> None:
-        """In a file that marks no non-detect otherwise, an empty value beside a limit may be one.
+        """An empty value beside a limit may be a non-detect, and is refused until that is settled.
 
-        It is taken for one if the user has named the column of limits.
+        It is taken for one if the user has named the column of limits and the file marks no other.
+        A file that does may hold the results of several laboratories, each with its own habit.
         """
         missing = numbers.is_missing(cells) & (self.marks == Mark.NONE)
         missing &= ~cells.isin([c for c in cells[missing].unique() if code_key(c) in self.codes])
         if not missing.any():
             return
+        marks_others = (self.marks == Mark.BELOW).any()
         candidates = {} if LIMIT in self.columns else self._limit_candidates()
         if LIMIT in self.columns:
             missing &= ~numbers.is_missing(self.columns[LIMIT])
-            empty = missing & (cells == "").astype(bool)
+            empty = missing & (cells == "").astype(bool) & (not marks_others)
             self.marks = self.marks.mask(empty, np.int8(Mark.BELOW))
             self.notes += remark("Empty values beside a limit were read as non-detects", empty)
             unclear = missing & ~empty
@@ -168,7 +170,7 @@ class Records:
         if unclear.any():
             code = code_key(cells[unclear].iloc[0])
             remedy = f"If so, give codes= ({typed('--code', f'{code}=below')})"
-            if cells[unclear].iloc[0] == "":
+            if cells[unclear].iloc[0] == "" and not marks_others:
                 remedy = detection.limit_remedy(self.table, candidates)
             raise InputError(
                 f"{self.where(VALUE)}, {name_lines(unclear.index[unclear])}: a missing value "
@@ -314,6 +316,12 @@ def _role(key: Key) -> str:
 
 
 def _remedy(key: Key, cell: str) -> str:
+    # Calling a cell such as "<0.5 mg/l" missing would lose a non-detect.
+    if key == VALUE and (
+        bound := re.search(r"([<>]) ?([.,]?\d[\d.,]*)(?![\d.,]|[eE][+-]?\d)", cell)
+    ):
+        option = typed("--code", f"{cell}={bound[1]}{bound[2]}")
+        return f"Write only the sign and the number or, in the unit of the others, give {option}."
     if key == VALUE:
         return (
             "Write the number alone, or a non-detect as in <0.5. If it is a code, say what it "

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from geostat_assess.errors import InputError
+from geostat_assess.io.lines import typed
 from geostat_assess.io.samples import read_samples
 
 
@@ -264,3 +265,63 @@ def test_negative_limits_that_differ_from_sample_to_sample_are_refused(read):
         read("zinc", *limits, *range(1, 30))
     samples = read("zinc", "-0.4", "-9999", "3", negatives="limits")
     assert pairs(samples) == [(0.4, True), (3, False)]
+
+
+@pytest.mark.parametrize("options", [{}, {"limit": "LOQ"}])
+def test_an_empty_value_beside_a_limit_is_not_dropped_because_others_are_marked(read, options):
+    rows = "zinc;LOQ", "<1;1", ";2", "3;1"
+    with pytest.raises(InputError, match=r"line 3: .*--code empty=below.*--code empty=missing"):
+        read(*rows, **options)
+    below = read(*rows, codes={"empty": "below"}, **options)
+    assert pairs(below) == [(1, True), (2, True), (3, False)]
+    assert read(*rows, codes={"empty": "missing"}, **options).left_out == {"no value": [3]}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Límite de cuantificación", "Limite di rilevabilità", "Detektionsgrænse", "DetLim"],
+)
+def test_a_column_of_limits_is_known_in_other_languages(read, name):
+    with pytest.raises(InputError, match="may be a non-detect"):
+        read(f"zinc;{name}", ";2", "3;1")
+
+
+@pytest.mark.parametrize(
+    ("name", "below", "detected"),
+    [
+        ("Onder rapportagegrens", "ja", "nee"),
+        ("Bestimmungsgrenze unterschritten", "ja", "nein"),
+        ("Sotto limite di quantificazione", "sì", "no"),
+        ("Menor LD", "Sí", "No"),
+        ("über BG", "nein", "ja"),
+        ("isBLQ", "1", "0"),
+        ("Hit", "N", "Y"),
+        ("Relation", "less than", "equal"),
+        ("Observaciones", "inferior al límite de cuantificación", ""),
+        ("Note", "non rilevato", ""),
+        ("Status", "BDL", "Valid"),
+    ],
+)
+def test_foreign_flags_are_read_or_refused_with_the_option_that_reads_them(
+    read, name, below, detected
+):
+    rows = f"zinc;{name}", f"1;{below}", f"3;{detected}"
+    assert pairs(read(*rows, flag=name)) == [(1, True), (3, False)]
+    try:
+        outcome = pairs(read(*rows))
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == [(1, True), (3, False)] or f"flag= ({typed('--flag', name)})" in outcome
+
+
+def test_the_remedy_for_a_limit_with_a_unit_keeps_the_non_detect(read):
+    rows = "zinc", "< 0,5 mg/l", "3"
+    with pytest.raises(InputError, match='--code "< 0,5 mg/l=<0,5"'):
+        read(*rows)
+    assert pairs(read(*rows, codes={"< 0,5 mg/l": "<0,5"})) == [(0.5, True), (3, False)]
+
+
+@pytest.mark.parametrize("name", ["ORP_mV", "Eh", "Water temperature", "Redoxpotential"])
+def test_a_signed_quantity_has_no_negative_limits(table, name):
+    path = table(f"x,y,{name}\n0,0,-10\n1,0,-10\n2,0,25\n")
+    assert read_samples(path, name, crs="local").y.tolist() == [-10, -10, 25]
