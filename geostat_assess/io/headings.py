@@ -10,8 +10,10 @@ from geostat_assess.io.tables import Table
 DATE = (
     r"date|datum|\b(time|dt|dtim|day|week|month|quarter|season|year|yr|period|round|campaign|visit"
     r"|event|survey|tag|monat|jaar|annee)\b|jahr|zeit|tijd|kampagne|campagne"
+    r"|\b(fecha|mes|mese|mois|ano|anno|saison|seizoen|temporada|stagione|campana|monsoon)\b"
 )
 DEPTH = (
+    r"profundidad|profondita|djup|dybde|syvyys|g[lł]ebokosc|filter ?(nummer|nr)|"
     r"depth|dpth|tiefe|teufe|diepte|profondeur|\b(top|bottom|horizon|layer|interval|screen|schicht"
     r"|laag|bgl|mbgl|bgs|samp base)\b|^(from|to|von|bis)( m| cm| ft)?$"
 )

@@ -29,17 +29,21 @@ NESTED_SHARE = 0.2
 # factor, and rows at different locations if they differ by the second and do not overlap.
 FACTOR_AT_ONE_LOCATION = 1.5
 FACTOR_ACROSS_LOCATIONS = 50
+# Repeats agree with each other. Rows of one visit that hold over this share of the variance of all
+# values are different results, even if they are of the same size on average.
+UNLIKE_REPEATS_SHARE = 0.5
 
 _SUBSTANCE = (
     r"\b(param(et(er|re))?s?|parm|determinand|characteristic|analytes?|substances?|chem(ical)?"
     r"|compound|constituent|contaminant|pollutant|element|variable|observed property|cas( ?rn)?"
     r"|(mess|kenn)grosse|(schad)?stoff?|grootheid|component|parametercode|stofnaam|casnummer"
-    r"|parameteromschrijving|eres (code|name)|gchm (code|name))\b"
+    r"|parameteromschrijving|eres (code|name)|gchm (code|name)|parametro?"
+    r"|sustancia|sostanza|analit[ao]|amne|suure|wskaznik|chemicalname|parlabel)\b"
 )
 _MEDIUM = (
     r"\b(medium|media|matrix|(eres )?matx|compart[im]+ent|fraction|total or (filtered|dissolved)"
     r"|filtered|hoedanigheid|sampled material|water body category|support|(weight )?basis"
-    r"|subdivision(?= name))\b"
+    r"|matriz|matrice|subdivision(?= name))\b"
 )
 _SUBSTANCES = (
     r"(total |dissolved )?(nitra|nitri|ammoni|phosph|sul[fp]h?at|chlorid|fluorid|arsen|cadmium"
@@ -54,16 +58,18 @@ _MEDIA = (
 _SAMPLE_TYPE = r"(sampl?e?|activity|result|qc) type|\bqa ?qc\b"
 _QUALITY_CONTROL = r".*\b(blank|spike|surrogate)\b.*|[tefm]b|msd?|lcs|sur"
 _LEVELS = r"(top|sub) ?soil|(ober|unter)boden|shallow|deep|[\d.,]+ ?[-–] ?[\d.,]+ ?(c?m|ft)?"
-_OF_THE_WELL = r"well|total|drill|\bhole|fdep|brunnen|ausbau"
+_OF_THE_WELL = r"well|total|drill|\bhole|fdep|brunn|ausbau|pozz?o|\bpoco\b"
 _NOT_OF_THE_SAMPLE = (
-    r"^(?!.*(sampl|probe|below)).*(water|wasser|\b(gw|dtw|level|bedrock)\b)"
+    r"^(?!.*(sampl|probe|below)).*(water|wasser|vatten|\b(gw|dtw|level|bedrock|a(g|cq)ua|nivel)\b)"
     rf"|\b(to (ground ?)?water|water level|reference)\b|{headings.UNIT}"
 )
 _CLASS = (
     r"use|cover|class|zone|type|soil|geolog|litho|aquifer|area|region|group|categor|source|status"
     r"|nutzung|exceed"
 )
+_REPEAT = r"\b(rep|run|split|lab|labor\w*|sampler)\b|replic|dupli|\bdup\b|repeat|wiederhol"
 _DATE_LABEL = (
+    r"\d\d?[./-](19[5-9]|20[0-4])\d|"
     r"(\D*|\d\d?\W+\w+\W+)(19[5-9]|20[0-4])\d(\d{4}|[-/ _]\w.*|\.\d\d?\..*)?"
     r"|\d\d?[./-]\d\d?[./-]\d\d.*|\d\d?:\d\d.*|q[1-4]|spring|summer|autumn"
     r"|fall|winter|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|.?[eo]?m?ber)?"
@@ -131,7 +137,7 @@ class Pooling:
                     raise self._refusal(
                         at, labels, "holds several depths at one location", _OR_MERGE
                     )
-            elif varies and _divides_visits(codes, visits(), sizes):
+            elif varies and _divides_visits(codes, visits(), sizes, self._may_be_repeats(at)):
                 may_be_depths = _mostly(labels.cat.categories, r"-?\d\d?([.,]\d+)?")
                 if not (merging and may_be_depths):
                     fault = "tells apart different results at one location"
@@ -201,6 +207,11 @@ class Pooling:
         names = self.table.names
         is_class = headings.mentions(names[position], _CLASS) or position in self.table.numeric
         return not is_class and not _names_substance(names[self.value])
+
+    def _may_be_repeats(self, position: int) -> bool:
+        """Whether the names say that a column tells apart results for one substance."""
+        names = self.table.names
+        return headings.mentions(names[position], _REPEAT) or _names_substance(names[self.value])
 
     def _holds_codes(self, position: int) -> bool:
         """Whether a column of numbers repeats a few, or is named as one of codes."""
@@ -286,8 +297,13 @@ def _several_depths(name: str, codes: np.ndarray, groups: np.ndarray, visits: np
     return bool(several.any()) and not drifts
 
 
-def _divides_visits(codes: np.ndarray, visits: np.ndarray, sizes: np.ndarray) -> bool:
-    """Whether most visits have a set of labels, and one label's values are larger throughout."""
+def _divides_visits(
+    codes: np.ndarray, visits: np.ndarray, sizes: np.ndarray, may_be_repeats: bool
+) -> bool:
+    """Whether most visits have a set of labels, and one label's values are larger throughout.
+
+    Unless they `may_be_repeats`, it is enough that the labels' values are unrelated.
+    """
     rows = np.bincount(visits[codes >= 0], minlength=visits.max() + 1)
     labels = _labels_per_group(codes, visits)
     if rows[labels > 1].sum() <= 0.3 * len(codes):
@@ -305,6 +321,9 @@ def _divides_visits(codes: np.ndarray, visits: np.ndarray, sizes: np.ndarray) ->
     effects = contrasts.agg(["mean", "sem", "size"]).query("size >= 3")
     if len(effects) < 2:
         return False
+    unrelated = within.var().mean() > UNLIKE_REPEATS_SHARE * means.var()
+    if unrelated and not may_be_repeats and effects["size"].max() >= 10:
+        return True
     high, low = effects.loc[effects["mean"].idxmax()], effects.loc[effects["mean"].idxmin()]
     difference = high["mean"] - low["mean"]
     return difference > max(np.log(FACTOR_AT_ONE_LOCATION), 4 * (high["sem"] + low["sem"]))

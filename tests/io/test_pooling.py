@@ -153,3 +153,40 @@ def test_choosing_a_unit_loses_no_non_detect(table):
     with pytest.raises(InputError, match=r"line 3: non-detects without a unit.*--where unit= "):
         read_samples(path, "result", where={"unit": "mg/l"})
     assert read_samples(path, "result", where={"unit": ["mg/l", ""]}).y.tolist() == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("Parámetro", ["Plomo", "Cobre"]),
+        ("Ämne", ["Bly", "Koppar"]),
+        ("Matriz", ["Suelo", "Sedimento"]),
+        ("Profondità", ["0.5", "1.5"]),
+        ("Filternummer", ["1", "2"]),
+    ],
+)
+def test_substances_media_and_depths_are_known_in_other_languages(read, column, labels):
+    frame = survey(column, dict.fromkeys(labels, 1))
+    with pytest.raises(InputError, match=f"--where {column}={labels[0]}"):
+        read(frame)
+    assert len(read(frame, where={column: labels[0]}).y) == SITES
+
+
+def test_unrelated_results_of_one_size_are_no_repeats(read):
+    frame = survey("Test", {"Barium": 1, "Boron": 1})
+    frame["result"] = np.random.default_rng(1).lognormal(2, 0.5, len(frame)).round(2)
+    with pytest.raises(InputError, match="--where Test=Barium"):
+        read(frame)
+    assert len(read(frame.rename(columns={"Test": "Replicate"})).y) == 2 * SITES
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("Saison", ["Frühjahr", "Herbst"]),
+        ("Monsoon", ["pre", "post"]),
+        ("t", ["03/2020", "09/2020"]),
+    ],
+)
+def test_seasons_and_months_are_repeats(read, column, labels):
+    assert len(read(survey(column, dict(zip(labels, [1, 3], strict=True)))).y) == 2 * SITES
