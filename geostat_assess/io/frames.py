@@ -15,6 +15,8 @@ from geostat_assess.io.layers import layer_crs, read_layer
 from geostat_assess.io.lines import name_lines
 from geostat_assess.io.tables import Table, column_names, line_index, require_rows
 
+GEOMETRY = ["geometry x", "geometry y"]
+
 
 def read_point_layer(file: Path, layer: str | None) -> Table:
     """Read a layer of points with its fields."""
@@ -47,7 +49,7 @@ def _with_points(file: Path, frame: gpd.GeoDataFrame, notes: list[str]) -> Table
     xy = np.full((len(frame), 2), np.nan)
     xy[rows] = shapely.bounds(parts)[:, :2]
     fields = pd.DataFrame(frame.drop(columns=frame.geometry.name)).reset_index(drop=True)
-    points = pd.DataFrame(xy, columns=["geometry x", "geometry y"])
+    points = pd.DataFrame(xy, columns=GEOMETRY)
     table = _table(file, pd.concat([points, fields], axis=1), notes)
     return replace(table, points=(0, 1), crs=layer_crs(frame, file))
 

@@ -14,9 +14,10 @@ import pandas as pd
 
 from geostat_assess.errors import InputError, listing
 from geostat_assess.io import headings, numbers
-from geostat_assess.io.columns import may_be_coordinate
+from geostat_assess.io.columns import may_be_coordinate, names_degrees
+from geostat_assess.io.frames import GEOMETRY
 from geostat_assess.io.lines import typed
-from geostat_assess.io.names import fold, spaced_words
+from geostat_assess.io.names import as_number, fold, spaced_words
 from geostat_assess.io.sample_set import Samples
 from geostat_assess.io.selection import Conditions, label_key
 from geostat_assess.io.tables import Table
@@ -55,6 +56,12 @@ _MEDIA = (
     r"(ground|surface|pore|waste) ?water|water|soil( gas)?|sediment|air|biota|leachate|eluate?"
     r"|boden|grundwasser|dissolved|total|(un)?filtered"
 )
+_SYSTEM = r"\b(crs|srs|srid|epsg)\b|(horiz|[ck]oord)\w* (ref\w* )?(datum|sys)|koordinatensystem"
+_ZONE = r"\b(utm|mga|gk) ?zone|\b(zona|zone|huso|fuso) utm|^(huso|fuso)$"
+_NOT_HORIZONTAL = r"\b(vert\w*|elev\w*|alt|altitude|height)\b"
+_OLD_DATUMS = r"nad(19)?27|ed(19)?50|agd(66|84)|osgb(19)?36|dhdn|sad69"
+# These agree with each other to about two metres.
+_MODERN_DATUMS = r"nad(19)?83(harn|2011)?|wgs(19)?84|etrs(19)?89|gda(94|2020)|4326|4269|4258"
 _SAMPLE_TYPE = r"(sampl?e?|activity|result|qc) type|\bqa ?qc\b"
 _QUALITY_CONTROL = r".*\b(blank|spike|surrogate)\b.*|[tefm]b|msd?|lcs|sur"
 _LEVELS = r"(top|sub) ?soil|(ober|unter)boden|shallow|deep|[\d.,]+ ?[-–] ?[\d.,]+ ?(c?m|ft)?"
@@ -75,6 +82,10 @@ _DATE_LABEL = (
     r"|fall|winter|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|.?[eo]?m?ber)?"
 )
 _OR_SEVERAL = "(repeat it for each of several that belong on one map)."
+_OR_CONVERT = (
+    "and give its CRS with --crs. To keep all rows, convert them to one CRS in a GIS or, if the "
+    "coordinates already share one, repeat --where for each label."
+)
 _OR_MERGE = "or say how to combine them, with merge= (--merge maximum, mean or median)."
 
 
@@ -111,6 +122,26 @@ class Pooling:
                 if labels.nunique() > 1:
                     otherwise = "" if kind in ("substances", "units") else _OR_SEVERAL
                     raise self._refusal(at, labels, f"holds several {kind}", otherwise)
+
+    def refuse_mixed_systems(self) -> None:
+        """Refuse coordinates that a column assigns to several datums, zones or CRSs."""
+        table = self.table
+        x, y = (table.names[at] for at in table.points or ())
+        if x == GEOMETRY[0]:  # a layer's points share its CRS, whatever its fields say
+            return
+        pattern = _SYSTEM if names_degrees(x, y) else f"{_SYSTEM}|{_ZONE}"
+        for at in sorted(set(self._others()) - self._decided()):
+            name = table.names[at]
+            if headings.mentions(name, _NOT_HORIZONTAL):
+                continue
+            named = headings.mentions(name, pattern)
+            if not named and not (headings.mentions(name, "datum") and table.has_few_labels(at)):
+                continue
+            labels = table.labels(at)[~numbers.is_missing(table.column((table.points or (0,))[0]))]
+            systems = set(map(_system_key, labels.dropna().unique())) - {""}
+            # In German and Dutch, a "Datum" is a date.
+            if len(systems) > 1 and (named or any(re.fullmatch(_OLD_DATUMS, s) for s in systems)):
+                raise self._refusal(at, labels, "holds several coordinate systems", _OR_CONVERT)
 
     def refuse_mixed_rows(
         self, samples: Samples, groups: np.ndarray, used: set[int], *, merging: bool
@@ -257,6 +288,16 @@ def _spelled_alike(labels: pd.Series, are_units: bool) -> pd.Series:
     firsts = known[np.unique(codes, return_index=True)[1]]
     merged = pd.Categorical.from_codes(np.append(codes, -1)[labels.cat.codes], firsts)
     return pd.Series(merged, labels.index)
+
+
+def _system_key(label: str) -> str:
+    """One spelling for a datum, CRS or zone, and none for a label that names no system.
+
+    >>> [_system_key(label) for label in ["NAD 83", "EPSG:4326", "NAD27", "32U", "UNKWN"]]
+    ['wgs84', 'wgs84', 'nad27', '32', '']
+    """
+    key = re.sub(r"epsg|[\W_]|^unkn?o?wn$|^other$", "", as_number(fold(label)))
+    return "wgs84" if re.fullmatch(_MODERN_DATUMS, key) else re.sub(r"^(\d\d?)[c-x]$", r"\1", key)
 
 
 def _mostly(labels: Sequence[str], pattern: str, share: float = 0.5) -> bool:

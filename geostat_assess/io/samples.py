@@ -190,6 +190,7 @@ def read_samples(
     pooling = Pooling(table, positions[VALUE], where or {}, {table.find(name) for name in names})
     if not classes:
         pooling.refuse_mixed_results()
+    pooling.refuse_mixed_systems()
     records = Records(table, positions, decimal, meanings, negatives, seek_flags=flag is None)
     records.parse([*categorical, VALUE] if classes else categorical)
     _settle_coordinates(records, crs, xy_unit)
@@ -293,11 +294,12 @@ def _assemble(
 
 
 def _project(samples: Samples, to_crs: Any) -> Samples:
+    if samples.crs is None:
+        return samples if to_crs is None else samples.to_crs(to_crs)
+    # This also refuses an extent that no plane can carry, which holds for any `to_crs`.
+    target, notes = working_crs(samples.points, samples.crs)
     if to_crs is not None:
         return samples.to_crs(to_crs)
-    if samples.crs is None:
-        return samples
-    target, notes = working_crs(samples.points, samples.crs)
     if same_crs(target, samples.crs):
         return samples
     return replace(samples.to_crs(target), notes=samples.notes + notes)

@@ -130,3 +130,38 @@ def test_feet_on_a_site_grid_do_not_pass_for_metres(table):
     with pytest.raises(InputError, match="--xy-unit ft"):
         read_samples(path, "v", crs="local")
     assert read_samples(path, "v", crs="local", xy_unit="ft").X.x.item() == pytest.approx(304.8)
+
+
+def test_no_chosen_crs_carries_the_whole_globe(table):
+    path = table("lon,lat,zinc\n-170,0,1\n-50,40,2\n60,-30,3\n170,10,4\n")
+    with pytest.raises(InputError, match="too much of the globe"):
+        read_samples(path, "zinc", crs=4326, to_crs=6933)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "refused"),
+    [
+        ("HorizontalCoordinateReferenceSystemDatumName", ["NAD83", "NAD27"], True),
+        ("Datum", ["WGS 84", "ED50"], True),
+        ("EPSG", ["4326", "4267"], True),
+        ("HorizontalCoordinateReferenceSystemDatumName", ["NAD83", "WGS84", "UNKWN"], False),
+        ("VerticalCoordinateReferenceSystemDatumName", ["NAVD88", "NGVD29"], False),
+        ("Datum", ["1.2.2020", "3.4.2021"], False),
+        ("UTM zone", ["10", "11"], False),
+    ],
+)
+def test_degrees_on_several_datums_are_refused(table, name, labels, refused):
+    rows = "".join(f"-120.{i},40.{i},{i + 1},{label}\n" for i, label in enumerate(labels))
+    path = table(f"lon,lat,zinc,{name}\n{rows}")
+    if refused:
+        with pytest.raises(InputError, match=f"several coordinate systems.*{name}={labels[0]}"):
+            read_samples(path, "zinc", crs=4326)
+    where = {name: labels} if refused else None
+    assert len(read_samples(path, "zinc", crs=4326, where=where).y) == len(labels)
+
+
+def test_eastings_of_several_zones_are_refused(table):
+    text = "x,y,zinc,UTM_Zone\n700000,5700000,1,32U\n300000,5700000,2,{}\n"
+    assert len(read_samples(table(text.format("32T")), "zinc", crs=25832).y) == 2
+    with pytest.raises(InputError, match="--where UTM_Zone=32U"):
+        read_samples(table(text.format("33U")), "zinc", crs=25832)
