@@ -13,6 +13,7 @@ import geopandas as gpd
 import pyogrio
 import pyproj
 import shapely
+from bs4 import UnicodeDammit
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geostat_assess.errors import InputError, listing
@@ -48,7 +49,7 @@ def read_layer(
         raise InputError(f"{file} holds several layers ({names}). Choose one with {option}.")
     chosen = fitting[0] if name is None else [*layers][find_name(name, [*layers], file, "layer")]
     with _reading(file):
-        frame = gpd.read_file(_gdal_path(file), layer=chosen)
+        frame = gpd.read_file(_gdal_path(file), layer=chosen, **_undeclared_encoding(file, chosen))
     _require_row_per_shape(file, chosen)
     if is_json(file) and len(frame) < _listed_features(file):
         raise InputError(f'{file} has features whose "type" is not "Feature". Correct them.')
@@ -81,8 +82,9 @@ def _gdal_path(file: Path) -> str:
     )
 
 
-def _require_row_per_shape(file: Path, layer: str) -> None:
-    """GDAL pairs a Shapefile's shapes and rows by position, and drops those left over."""
+@contextmanager
+def _shapefile_parts(file: Path, layer: str) -> Iterator[dict[str, Any]]:
+    """The files of a Shapefile by their extensions, also in a zip file or a folder."""
     with ExitStack() as stack:
         paths: list[Any]
         if file.suffix.lower() == ".zip":
@@ -91,12 +93,31 @@ def _require_row_per_shape(file: Path, layer: str) -> None:
             paths = list(file.parent.iterdir())
         else:
             paths = list(file.iterdir()) if file.is_dir() else []
-        parts = {p.name[-4:].lower(): p for p in paths if p.name[:-4] == layer}
+        yield {p.name[-4:].lower(): p for p in paths if p.name[:-4] == layer}
+
+
+def _undeclared_encoding(file: Path, layer: str) -> dict[str, str]:
+    """The option that reads a Shapefile in UTF-8 without a .cpg, which GDAL takes for Latin-1."""
+    with _shapefile_parts(file, layer) as parts:
+        if ".cpg" in parts or ".dbf" not in parts:
+            return {}
+        raw = parts[".dbf"].read_bytes()
+    # The header is binary, except for the first 11 of each field's 32 bytes, which hold its name.
+    start = int.from_bytes(raw[8:10], "little")
+    names = b"".join(raw[at : at + 11] for at in range(32, start - 32, 32))
+    text = UnicodeDammit(names + raw[start:], user_encodings=["utf-8", "windows-1252"])
+    return {"encoding": "utf-8"} if text.original_encoding == "utf-8" else {}
+
+
+def _require_row_per_shape(file: Path, layer: str) -> None:
+    """GDAL pairs a Shapefile's shapes and rows by position, and drops those left over."""
+    with _shapefile_parts(file, layer) as parts:
         if not {".shx", ".dbf"} <= set(parts):
             return
         # The index has a header of 100 bytes and 8 per shape. The table's header counts its rows.
         shapes = (len(parts[".shx"].read_bytes()) - 100) // 8
-        rows = int.from_bytes(stack.enter_context(parts[".dbf"].open("rb")).read(8)[4:], "little")
+        with parts[".dbf"].open("rb") as table:
+            rows = int.from_bytes(table.read(8)[4:], "little")
     if rows != shapes:
         raise InputError(
             f"{file} has {shapes:,} shapes but {rows:,} rows in {layer}.dbf, so they cannot be "

@@ -85,3 +85,15 @@ def test_a_field_with_a_comma_in_its_name_is_one_field(tmp_path):
     fields = {"a,b": ["whole"], "a": ["x"], "b": ["y"]}
     frame = gpd.GeoDataFrame(fields, geometry=strips(0), crs=25832)
     assert read_features(frame, 25832, "a,b")["name"].tolist() == ["whole"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_shapefile_without_its_code_page_keeps_its_letters(tmp_path, encoding, packed):
+    path = tmp_path / "own" / "zones.shp"
+    path.parent.mkdir()
+    zones = gpd.GeoDataFrame({"Fläche": ["Mühle"]}, geometry=strips(0), crs=25832)
+    zones.to_file(path, encoding=encoding)
+    path.with_suffix(".cpg").unlink()
+    features = read_features(zipped(path.parent) if packed else path, 25832, field="Fläche")
+    assert features["name"].tolist() == ["Mühle"]
