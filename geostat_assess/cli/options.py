@@ -97,7 +97,9 @@ GRID: Panels = {
             "convex hull.",
         ),
         "zones": Option(Path, "POLYGONS", "Zones to report areas for."),
-        "zone_field": Option(str, "FIELD", "Field that names the zones."),
+        "zone_field": Option(
+            str, "FIELD", "Field that names the zones, or several joined by commas."
+        ),
     },
     "Kriging": {
         "drift": Option(
