@@ -31,12 +31,13 @@ MEANINGS = {mark.name.lower(): mark for mark in list(Mark)[1:-1]}
 EMPTY = "empty"
 
 _LIMIT = (
-    r"\D*(?:d[eé]tec[tc]|[qc]uanti|reporting|bestimmung|nachweis|rapportage|rileva|oznacz|wykryw"
-    r"|\b(?:lo[dqr]|[empr]*[dqr]l|l[dq]|bg|nwg)\b)\D*"
+    r"\D*(?:d[eé]tec[tc]|[qc]uanti|reporting|bestimmung|nachweis|rapportage"
+    r"|rileva|oznacz|wykryw|\b(?:lo[dqr]|[empr]*[dqr]l|l[dq]|bg|nwg)\b)\D*"
 )
 # Whatever the name of their column, these speak of a non-detect.
 _PLAINLY_BELOW = (
-    r"[<≤]=?|&lt;|(?:not|non|no|un)[ -]?(?:d[eé]tect|[qc]uantif|rileva)\D*|detected,? not quantified"
+    r"[<≤]=?|&lt;|(?:not|non|no|un)[ -]?(?:d[eé]tect|[qc]uantif|rileva)\D*"
+    r"|detected,? not quantified"
     r"|nicht (?:nachweisbar|nachgewiesen|bestimmbar|quantifizierbar)|niet aangetoond"
     r"|konzentration zu gering\D*|(?:present |detected |result |value |r[eé]sultat |traces )?"
     rf"(?:[<≤]|below|under|less than|lower than|kleiner|unter|inf[eé]ri|menor|poni[zż]ej){_LIMIT}"

@@ -240,8 +240,10 @@ class Pooling:
         return not is_class and not _names_substance(names[self.value])
 
     def _may_be_repeats(self, position: int) -> bool:
-        """Whether the names say that a column tells apart results for one substance."""
+        """Whether a column may count the rows, or the names say that it holds one substance."""
         names = self.table.names
+        if position in self.table.numeric:
+            return True
         return headings.mentions(names[position], _REPEAT) or _names_substance(names[self.value])
 
     def _holds_codes(self, position: int) -> bool:

@@ -58,7 +58,8 @@ def test_flags_are_found_without_a_name_or_a_value(read):
 
 def test_a_limit_column_completes_non_detects(read):
     rows = ["<LOD;;0,5", "n.d.;;<0,2", ";U;0,4", "0,2;U;0,4", "-9999;U;1", "5;U;1", "<2;;1"]
-    samples = read("zinc;q;lod", *rows, "0,1;;1", "7;;", ";;1", flag="q", limit="lod")
+    options = {"flag": "q", "limit": "lod", "codes": {"empty": "missing"}}
+    samples = read("zinc;q;lod", *rows, "0,1;;1", "7;;", ";;1", **options)
     assert samples.y.tolist() == [0.5, 0.2, 0.4, 0.4, 1, 5, 2, 0.1, 7]
     assert samples.censored.tolist() == [True] * 7 + [False] * 2
     assert samples.left_out == {"no value": [11]}
