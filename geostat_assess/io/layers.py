@@ -13,7 +13,6 @@ import geopandas as gpd
 import pyogrio
 import pyproj
 import shapely
-from bs4 import UnicodeDammit
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geostat_assess.errors import InputError, listing
@@ -105,8 +104,10 @@ def _undeclared_encoding(file: Path, layer: str) -> dict[str, str]:
     # The header is binary, except for the first 11 of each field's 32 bytes, which hold its name.
     start = int.from_bytes(raw[8:10], "little")
     names = b"".join(raw[at : at + 11] for at in range(32, start - 32, 32))
-    text = UnicodeDammit(names + raw[start:], user_encodings=["utf-8", "windows-1252"])
-    return {"encoding": "utf-8"} if text.original_encoding == "utf-8" else {}
+    with suppress(UnicodeDecodeError):
+        (names + raw[start:]).decode("utf-8")
+        return {"encoding": "utf-8"}
+    return {}
 
 
 def _require_row_per_shape(file: Path, layer: str) -> None:
