@@ -135,11 +135,12 @@ class Pooling:
             if headings.mentions(name, _NOT_HORIZONTAL):
                 continue
             named = headings.mentions(name, pattern)
-            if not named and not (headings.mentions(name, "datum") and table.has_few_labels(at)):
+            # In German and Dutch, a "Datum" is a date.
+            words = self._words(at) if headings.mentions(name, "datum") else set()
+            if not (named or any(word[:1].isalpha() for word in words)):
                 continue
             labels = table.labels(at)[~numbers.is_missing(table.column((table.points or (0,))[0]))]
             systems = set(map(_system_key, labels.dropna().unique())) - {""}
-            # In German and Dutch, a "Datum" is a date.
             if len(systems) > 1 and (named or any(re.fullmatch(_OLD_DATUMS, s) for s in systems)):
                 raise self._refusal(at, labels, "holds several coordinate systems", _OR_CONVERT)
 
