@@ -40,5 +40,8 @@ def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
     knots, scores = distinct[first // 2][kept], scores[kept]
     # The tails continue at the slope of their outer unit of scores.
     inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, knots)
-    upper = knots[-1] - inner[1] or np.ptp(knots) / np.ptp(scores)
-    return Piecewise.with_tails("normal-score", knots, scores, inner[0] - knots[0], upper)
+    usual = np.ptp(knots) / max(np.ptp(scores), 1) or abs(knots[0]) or 1.0
+    lower, upper = inner[0] - knots[0], knots[-1] - inner[1] or usual
+    return Piecewise.with_tails(
+        "normal-score", knots, scores, lower if len(knots) > 1 else usual, upper
+    )

@@ -45,12 +45,15 @@ def _variograms(fit: JointFit, search: Search, normals: np.ndarray) -> list[Vari
     values, vectors = np.linalg.eigh(_curvature(search.deviances, centre))
     values = values.clip(0) + _WIDEST**-2
     steps = normals @ (vectors / np.sqrt(values)) @ vectors.T
-    if isinstance(fit.family, Spline) and not search.held.any():
-        # A larger sill means the same as a flatter spline, whose draws already allow for that.
-        larger = (np.arange(len(centre)) >= len(centre) - len(search.free)) * 1.0
-        pull = (vectors * values) @ vectors.T @ larger
-        steps -= np.outer(steps @ pull / (larger @ pull), larger)
-    return [search.variogram(centre + step) for step in steps]
+    if not isinstance(fit.family, Spline) or search.held.any():
+        return [search.variogram(centre + step) for step in steps]
+    # A larger sill means the same as a flatter spline, whose draws already allow for that. So each
+    # variogram gets the size that suits its shape best.
+    larger = (np.arange(len(centre)) >= len(centre) - len(search.free)) * 1.0
+    pull = (vectors * values) @ vectors.T @ larger
+    points = [centre, *(centre + steps - np.outer(steps @ pull / (larger @ pull), larger))]
+    own, *sizes = (search.best_size(trial) if trial else 1.0 for trial in search.attempts(points))
+    return [search.variogram(p, size / own) for p, size in zip(points[1:], sizes, strict=True)]
 
 
 def _resampled_scores(training: Training, count: int) -> list[Transform]:

@@ -177,6 +177,13 @@ class Search:
         """The deviance at each point, infinite where the covariance is singular."""
         return [trial.deviance if trial else np.inf for trial in self.attempts(vectors)]
 
+    def best_size(self, trial: Trial) -> float:
+        """About the factor on the covariance that fits best. It is exact without noise."""
+        count = len(self.values)
+        field = 1 - self.noise * np.exp(-trial.log_variances[:count])  # its share in each variance
+        misfit = field @ (trial.residuals[:count] ** 2 - 1)
+        return float(np.clip(1 + misfit / (field @ field), 0.25, 4))
+
     def climb(self, start: Trial) -> Trial:
         """The peak of the likelihood nearest to a trial."""
         tolerance = min(_TOLERANCE * len(self.values) ** 1.5, _LOOSEST)

@@ -49,6 +49,6 @@ def censoring_notes(task: Task) -> list[str]:
     if task.above.any():
         notes.append(
             f"{task.above.sum():,} results lie above a limit. For RMSE, MAE and bias, predictions "
-            "are cut off where the results are. Models that cannot take limits were trained on them."
+            "are cut off where the results are. Models that take no limits were trained on them."
         )
     return notes
