@@ -34,7 +34,7 @@ from .io.samples import read_samples as read_samples
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging
 from .kriging.estimators import OrdinaryKriging as OrdinaryKriging
 from .kriging.fitter import fit_variogram_reml as fit_variogram_reml
-from .kriging.saving import load_model as load_model
+from .kriging.loading import load_model as load_model
 from .kriging.strata import StratifiedKriging as StratifiedKriging
 from .models.adapters import GSToolsModel as GSToolsModel
 from .models.adapters import PyKrigeModel as PyKrigeModel

@@ -8,6 +8,7 @@ from geostat_assess.exceedance.support import Support
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.model.random_field import RandomField
+from geostat_assess.notes import Note
 from geostat_assess.samples.declustering import likelihood_weights
 
 
@@ -70,9 +71,11 @@ def with_what_samples_missed(
         widened = widened + (-1 if all_exceed else 1) * shares * zones.total(units.parts, inside)
         where = " of a stratum" if len(model.surveys()) > 1 else ""
         which, what = ("Every", "clean ground") if all_exceed else ("No", "hot spots")
-        notes[all_exceed] = (
+        notes[all_exceed] = Note(
             f"{which} sample{where} exceeds {threshold:g}. The interval allows for {what} between "
-            "the samples, which the map cannot place."
+            "the samples, which the map cannot place.",
+            "missed by the samples",
+            caution=True,
         )
     return widened.clip(0, _sizes(zones, units)) if notes else drawn, list(notes.values())
 

@@ -21,6 +21,7 @@ from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.notes import prefixed
 from geostat_assess.simulation.conditional import require_draws
 
 
@@ -152,7 +153,7 @@ def map_exceedances(
             level=level,
             model=model,
             notes=notes
-            + [f"Above {threshold:g}: {note}" for note in designated.notes]
+            + [prefixed(f"Above {threshold:g}: ", note) for note in designated.notes]
             + threshold_notes(model, threshold, realizations, level)
             + missed,
             support=units.name,

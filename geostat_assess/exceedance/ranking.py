@@ -15,6 +15,7 @@ from geostat_assess.errors import InputError, require_positive, suggestion
 from geostat_assess.exceedance.regions import Region
 from geostat_assess.exceedance.support import Support
 from geostat_assess.grid.storage import WINDOW_CELLS
+from geostat_assess.notes import Note
 from geostat_assess.parallel import slices
 
 RULES = ("area-true", "inner", "outer")
@@ -86,12 +87,18 @@ class Ranking:
         nearer = rule == "area-true" and with_all - wanted < wanted - without
         count = with_all if nearer or rule not in ("area-true", "inner") else without
         lowest = float(ranked[count - 1]) if count else math.nan
-        inside, notes = self.probability >= lowest, []
+        inside = self.probability >= lowest
+        notes: list[str] = []
         if rule == "area-true" and abs(count - wanted) > 0.01 * wanted + 1:
             notes.append(
-                f"{with_all - without:,} cells share the probability {ranked[without]:.2g} at the "
-                "edge of the region. The data do not say which of them exceed, so it takes "
-                f"{'all' if nearer else 'none'} of them, and differs from the estimated area."
+                Note(
+                    f"{with_all - without:,} cells share the probability {ranked[without]:.2g} at "
+                    "the edge of the region. The data do not say which of them exceed, so it "
+                    f"takes {'all' if nearer else 'none'} of them, and differs from the estimated "
+                    "area.",
+                    "tied cells",
+                    caution=True,
+                )
             )
         area, right = _sums(ranked[:count], sizes[:count])
         missed = _sums(ranked[count:], sizes[count:])[1]

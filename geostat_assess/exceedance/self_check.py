@@ -11,6 +11,7 @@ import pandas as pd
 from geostat_assess.errors import InputError
 from geostat_assess.exceedance.mapping import checked_thresholds, require_focus
 from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.notes import Note
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.calibration import plot_reliability
 from geostat_assess.plotting.display import notebook_html
@@ -107,12 +108,8 @@ def _forecast(
         return str(error)
     training = model.survey_
     rows = np.flatnonzero(held)
-    unknown = (
-        fitted.drift_.unknown_levels(training.table_of(rows)).values()
-        if hasattr(fitted, "drift_")
-        else []
-    )
-    tested, table = training.one_row_each(rows[~np.any([0 * rows, *unknown], axis=0)])
+    known = fitted.needs().can_predict(training.table_of(rows))
+    tested, table = training.one_row_each(rows[known])
     truth = training.exceeding(thresholds)
     chances = np.empty((len(thresholds), 0))
     if len(tested):
@@ -127,7 +124,13 @@ def _failure_notes(found: list[pd.DataFrame | str]) -> list[str]:
     reasons = [reason for reason in found if isinstance(reason, str)]
     if not reasons:
         return []
-    return [f"The self-check failed in {len(reasons)} of {len(found)} folds. {reasons[0]}"]
+    return [
+        Note(
+            f"The self-check failed in {len(reasons)} of {len(found)} folds. {reasons[0]}",
+            "failed self-check",
+            caution=True,
+        )
+    ]
 
 
 def _scores(rows: pd.DataFrame) -> pd.DataFrame:
@@ -145,24 +148,39 @@ def _scores(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for row in scores.itertuples():
         if unknown[row.threshold]:
             notes.append(
-                f"At {unknown[row.threshold]:,} locations the limits leave open whether "
-                f"{row.threshold:g} is exceeded. The self-check leaves them out, so its shares are "
-                "not those of the land. The Voronoi and inverse-distance maps use their limits."
+                Note(
+                    f"At {unknown[row.threshold]:,} locations the limits leave open whether "
+                    f"{row.threshold:g} is exceeded. The self-check leaves them out, so its "
+                    "shares are not those of the land. The Voronoi and inverse-distance maps use "
+                    "their limits.",
+                    "undecided samples",
+                    caution=True,
+                )
             )
             continue
         if row.skill <= 0:
             notes.append(
-                f"At held-out samples, the probabilities of exceeding {row.threshold:g} were no "
-                "sharper than one constant. The map says little about where it is exceeded."
+                Note(
+                    f"At held-out samples, the probabilities of exceeding {row.threshold:g} were "
+                    "no sharper than one constant. The map says little about where it is "
+                    "exceeded.",
+                    "no skill",
+                    caution=True,
+                )
             )
         chance = max(_SUSPICIOUS * (row.brier / row.n) ** 0.5, 0.01)
         if abs(row.predicted_share - row.observed_share) > chance:
             notes.append(
-                f"At held-out samples, {row.predicted_share:.1%} were predicted to exceed "
-                f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased too."
+                Note(
+                    f"At held-out samples, {row.predicted_share:.1%} were predicted to exceed "
+                    f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased "
+                    "too.",
+                    "bias",
+                    caution=True,
+                )
             )
     return notes

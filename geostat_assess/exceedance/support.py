@@ -16,6 +16,7 @@ from geostat_assess.grid.overlaps import cell_overlaps
 from geostat_assess.io.features import read_features
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
+from geostat_assess.notes import Note
 
 _MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
 _POLYGON_POINTS = 16, 1_000
@@ -58,9 +59,10 @@ class Support:
         ones = np.broadcast_to(1.0, cells.count)
         each = ones, Parts(slice(None), slice(None), ones)
         if is_point(support) and side > 1:
-            note = (
+            note = Note(
                 "The cell centres are too few, or too near the samples, to stand for the land. "
-                f"Each cell is assessed at {side} x {side} points, and has their mean probability."
+                f"Each cell is assessed at {side} x {side} points, and has their mean probability.",
+                "divided cells",
             )
             targets = _within_cells(cells, side)
             return cls("point", targets, cells, km2, *each, [*notes, note], points_per_cell=side**2)

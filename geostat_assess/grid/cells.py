@@ -13,6 +13,7 @@ from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import cell_area_km2, grid_frame, grid_transform, require_overlap
 from geostat_assess.grid.storage import Layer, row_windows
 from geostat_assess.grid.tables import Findings, assess, cell_table, covariate_names
+from geostat_assess.model.spatial_model import Needs, needs_of
 from geostat_assess.parallel import map_large_tasks
 
 TILE_CELLS, _MOST_BANDS = 500_000, 4
@@ -30,22 +31,23 @@ class Cells:
 
     @classmethod
     def of(cls, grid: xr.Dataset, model: Any = None) -> "Cells":
-        """The cells that a model can `assess`. It may have ``locations_`` and ``cautions``."""
-        frame, names, findings = grid_frame(grid), covariate_names(grid, model), Findings()
+        """The cells that a fitted model can assess. Without one, all that have each covariate."""
+        needs = Needs() if model is None else needs_of(model)
+        frame, names, findings = grid_frame(grid), covariate_names(grid, needs), Findings()
         assessed = np.empty((grid.sizes["y"], grid.sizes["x"]), dtype=bool)
         categories: dict[str, pd.Index] = {}
         for rows in row_windows(assessed.shape):
-            assessed[rows], table = assess(grid.isel(y=rows), names, model, findings)
+            assessed[rows], table = assess(grid.isel(y=rows), names, needs, findings)
             for name in table.select_dtypes("category"):
                 own = table[name].cat.categories
                 categories[name] = categories.get(name, own).union(own)
-            if len(table) and hasattr(model, "cautions"):
-                findings.counts.update(model.cautions(table))
+            if len(table) and needs.cautions:
+                findings.counts.update(needs.cautions(table))
         notes = findings.notes()
         if not assessed.any():
             raise InputError(" ".join(["No cell of the grid can be assessed.", *notes]))
-        if hasattr(model, "locations_"):
-            notes += require_overlap(frame, model.locations_)
+        if needs.locations is not None:
+            notes += require_overlap(frame, needs.locations)
         covariates = grid.drop_vars(set(grid.data_vars) - set(names))
         return cls(frame, covariates, assessed, notes, categories)
 

@@ -11,7 +11,7 @@ import xarray as xr
 from affine import Affine
 
 from geostat_assess.errors import InputError, require_positive
-from geostat_assess.grid.mix_ups import (
+from geostat_assess.samples.mix_ups import (
     box_around,
     box_text,
     looks_like_degrees,

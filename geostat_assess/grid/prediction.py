@@ -1,19 +1,20 @@
 """Predict on a grid with any model."""
 
 import copy
-import inspect
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import grid_frame, require_overlap
-from geostat_assess.grid.mix_ups import SAME_CRS
 from geostat_assess.grid.tables import Findings, assess, covariate_names, layer
+from geostat_assess.model.spatial_model import has_sd, needs_of
 from geostat_assess.parallel import as_task, single_threaded_blas
+from geostat_assess.samples.mix_ups import SAME_CRS
 
 _LAZY = (
     "The maps are computed on demand, so the cells that lack a covariate or a known category, and "
@@ -49,18 +50,8 @@ def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
 
 def require_fitted(model: Any) -> None:
     """Refuse a scikit-learn model that has not been fitted."""
-    from sklearn.base import BaseEstimator
-    from sklearn.utils.validation import check_is_fitted
-
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
-
-
-def has_sd(model: Any) -> bool:
-    """Whether ``predict`` takes ``return_std``, itself or at the end of a pipeline."""
-    while hasattr(model, "steps"):
-        model = model.steps[-1][1]
-    return "return_std" in inspect.signature(model.predict).parameters
 
 
 def _outputs(model: Any) -> list[str]:
@@ -69,35 +60,21 @@ def _outputs(model: Any) -> list[str]:
 
 def _predict_table(model: Any, table: pd.DataFrame) -> np.ndarray:
     """(outputs, cells)."""
+    needs = needs_of(model)
     # A wrapper hides its samples, so the grid could not be checked against them beforehand.
-    table.attrs[SAME_CRS] = hasattr(model, "locations_")
-    targets: Any = table
-    if not hasattr(model, "drift_"):
-        if hasattr(model, "feature_names_in_"):
-            targets = table[list(model.feature_names_in_)]
-        elif hasattr(model, "n_features_in_"):
-            targets = _as_array(table, model.n_features_in_)
+    table.attrs[SAME_CRS] = needs.locations is not None
+    targets = needs.arranged(table)
     found = model.predict(targets, return_std=True) if has_sd(model) else [model.predict(targets)]
     return np.array([np.ravel(values) for values in found])
-
-
-def _as_array(table: pd.DataFrame, columns: int) -> np.ndarray:
-    if columns == 2:
-        return table[["x", "y"]].to_numpy()
-    if columns != table.shape[1] or columns > 3:
-        raise InputError(
-            f"The model was fitted on {columns} unnamed columns, which cannot be matched to the "
-            "grid's variables. Fit it on a DataFrame with x, y and the covariates by name."
-        )
-    return table.to_numpy()
 
 
 def _predict_lazily(model: Any, grid: xr.Dataset) -> xr.Dataset:
     import dask
     import dask.array
 
-    frame, names, outputs = grid_frame(grid), covariate_names(grid, model), _outputs(model)
-    notes = require_overlap(frame, model.locations_) if hasattr(model, "locations_") else []
+    needs = needs_of(model)
+    frame, names, outputs = grid_frame(grid), covariate_names(grid, needs), _outputs(model)
+    notes = [] if needs.locations is None else require_overlap(frame, needs.locations)
     sizes = grid.unify_chunks().chunksizes
     chunks = {axis: sizes.get(axis, -1) for axis in "yx"}
     used = {name: dict(grid[name].attrs) for name in [*names, "mask"] if name in grid}
@@ -121,7 +98,8 @@ def _predict_chunk(held: tuple, y: np.ndarray, x: np.ndarray, *layers: np.ndarra
     variables = {
         name: (("y", "x"), values, used[name]) for name, values in zip(used, layers, strict=True)
     }
-    assessed, table = assess(xr.Dataset(variables, {"y": y, "x": x}), names, model, Findings())
+    chunk = xr.Dataset(variables, {"y": y, "x": x})
+    assessed, table = assess(chunk, names, needs_of(model), Findings())
     maps = np.full((len(_outputs(model)), *assessed.shape), np.nan)
     if len(table):
         with single_threaded_blas():

@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, listing, suggestion
-from geostat_assess.grid.mix_ups import SAME_CRS
+from geostat_assess.model.spatial_model import Needs
+from geostat_assess.samples.mix_ups import SAME_CRS
 
 RESERVED = ("x", "y", "mask", "zone")
 
@@ -31,20 +32,10 @@ class Findings:
         return [f"{count:,} cells {what}" for what, count in self.counts.items() if count] + notes
 
 
-def covariate_names(grid: xr.Dataset, model: Any) -> list[str]:
-    """The variables that a model needs.
-
-    A model may have ``drift_`` as the kriging models do. Otherwise it gets the columns that it was
-    fitted on, or if those are not known all covariates.
-    """
+def covariate_names(grid: xr.Dataset, needs: Needs) -> list[str]:
+    """The variables of the grid that a model needs."""
     present = [str(n) for n, data in grid.data_vars.items() if n not in RESERVED and data.ndim]
-    if model is None:
-        return present
-    if hasattr(model, "drift_"):
-        wanted = list(dict.fromkeys([*model.drift_.columns, *model.drift_.levels]))
-    else:
-        wanted = list(getattr(model, "feature_names_in_", present))
-    wanted = [name for name in wanted if name not in ("x", "y")]
+    wanted = needs.covariates(present)
     for name in wanted:
         if name not in grid.data_vars:
             hint = suggestion(name, present) if present else "Add it with read_grid."
@@ -53,7 +44,7 @@ def covariate_names(grid: xr.Dataset, model: Any) -> list[str]:
 
 
 def assess(
-    window: xr.Dataset, names: list[str], model: Any, findings: Findings
+    window: xr.Dataset, names: list[str], needs: Needs, findings: Findings
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """The cells inside the mask that have every covariate and only categories that a model knows.
 
@@ -66,9 +57,8 @@ def assess(
         findings.counts[f"have no {name!r} and are not assessed."] += int(missing.sum())
         assessed &= ~missing
     table = cell_table(window, names, assessed)
-    unknown = model.drift_.unknown_levels(table) if hasattr(model, "drift_") else {}
     known = np.ones(len(table), dtype=bool)
-    for name, rows in unknown.items():
+    for name, rows in needs.unknown_categories(table).items():
         if rows.any():
             counts = table[name][rows].value_counts(sort=False)
             findings.unknown.setdefault(name, Counter()).update(counts[counts > 0].to_dict())

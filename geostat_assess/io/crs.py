@@ -10,7 +10,7 @@ from pyproj.crs.coordinate_operation import LambertAzimuthalEqualAreaConversion,
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import AREA_TOLERANCE, area_distortion, parse_crs
-from geostat_assess.grid.mix_ups import fits_degrees as fits_degrees
+from geostat_assess.samples.mix_ups import fits_degrees as fits_degrees
 
 WGS84 = pyproj.CRS.from_epsg(4326)
 CRS_OPTION = "crs= (--crs on the command line)"

@@ -11,6 +11,8 @@ from geostat_assess.io.lines import name_lines, remark
 from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.numbers import is_missing
 from geostat_assess.io.sample_set import Samples
+from geostat_assess.samples.intervals import Intervals, informative_rows
+from geostat_assess.samples.replicates import Locations
 
 RULES = ("mean", "median", "maximum", "latest")
 # In metres. Rows farther than this from their well's location are other wells of the same name.
@@ -80,6 +82,7 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
         rows = np.flatnonzero(dates == dates.groupby(groups).transform("max"))
         tied = pd.Series(groups[rows], dates.index[rows]).duplicated(keep=False)
         notes = remark("Rows that share their well's latest date gave their median", tied)
+    rows = rows[_informative(samples, groups, rows)]
     # Ties are broken by the rows' content, so that their order in the file does not matter.
     content = pd.util.hash_pandas_object(pd.concat([samples.X, samples.extra], axis=1), index=False)
     rows = rows[np.argsort(content.to_numpy()[rows])]
@@ -98,6 +101,13 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
         merged_into=pd.Series(lines[rows[chosen]][groups], lines),
         notes=samples.notes + notes,
     )
+
+
+def _informative(samples: Samples, groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """False for the non-detects among `rows` that add nothing to the other rows of their well."""
+    known = Intervals.of(samples.y.to_numpy()[rows], samples.censored[rows], samples.above[rows])
+    wells = Locations(np.empty((groups.max() + 1, 2)), groups[rows], np.bincount(groups[rows]))
+    return informative_rows(known, wells) | known.above
 
 
 def _statistic(

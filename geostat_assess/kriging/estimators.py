@@ -2,16 +2,16 @@
 
 import copy
 import math
-from collections import Counter
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.archive import write_archive
 from geostat_assess.kriging.diagnostics import fit_notes, target_cautions
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.focus import focus_level, is_sharper
@@ -19,12 +19,14 @@ from geostat_assess.kriging.hidden_transform import TransformParameter
 from geostat_assess.kriging.predictive import Mixture
 from geostat_assess.kriging.recipe import Parameters, Recipe
 from geostat_assess.kriging.sampler import KrigingSampler
+from geostat_assess.kriging.saving import kriging_content
 from geostat_assess.kriging.stability import require_stable
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import Identity, Transform
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
+from geostat_assess.model.spatial_model import Needs
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table, coordinates
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
@@ -149,9 +151,9 @@ class Kriging(TransformParameter, RandomField):
         model._fit(training if rows is None else training.subset(rows))
         return model
 
-    def cautions(self, table: pd.DataFrame) -> Counter[str]:
-        """How many targets lie where the model has little to go on, by the reason."""
-        return target_cautions(self._recipe, self.training_, table)
+    def needs(self) -> Needs:
+        cautions = partial(target_cautions, self._recipe, self.training_)
+        return replace(Needs.of_drift(self.drift_, self.locations_), cautions=cautions)
 
     def empirical_variogram(self, every: int = 1, **options: Any) -> EmpiricalVariogram:
         """The empirical variogram of the transformed drift residuals, to set beside `variogram_`.
@@ -177,10 +179,8 @@ class Kriging(TransformParameter, RandomField):
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, with its samples, to a file that `load_model` reads."""
-        from geostat_assess.kriging.saving import save_model  # which imports this module
-
         check_is_fitted(self)
-        save_model(self, path)
+        write_archive(path, kriging_content(self))
 
     def adopt(
         self, parameters: Parameters, field: Field, members: list[Field], notes: list[str]

@@ -10,6 +10,7 @@ from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.recipe import Parameters, Recipe
 from geostat_assess.kriging.training import Training
+from geostat_assess.model.spatial_model import Needs
 from geostat_assess.parallel import parallel_map
 
 _FEWEST_ABOVE, _FEWEST_CENSORED = 20, 0.05
@@ -45,8 +46,8 @@ def is_sharper(
 
     def gains(held: np.ndarray) -> np.ndarray:
         rest, rows = training.subset(np.flatnonzero(~held)), np.flatnonzero(held)
-        unknown = rest.drift.unknown_levels(training.table_of(rows)).values()
-        tested, table = training.one_row_each(rows[~np.any([0 * rows, *unknown], axis=0)])
+        known = Needs.of_drift(rest.drift, None).can_predict(training.table_of(rows))
+        tested, table = training.one_row_each(rows[known])
         points, drift, losses = training.locations.points[tested], rest.drift.matrix(table), []
         for recipe, parameters in (plain, focused):
             predictive = recipe.condition(rest, parameters).predictive(points, drift, 1)

@@ -5,6 +5,7 @@ import numpy as np
 from geostat_assess.errors import listing
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms import BoxCox
+from geostat_assess.notes import Note
 from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import name_rows
 
@@ -22,9 +23,13 @@ def outlier_notes(training: Training, transform: str) -> list[str]:
     by_rank = transform in ("spline", "normal-score")
     effect = "" if by_rank else f" Under the transform {transform!r} it may distort the whole map."
     return [
-        f"Extreme outlier in {name_rows(training.index, rows)} "
-        f"({listing(f'{value:g}' for value in values[rows])}): check the value and its unit. It "
-        f"counts as measured.{effect}"
+        Note(
+            f"Extreme outlier in {name_rows(training.index, rows)} "
+            f"({listing(f'{value:g}' for value in values[rows])}): check the value and its unit. "
+            f"It counts as measured.{effect}",
+            "outlier",
+            caution=True,
+        )
         for rows in (high[measured[high]], np.sort(low[measured[low]]))
         if len(rows)
     ]

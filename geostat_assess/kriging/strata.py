@@ -12,13 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.archive import write_archive
+from geostat_assess.kriging.diagnostics import target_cautions
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
+from geostat_assess.kriging.saving import strata_content
 from geostat_assess.kriging.training import Training
 from geostat_assess.model.distribution import Distribution, Joined
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import JoinedRealizations, Sampler, Targets
+from geostat_assess.model.spatial_model import Needs
+from geostat_assess.notes import Note, prefixed
 from geostat_assess.samples.drift import Drift
-from geostat_assess.samples.joint_drift import JointDrift
 from geostat_assess.samples.survey import Survey
 from geostat_assess.samples.table import as_table, require_columns
 
@@ -140,24 +144,31 @@ class StratifiedKriging(RandomField):
         """A copy fitted to some of its own samples."""
         return copy.copy(self)._fit(self.training_.subset(rows))
 
-    def cautions(self, table: pd.DataFrame) -> Counter[str]:
-        """How many targets lie where a model has little to go on, by the reason."""
-        each = (model.cautions(table.iloc[rows]) for model, rows in self._pieces(table))
-        return sum(each, Counter())
+    def needs(self) -> Needs:
+        each = [model.needs() for model in self.models_.values()]
+        columns = tuple(dict.fromkeys([*(n for own in each for n in own.columns or ()), self.by]))
+        drifts = tuple(model.drift_ for model in self.models_.values())
+        return Needs(columns, drifts, self._strata, self.locations_, True, cautions=self._cautions)
+
+    def _cautions(self, table: pd.DataFrame) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for model, rows in self._pieces(table):
+            counts += target_cautions(model.recipe(), model.training_, table.iloc[rows])
+        return counts
 
     @property
     def notes_(self) -> list[str]:
         """The notes of each stratum."""
         models = self.models_.items()
-        each = [f"Stratum {name}: {note}" for name, model in models for note in model.notes_]
+        each = [
+            prefixed(f"Stratum {name}: ", note) for name, model in models for note in model.notes_
+        ]
         return self.own_notes_ + each
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, with its samples, to a file that `load_model` reads."""
-        from geostat_assess.kriging.saving import save_model  # which imports this module
-
         check_is_fitted(self)
-        save_model(self, path)
+        write_archive(path, strata_content(self))
 
     def adopt(self, training: Training, models: dict[str, Kriging], notes: list[str]) -> Self:
         """Take on a fitted state."""
@@ -165,7 +176,6 @@ class StratifiedKriging(RandomField):
         self.models_, self.own_notes_ = models, notes
         self.survey_ = self.training_ = training
         self.locations_ = training.locations.points
-        self.drift_ = JointDrift([model.drift_ for model in models.values()], self._strata)
         return self
 
     def _fit(self, training: Training) -> Self:
@@ -200,8 +210,12 @@ class _StratumFitter:
         else:
             reason = f"has only {count} sampled locations"
         self.notes.append(
-            f"Stratum {name} {reason}. It is kriged from its own samples, without drift, with the "
-            "transform and variogram of all samples."
+            Note(
+                f"Stratum {name} {reason}. It is kriged from its own samples, without drift, with "
+                "the transform and variogram of all samples.",
+                "small stratum",
+                caution=True,
+            )
         )
         return self._fitted(clone(self._pooled), rows)
 

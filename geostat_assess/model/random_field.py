@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +13,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from geostat_assess.errors import InputError, require_threshold
-from geostat_assess.grid.prediction import has_sd
 from geostat_assess.model.distribution import Distribution, Normal
 from geostat_assess.model.realizations import Sampler, Targets
-from geostat_assess.samples.estimator import TableEstimator
+from geostat_assess.model.spatial_model import Needs, SpatialModel, has_sd
 from geostat_assess.samples.survey import Survey
 
 
-class RandomField(RegressorMixin, TableEstimator):
+class RandomField(RegressorMixin, SpatialModel):
     """A fitted model of how the value varies over the land.
 
     A new one writes ``fit``, `distribution` and `sampler`. Its ``fit`` calls `remember_samples`.
@@ -132,6 +132,9 @@ class RandomField(RegressorMixin, TableEstimator):
         self.survey_ = Survey.checked(self._remember_columns(X), y, censored, above)
         self.locations_ = self.survey_.locations.points
         return self.survey_
+
+    def needs(self) -> Needs:
+        return replace(super().needs(), by_name=True)
 
     def surveys(self) -> list[Survey]:
         """The samples of each part of the land that is modelled on its own, such as a stratum."""

@@ -23,6 +23,8 @@ class _Adapter(SpatialRegressor):
     def fit(self, X: Any, y: Any) -> Self:
         """Build the library's own kriging object, ``kriging_``."""
         table, values, locations = self._samples(X, y)
+        if len(locations.points) < 2:
+            raise InputError(f"{type(self).__name__} needs 2 or more locations, not 1 sample.")
         self.drift_ = Drift.fit(table, self.drift, locations)
         terms = locations.average(self.drift_.matrix(table)).T[1:]
         self.kriging_ = self._build(locations.points, locations.average(values), terms)

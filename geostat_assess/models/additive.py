@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.model.spatial_model import Needs, SpatialModel
 from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.models.boosting import fit_boosting
 from geostat_assess.models.ebm import MachineSum, fit_ebm, glassbox
@@ -19,7 +20,6 @@ from geostat_assess.models.encoded import every_term
 from geostat_assess.models.gam import fit_gam
 from geostat_assess.models.learners import LearnerSum, Problem
 from geostat_assess.parallel import single_threaded_blas
-from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import COORDINATES, in_row_order, per_row, require_columns
 
@@ -35,7 +35,7 @@ def require_method(method: str) -> str:
     return method
 
 
-class _Additive(TableEstimator):
+class _Additive(SpatialModel):
     """A score for each output, on the scale of its link."""
 
     _outputs: list[str]
@@ -55,6 +55,9 @@ class _Additive(TableEstimator):
         self.n_steps = n_steps
         self.coordinates = coordinates
         self.seed = seed
+
+    def needs(self) -> Needs:
+        return Needs.of_drift(self.drift_, None)
 
     def terms(self) -> Effects:
         """The curve of each feature, in the units of `y` or in log-odds."""

@@ -8,27 +8,26 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 
 from geostat_assess.errors import InputError
+from geostat_assess.model.spatial_model import Needs, SpatialModel, needs_of
 from geostat_assess.parallel import slices
-from geostat_assess.samples.drift import Drift
-from geostat_assess.samples.estimator import TableEstimator
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import (
+    COORDINATES,
     coordinates,
     per_row,
 )
 
-NO_DRIFT = Drift((), {}, np.empty(0), np.empty(0))
 _PIECE_ENTRIES = 2_000_000
 _NO_TARGETS = "X has no rows. Pass at least 1 target."
 
 
-class SpatialRegressor(RegressorMixin, TableEstimator):
-    """A regressor on located samples.
-
-    ``drift_`` and ``locations_`` tell `predict_grid` which covariates and categories it needs.
-    """
+class SpatialRegressor(RegressorMixin, SpatialModel):
+    """A regressor on located samples. It reads no covariates but those of its ``drift_``."""
 
     drift_: Any
+
+    def needs(self) -> Needs:
+        return Needs.of_drift(self.drift_, self.locations_)
 
     def _samples(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, Locations]:
         table = self._remember_columns(X)
@@ -36,7 +35,7 @@ class SpatialRegressor(RegressorMixin, TableEstimator):
         if not len(table):
             raise InputError(f"X has no rows. {type(self).__name__} needs at least 1 sample.")
         locations = Locations.of(coordinates(table))
-        self.locations_, self.drift_ = locations.points, NO_DRIFT
+        self.locations_, self.drift_ = locations.points, None
         return table, values, locations
 
     def _targets(self, X: Any) -> np.ndarray:
@@ -52,3 +51,24 @@ def in_pieces(compute: Callable[[slice], Any], count: int, width: int) -> np.nda
     if not pieces:
         raise InputError(_NO_TARGETS)
     return np.concatenate([compute(rows) for rows in pieces], axis=-1)
+
+
+class Composite(SpatialRegressor):
+    """A model that is made of other models, ours or anyone's. Each gets the columns it needs."""
+
+    def _parts(self) -> list[Any]:
+        raise NotImplementedError
+
+    def needs(self) -> Needs:
+        each = [needs_of(part) for part in self._parts()]
+        columns = [name for own in each for name in own.columns or ()]
+        if not all(own.by_name for own in each):
+            columns += self._columns
+        covariates = tuple(name for name in dict.fromkeys(columns) if name not in COORDINATES)
+        # A part with strata keeps the categories of each stratum to itself.
+        drifts = tuple(d for own in each for d in ((own.strata,) if own.strata else own.drifts))
+        return Needs(covariates, drifts, locations=self.locations_, by_name=True)
+
+    def _predict_part(self, part: Any, table: pd.DataFrame) -> np.ndarray:
+        targets = table if needs_of(part).by_name else self._as_fitted(table, self._columns)
+        return np.ravel(part.predict(targets))

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from sklearn.base import clone
 
 from geostat_assess.errors import InputError, require_positive
-from geostat_assess.models.composite import Composite
+from geostat_assess.models.base import Composite
 from geostat_assess.models.routing import fit_arguments
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import as_table, coordinates
@@ -60,10 +60,12 @@ class DistanceBlend(Composite):
             clone(part).fit(features, values, **fit_arguments(part, row_arguments))
             for part in (self.near, self.far)
         )
-        self.drift_ = self._joint_drift(self.near_, self.far_)
         self.tree_ = KDTree(locations.points)
         self.weight_: float | None = None
         return self
+
+    def _parts(self) -> list[Any]:
+        return [self.near_, self.far_]
 
     def predict(self, X: Any) -> np.ndarray:
         """The blend of both predictions."""

@@ -9,8 +9,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from geostat_assess.errors import InputError
-from geostat_assess.grid.prediction import has_sd
-from geostat_assess.samples.estimator import TableEstimator
+from geostat_assess.model.spatial_model import SpatialModel, has_sd
 from geostat_assess.samples.table import COORDINATES, in_row_order
 
 
@@ -42,7 +41,7 @@ def _passed_through(method: str) -> Any:
     )
 
 
-class WithoutCoordinates(MetaEstimatorMixin, TableEstimator):
+class WithoutCoordinates(MetaEstimatorMixin, SpatialModel):
     """What `without_coordinates` returns."""
 
     def __init__(self, estimator: Any) -> None:

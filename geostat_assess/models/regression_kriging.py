@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from geostat_assess.errors import InputError, require_count
 from geostat_assess.kriging.estimators import OrdinaryKriging
-from geostat_assess.models.composite import Composite
+from geostat_assess.models.base import Composite
 from geostat_assess.models.encoded import EncodedRegressor
 from geostat_assess.models.nonspatial import WithoutCoordinates
 from geostat_assess.samples.replicates import Locations, find_points
@@ -77,9 +77,11 @@ class RegressionKriging(Composite):
         self.residuals_ = values - self._fit_regressor(table, values)
         kriging = residual_kriging() if self.kriging is None else clone(self.kriging)
         self.kriging_ = kriging.fit(table, self.residuals_)
-        self.drift_ = self._joint_drift(self.regressor_, self.kriging_)
         self.notes_ = self.kriging_.notes_
         return self
+
+    def _parts(self) -> list[Any]:
+        return [self.regressor_, self.kriging_]
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The prediction, and with `return_std` the kriging sd of the residual."""

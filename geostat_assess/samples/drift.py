@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.linalg import lapack
 
 from geostat_assess.errors import InputError, listing
+from geostat_assess.notes import Note
 from geostat_assess.samples.replicates import Locations
 from geostat_assess.samples.table import (
     COORDINATES,
@@ -212,6 +213,9 @@ def _redundancy_notes(
     if not dropped:
         return []
     return [
-        "Left out of the drift, as constant or collinear with other terms at the samples: "
-        f"{listing(dropped)}."
+        Note(
+            "Left out of the drift, as constant or collinear with other terms at the samples: "
+            f"{listing(dropped)}.",
+            "dropped terms",
+        )
     ]

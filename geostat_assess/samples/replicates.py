@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from geostat_assess.notes import Note
 from geostat_assess.samples.table import name_rows
 
 
@@ -81,8 +82,11 @@ class Locations:
         rows = self.rows_at(shared)
         places = "1 location" if len(shared) == 1 else f"{len(shared):,} locations"
         return [
-            f"{rows.sum():,} samples share {places} and were merged into one mean per location: "
-            f"{name_rows(index, rows)}."
+            Note(
+                f"{rows.sum():,} samples share {places} and were merged into one mean per "
+                f"location: {name_rows(index, rows)}.",
+                "replicates",
+            )
         ]
 
 

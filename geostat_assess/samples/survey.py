@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
+from geostat_assess.notes import Note
 from geostat_assess.parallel import worker_count
 from geostat_assess.samples.intervals import (
     Intervals,
@@ -92,8 +93,11 @@ class Survey:
         rows = Intervals.of(self.values, self.censored, self.above)
         if (idle := ~informative_rows(rows, self.locations)).any():
             notes.append(
-                "Limits that add nothing to the other results at their location are left out of "
-                f"its mean: {name_rows(self.index, idle)}."
+                Note(
+                    "Limits that add nothing to the other results at their location are left out "
+                    f"of its mean: {name_rows(self.index, idle)}.",
+                    "idle limits",
+                )
             )
         return notes
 

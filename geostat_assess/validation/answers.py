@@ -11,6 +11,7 @@ from sklearn.base import clone
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.random_field import field_within, normal_distribution
 from geostat_assess.models.routing import fit_arguments
+from geostat_assess.notes import as_note
 from geostat_assess.validation.task import Task
 
 INTERVAL = 0.9
@@ -32,7 +33,7 @@ class Answers:
         """Record the answers of some folds."""
         for name, values in columns.items():
             if name == "notes":
-                self.notes.update(note for text in values for note in text.splitlines())
+                self.notes.update(note for notes in values for note in notes)
                 continue
             if name not in self.columns:
                 self.columns[name] = np.full((self.count, *values.shape[1:]), np.nan)
@@ -95,7 +96,9 @@ def ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> 
 
 def noted(notes: list[str], count: int) -> Columns:
     """The notes of a fit, as a column among the answers for `count` tests."""
-    return {"notes": np.array(["\n".join(map(str, notes))] * count, dtype=object)}
+    column = np.empty(count, dtype=object)
+    column.fill(tuple(map(as_note, notes)))
+    return {"notes": column}
 
 
 def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.mix_ups import require_near_samples
+from geostat_assess.samples.mix_ups import require_near_samples
 from geostat_assess.samples.points import has_geometry, require_projected
 from geostat_assess.samples.table import COORDINATES
 from geostat_assess.validation.knndm import held_out_distances

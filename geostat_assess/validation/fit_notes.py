@@ -1,12 +1,10 @@
 """The notes of hundreds of fits, in a few lines."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from geostat_assess.notes import as_note
 from geostat_assess.validation.answers import Answers
-
-_KIND_LETTERS = 40
 
 
 def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
@@ -14,8 +12,7 @@ def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
     kinds: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for name, own in answers.items():
         for note, count in sorted(own.notes.items()):
-            # Notes of one kind differ in their numbers, and in the lists at their ends.
-            kinds[re.sub(r"[\W\d]", "", note)[:_KIND_LETTERS]][name][note] = count
+            kinds[as_note(note).kind][name][note] = count
     lines = []
     for by_model in kinds.values():
         often = [

@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import require_overlap
-from geostat_assess.grid.mix_ups import require_near_samples
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
+from geostat_assess.samples.mix_ups import require_near_samples
 from geostat_assess.samples.table import as_table, coordinates, require_columns
 from geostat_assess.validation.metrics import Resampler, Scores, band, loss_terms, score, with_bands
 from geostat_assess.validation.reweighting import covariate_margin, distance_margin, rake

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from geostat_assess.errors import InputError
-from geostat_assess.grid.mix_ups import SAME_CRS
 from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.samples.mix_ups import SAME_CRS
 from geostat_assess.validation.answers import Answers, Columns, ask, explain, fit_rows
 from geostat_assess.validation.folds import TrainingSet
 from geostat_assess.validation.task import Task, Variants

@@ -20,13 +20,13 @@ def read(table):
     ("rule", "cells", "expected"),
     [
         ("maximum", ["<0,5", "2", "1"], (2, False)),
-        ("maximum", ["<5", "2"], (5, True)),
+        ("maximum", ["<1000", "120"], (120, False)),
         ("maximum", ["<2", "2"], (2, False)),
         ("median", ["<1", "3", "9"], (3, False)),
         ("median", ["<1", "<2", "9"], (2, True)),
         ("median", ["<5", "1", "9"], (5, True)),
         ("median", ["<5", "2", "2"], (2, False)),
-        ("median", ["<1", "<2"], (1.5, True)),
+        ("median", ["<1", "<2"], (1, True)),
         ("median", ["<1", "100"], (50.25, False)),
         ("median", ["-3", "-1"], (-2, False)),
     ],
@@ -130,7 +130,7 @@ def test_a_well_is_one_despite_odd_spaces_split_accents_or_a_merged_cell(read):
         ("median", [">100", "150", "200"], ">150"),
         ("median", [">100", "20"], ">60"),
         ("median", [">100", "<2"], ">50"),
-        ("median", [">2", "5", "<10"], "<10"),
+        ("median", [">2", "5", "<10"], ">3.5"),
     ],
 )
 def test_rules_treat_values_above_a_limit_as_bounds(read, rule, cells, expected):

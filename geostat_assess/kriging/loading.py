@@ -1,0 +1,127 @@
+"""Read a saved model, of today's format or an earlier one. docs/saved-models.md has them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geostat_assess.errors import InputError
+from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.archive import read_archive
+from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.piecewise import Piecewise
+from geostat_assess.kriging.recipe import Parameters
+from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
+from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.transforms import BoxCox, Identity, Log, Transform
+from geostat_assess.samples.intervals import Intervals
+from geostat_assess.samples.replicates import Locations
+from geostat_assess.variogram.model import Variogram
+
+_TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, BoxCox, Piecewise)}
+
+
+def load_model(path: PathLike) -> KrigingModel:
+    """Read a model that ``model.save`` wrote. It predicts and simulates as it did then.
+
+    Examples
+    --------
+    >>> import tempfile, geostat_assess as ga
+    >>> model = ga.OrdinaryKriging(variogram=ga.Variogram(1)).fit([[0, 0], [1, 1]], [1, 3])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(f"{folder}/model.npz")
+    ...     load_model(f"{folder}/model.npz").predict([[5, 5]])
+    array([2.])
+    """
+    content = read_archive(path)
+    try:
+        return _model(_from_format_1(content) if content["format"] == 1 else content)
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(
+            f"{path} is damaged: {error!r}. Write it again with model.save."
+        ) from error
+
+
+def _model(content: dict[str, Any]) -> Any:
+    restore = _as_strata if "strata" in content else _as_single
+    model = restore(content, _training(content["samples"]))
+    model.n_features_in_ = content["n_features"]
+    if content["feature_names"] is not None:
+        model.feature_names_in_ = np.array(content["feature_names"], dtype=object)
+    return model
+
+
+def _as_strata(content: dict[str, Any], training: Training) -> KrigingModel:
+    options = content["options"]
+    template = options["model"] and _unfitted(options["model"])
+    models = {name: _model(part) for name, part in content["strata"].items()}
+    model = StratifiedKriging(**options | {"model": template})
+    return model.adopt(training, models, content["notes"])
+
+
+def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
+    model = _unfitted(content["options"])
+    field = _restored(model, training, content["field"])
+    members = [_restored(model, training, member) for member in content["members"]]
+    parameters = Parameters(field.transform, field.variogram)
+    model.adopt(parameters, field, members or [field], content["notes"])
+    return model
+
+
+def _unfitted(options: dict[str, Any]) -> Kriging:
+    options = dict(options)
+    if isinstance(options["variogram"], dict):
+        options["variogram"] = Variogram.from_dict(options["variogram"])
+    if isinstance(options["transform"], dict):
+        options["transform"] = _as_transform(options["transform"])
+    return ExternalDriftKriging(**options) if "drift" in options else OrdinaryKriging(**options)
+
+
+def _training(samples: dict[str, Any]) -> Training:
+    index = pd.Index(samples["labels"], name=samples["label_name"])
+    kinds = {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
+    table = pd.DataFrame(samples["columns"], index).astype(kinds)
+    names = "values", "drift", "error_variance", "censored", "above"
+    return Training.of(table, *(samples[name] for name in names))
+
+
+def _as_transform(content: dict[str, Any]) -> Transform:
+    return _TRANSFORMS[content["type"]](**{k: v for k, v in content.items() if k != "type"})
+
+
+def _restored(model: Kriging, training: Training, content: dict[str, Any]) -> Field:
+    variogram = Variogram.from_dict(content["variogram"])
+    observations = training.observations(content["observed"])._replace(noise=content["noise"])
+    system = model.recipe().system(variogram.compiled(), observations, training)
+    transform = _as_transform(content["transform"])
+    return Field(transform, variogram, system, training, Intervals(content["low"], content["high"]))
+
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """The same model in format 2.
+
+    What was estimated stays as it is. Format 2 adds the rows that lie above their value, and stores
+    what is certain at each location, which format 1 worked out from the rows and the scores.
+    """
+    samples = content["samples"] | {"above": None}
+    if "strata" in content:
+        strata = {name: _from_format_1(own) for name, own in content["strata"].items()}
+        return content | {"samples": samples, "strata": strata}
+    field, *members = (
+        own | _certain(samples, _as_transform(own["transform"]).inverse(own["scores"]))
+        for own in (content["field"], *content["members"])
+    )
+    return content | {"samples": samples, "field": field, "members": members}
+
+
+def _certain(samples: dict[str, Any], means: np.ndarray) -> dict[str, Any]:
+    """A location had its mean, held between its exact rows, or else its highest detection limit."""
+    locations = Locations.of(np.column_stack([samples["columns"][axis] for axis in "xy"]))
+    values, censored = samples["values"], samples["censored"]
+    exact = (samples["error_variance"] == 0) & ~censored
+    lowest = locations.lowest(np.where(exact, values, np.inf))
+    highest = -locations.lowest(np.where(exact, -values, np.inf))
+    known, value = lowest <= highest, np.minimum(np.maximum(means, lowest), highest)
+    limits = np.where(locations.total(~censored) == 0, -locations.lowest(-values), np.inf)
+    return {"low": np.where(known, value, -np.inf), "high": np.where(known, value, limits)}
