@@ -126,7 +126,7 @@ def test_a_file_of_format_1_still_gives_its_predictions():
 
 def test_a_file_of_format_1_keeps_its_caps_and_its_means_of_replicates(tmp_path):
     """The targets lie on and beside a capped outlier, replicates and non-detects."""
-    expected = pd.read_csv(FORMATS / "1_caps_and_replicates.csv", float_precision="round_trip")
+    expected = pd.read_csv(FORMATS / "1_caps_and_replicates.csv")
     targets, old = expected[["x", "y"]], ga.load_model(FORMATS / "1_caps_and_replicates.npz")
     old.save(tmp_path / "again.npz")
     for model in (old, ga.load_model(tmp_path / "again.npz")):
