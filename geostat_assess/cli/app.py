@@ -1,4 +1,7 @@
-"""The commands. They import the science only when run, so that --help appears at once."""
+"""The commands. They import the science only when run, so that --help appears at once.
+
+The `explain` command.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,19 +9,71 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from geostat_assess.cli.explain import explain
 from geostat_assess.cli.options import (
     COMPARE,
     GRID,
     MAP,
     RUN,
     TABLE,
+    Option,
+    Panels,
     StrictCommand,
+    named_values,
     study_arguments,
     with_options,
 )
 from geostat_assess.cli.progress import plain_console, running
-from geostat_assess.cli.screen import show_comparison, show_demo, show_map, show_outcome
+from geostat_assess.cli.screen import (
+    show_comparison,
+    show_demo,
+    show_explanation,
+    show_map,
+    show_outcome,
+)
+
+EXPLAIN: Panels = {
+    "Explanation": {
+        "model": Option(
+            str,
+            "NAME",
+            "Any model of compare. For classes: lm, lda, rf, gb, gam, boost or ebm.",
+            required=True,
+        ),
+        "groups": Option(
+            list[str],
+            "NAME=GLOB",
+            "Correlated columns to read through their principal components. Commas separate "
+            "patterns. Repeatable.",
+            "--group",
+        ),
+        "columns": Option(
+            list[str], "GLOB", "Features. Repeatable. Default: all usable columns.", "--column"
+        ),
+        "exclude": Option(list[str], "GLOB", "Columns to leave out. Repeatable."),
+        **{name: GRID["Grid and area"][name] for name in ("covariates", "categorical")},
+        "classes": Option(bool, "", "The value's numbers are codes of classes."),
+        "hold_out": Option(str, "COLUMN", "Samples that share this label are held out together."),
+        "repeats": Option(int, "N", "Permutations for importance. Default: 5."),
+        "shapley_rows": Option(int, "N", "Samples that get Shapley values. Default: 100."),
+    },
+    "Kriging": GRID["Kriging"],
+}
+
+
+@with_options(TABLE, EXPLAIN, RUN)
+def explain(**options: Any) -> None:
+    """Show which features a model relies on, and how they act.
+
+    Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
+    """
+    with running(options.pop("scheduler")):
+        from geostat_assess.study.explanation import ExplanationStudy
+
+        arguments = study_arguments(options)
+        groups = named_values("--group", arguments.pop("groups", []), "'bands=b*'")
+        patterns = {name: [p.strip() for p in text.split(",")] for name, text in groups.items()}
+        outcome = ExplanationStudy(groups=patterns, **arguments).run()
+    show_explanation(outcome)
 
 
 class _Commands(TyperGroup):

@@ -1,5 +1,11 @@
-"""Progress bars while a job runs, and the exit code when it ends."""
+"""Progress bars while a job runs, and the exit code when it ends.
 
+Load the libraries that every job needs, out of the garbage collector's sight.
+"""
+
+import atexit
+import gc
+import importlib
 import io
 import signal
 import sys
@@ -10,10 +16,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import typer
 from rich.console import Console
 
-from geostat_assess.cli.loading import load_libraries
 from geostat_assess.errors import InputError
 
 _COMPILING = "Compiling the fast code for this machine. Later jobs of this kind start sooner."
+_MODULES = (
+    "geostat_assess.study.inputs",
+    "geostat_assess.kriging.estimators",
+    "geostat_assess.report.page",
+    "gstools",
+)
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -84,3 +95,21 @@ def _progress_bars(console: Console) -> Iterator[None]:
 
         with report_progress(advance):
             yield
+
+
+def load_libraries() -> None:
+    """Import them in a way that saves a small job a second.
+
+    Their objects last as long as the process, yet the collector would search them for garbage
+    again and again: while they load, during the job, and at exit.
+    """
+    if _MODULES[0] in sys.modules:  # a longer program has called, and the collector is its own
+        return
+    gc.disable()
+    try:
+        for name in _MODULES:
+            importlib.import_module(name)
+        gc.freeze()
+    finally:
+        gc.enable()
+    atexit.register(gc.freeze)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from geostat_assess.io.grids import read_grid
-from geostat_assess.io.samples import Samples, read_samples
+from geostat_assess.io.samples.reading import Samples, read_samples
+from geostat_assess.io.spatial.grids import read_grid
 
 _FOLDER = Path(__file__).parent / "meuse_data"
 _RASTERS = ("dist", "sqrt_dist", "ffreq", "soil")

@@ -1,11 +1,20 @@
-"""Files that are downloaded on first use, from fixed commits."""
+"""Files that are downloaded on first use, from fixed commits.
+
+Nitrate in German groundwater, from CORRECTIV's repository agrarnitrat-scroll-map (MIT).
+
+Remote-sensing data with many correlated features.
+"""
 
 import os
 from pathlib import Path
 from types import ModuleType
 
+import geopandas as gpd
+import pandas as pd
+
 from geostat_assess.errors import InputError
 from geostat_assess.extras import import_extra
+from geostat_assess.io.samples.reading import Samples, read_samples
 
 _HOST = "https://raw.githubusercontent.com"
 _CORRECTIV = "correctiv/agrarnitrat-scroll-map/330d5bffe405017e5fbe289531acf261b36a1138"
@@ -28,6 +37,9 @@ _FILES = {
         "1f1800a24ae7a55b2542592440998fc5b964ad7a633eca53452ccaad715fe236",
     ),
 }
+_CRS = 25832
+# The file has no flags, but 497 rows have this value: a limit of 0.1 mg/l of nitrogen, as nitrate.
+_DETECTION_LIMIT = 0.4427
 
 
 def fetch(name: str) -> Path:
@@ -59,3 +71,74 @@ def from_extra(module: str) -> ModuleType:
 def _place(name: str) -> Path:
     folder = os.environ.get("GEOSTAT_ASSESS_DATA") or from_extra("pooch").os_cache("geostat-assess")
     return Path(folder, name).expanduser()
+
+
+def load_german_nitrate() -> Samples:
+    """The states' monitoring wells, as compiled by CORRECTIV.
+
+    The file is kept in the folder ``GEOSTAT_ASSESS_DATA``, or else in the user's cache.
+
+    Returns
+    -------
+    Samples
+        The 6,066 rows that have a value and a location. ``y`` is the well's median nitrate in
+        mg/l, ``X`` has x and y (metres, EPSG:25832), and ``extra`` the ``state``. Values of 0.4427
+        are non-detects.
+    """
+    return read_samples(
+        fetch("germany/nitrate.csv"),
+        "median",
+        crs=4326,
+        to_crs=_CRS,
+        detection_limits=[_DETECTION_LIMIT],
+        extra=["state"],
+    )
+
+
+def load_german_states() -> gpd.GeoDataFrame:
+    """The borders of the states, kept as in `load_german_nitrate`.
+
+    Returns
+    -------
+    GeoDataFrame
+        16 rows: the German name as ``state``, and a valid geometry in EPSG:25832.
+    """
+    layer = gpd.read_file(fetch("germany/bundeslaender.topojson"))
+    shapes = layer.geometry.set_crs(4326).to_crs(_CRS).make_valid()
+    return gpd.GeoDataFrame({"state": layer["GEN"]}, geometry=shapes)
+
+
+def load_rock_glaciers() -> pd.DataFrame:
+    """Flow patterns of rock glaciers in the Andes (Brenning, Long and Fieguth 2012).
+
+    From the R package wiml, under GPL-3. The file is kept in the folder ``GEOSTAT_ASSESS_DATA``,
+    or else in the user's cache.
+
+    Returns
+    -------
+    DataFrame
+        4,656 cells: ``class`` (True on a flow pattern), ``x``, ``y``, ``area`` ("LN" or "CAT"), six
+        terrain attributes and 40 Gabor texture features, whose names begin with ``m30``.
+    """
+    table = _read_rda("gabor")
+    return table.assign(**{"class": table["class"] == "TRUE"})
+
+
+def load_maipo() -> pd.DataFrame:
+    """Fruit-tree crops in the Maipo valley, Chile (Peña and Brenning 2015).
+
+    From the R package sperrorest, under GPL-3, and kept as in `load_rock_glaciers`.
+
+    Returns
+    -------
+    DataFrame
+        7,713 Landsat pixels: ``croptype``, ``field``, ``x``, ``y``, and for each of eight dates i
+        the bands ``bi2`` to ``bi7``, ``ndvi0i`` and ``ndwi0i``.
+    """
+    return _read_rda("maipo").rename(columns={"utmx": "x", "utmy": "y"})
+
+
+def _read_rda(name: str) -> pd.DataFrame:
+    table = from_extra("rdata").read_rda(fetch(f"{name}.rda"), default_encoding="ascii")[name]
+    table = table.rename(columns=str).reset_index(drop=True)
+    return table.astype(dict.fromkeys(table.select_dtypes("number").columns, float))

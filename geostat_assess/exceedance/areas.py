@@ -1,15 +1,78 @@
-"""The table of areas by zone."""
+"""The table of areas by zone.
+
+Add up cells by zone.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from scipy import sparse
+from scipy.spatial import KDTree
 from scipy.special import betaincinv
 
-from geostat_assess.exceedance.support import Support
-from geostat_assess.exceedance.zones import Zones
-from geostat_assess.grid.cells import Cells
+from geostat_assess.exceedance.support import Parts, Support
+from geostat_assess.grid.cells import Cells, layer
+from geostat_assess.grid.storage import WINDOW_CELLS
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.notes import Note
-from geostat_assess.samples.declustering import likelihood_weights
+from geostat_assess.parallel import slices
+from geostat_assess.samples.locations import likelihood_weights
+
+
+@dataclass(frozen=True)
+class Zones:
+    """The zones of the assessed cells, led by "all".
+
+    Cells carry a code, and each code belongs to any number of zones, which may thus overlap.
+    """
+
+    names: list[str]
+    codes: np.ndarray  # (cells,), 0 for no zone
+    membership: sparse.csr_array  # (zones, codes)
+
+    @classmethod
+    def of(cls, grid: xr.Dataset, cells: Cells) -> "Zones":
+        """Read the ``zone`` variable: as `read_grid` makes it, or any layer of labels."""
+        names, members, codes = [], [], np.full(cells.count, -1, np.int8)
+        if "zone" in grid:
+            codes, attrs = layer(grid, "zone").values[cells.assessed], grid["zone"].attrs
+            if "names" in attrs:
+                names, codes = list(attrs["names"]), np.nan_to_num(codes, False, nan=-1)
+            else:
+                codes, labels = pd.factorize(codes, sort=True)
+                names = [f"{n:.15g}" if isinstance(n, float) else str(n) for n in labels]
+            members = attrs.get("members", [[zone] for zone in range(len(names))])
+        pairs = [(0, code) for code in range(len(members) + 1)]
+        pairs += [(zone + 1, code + 1) for code, zones in enumerate(members) for zone in zones]
+        shape = len(names) + 1, len(members) + 1
+        membership = sparse.csr_array((np.ones(len(pairs)), np.transpose(pairs)), shape)
+        named = [name if name != "all" else "all (zone)" for name in names]
+        return cls(["all", *named], (codes + 1).astype(np.min_scalar_type(shape[1])), membership)
+
+    def total(self, parts: Parts, values: np.ndarray) -> np.ndarray:
+        """Sum in each zone of the area, in cells, times one value per unit."""
+        codes, values = self.codes[parts.cells], values[parts.units]
+        by_code = np.zeros(self.membership.shape[1])
+        for some in slices(len(codes), WINDOW_CELLS):
+            by_code += np.bincount(codes[some], parts.sizes[some] * values[some], len(by_code))
+        return self.membership @ by_code
+
+    def nearest_sample(self, cells: Cells, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Per zone, its number of sampled locations, and if none the distance to the nearest."""
+        holding = cells.containing(samples)
+        codes = self.codes[holding[holding >= 0]].astype(int)
+        counts = self.membership @ np.bincount(codes, minlength=self.membership.shape[1])
+        empty, tree = self.membership.T @ (counts == 0) > 0, KDTree(samples)
+        by_code = np.full(len(empty), np.nan)
+        for rows in cells.tiles:
+            codes = self.codes[cells.numbers(rows)]
+            asked = empty[codes]
+            np.fmin.at(by_code, codes[asked], tree.query(cells.points_of(rows)[asked])[0])
+        parts = np.split(by_code[self.membership.indices], self.membership.indptr[1:-1])
+        distances = np.array([np.fmin.reduce(part, initial=np.nan) for part in parts])
+        return counts.astype(int), np.where(counts > 0, 0.0, distances)
 
 
 def area_table(

@@ -15,16 +15,15 @@ import pandas as pd
 from scipy import sparse
 
 from geostat_assess.errors import InputError, require_count
+from geostat_assess.exceedance.areas import Zones
 from geostat_assess.exceedance.tally import Draws
-from geostat_assess.exceedance.zones import Zones
-from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.cells import Cells, as_column, layer
 from geostat_assess.grid.storage import WINDOW_CELLS
-from geostat_assess.grid.tables import as_column, layer
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
 from geostat_assess.parallel import slices
 from geostat_assess.samplers.unconditional import THIN
-from geostat_assess.simulation.conditional import Batch, reduce_realizations, require_cells
+from geostat_assess.simulation import Batch, reduce_realizations, require_cells
 
 MOST_IN_FULL, _COARSE_CELLS = 2_500_000, 1_000_000
 _NODES_PER_CELL = 4  # nodes of the surrounding lattice that cost as much as one assessed cell

@@ -13,8 +13,7 @@ from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.grid.storage import read_windows
 from geostat_assess.model.random_field import RandomField, require_random_field
-from geostat_assess.models.inverse_distance import InverseDistance
-from geostat_assess.models.nearest import NearestNeighbor
+from geostat_assess.models.inverse_distance import InverseDistance, NearestNeighbor
 
 _METHODS = ["voronoi", "idw", "kriging"]
 

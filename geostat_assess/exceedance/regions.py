@@ -1,7 +1,11 @@
-"""A designated region, with its outlines and the parcels that it touches."""
+"""A designated region, with its outlines and the parcels that it touches.
+
+How much of each parcel lies in a region.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
@@ -11,9 +15,11 @@ import rasterio.features
 import shapely
 import xarray as xr
 
-from geostat_assess.exceedance.parcels import parcel_table
+from geostat_assess.errors import InputError
 from geostat_assess.exceedance.support import Support
 from geostat_assess.grid.geometry import grid_transform
+from geostat_assess.grid.overlaps import cell_overlaps
+from geostat_assess.io.features import read_features
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.maps import plot_region
 
@@ -85,3 +91,45 @@ class Region:
         names = "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
         table = pd.DataFrame([{name: getattr(self, name) for name in names}])
         return notebook_html(f"Region ({self.rule})", table, self.notes)
+
+
+def require_share(share: object) -> None:
+    """Refuse a share that is not a fraction."""
+    if not (isinstance(share, Real) and 0 < float(share) <= 1):
+        raise InputError(
+            f"A parcel's share must be above 0 and at most 1, such as 0.2, not {share!r}."
+        )
+
+
+def parcel_table(
+    parcels: Any,
+    field: str | None,
+    share: float,
+    region: xr.DataArray,
+    cell_km2: float,
+    outlines: np.ndarray | None,
+) -> pd.DataFrame:
+    """Shares by exact area, of the region's cells or, for polygon support, its `outlines`."""
+    require_share(share)
+    features = read_features(parcels, region.rio.crs, field, grid=region.to_dataset())
+    shapes, transform = features.geometry.to_numpy(), grid_transform(region)
+    areas = shapely.area(shapes)
+    parcel, cell, covered = cell_overlaps(shapes, region)
+    state = region.values.ravel()[cell]
+    covered = covered * abs(transform.determinant) / areas[parcel]
+    inside, assessed = (
+        np.bincount(parcel, covered * m, len(shapes)) for m in (state == 1, state <= 1)
+    )
+    if outlines is not None:
+        merged = shapely.get_parts(shapely.union_all(outlines))
+        parcel, part = shapely.STRtree(merged).query(shapes, "intersects")
+        common = shapely.area(shapely.intersection(shapes[parcel], merged[part]))
+        inside = np.bincount(parcel, common, len(shapes)) / areas
+    table = {
+        "parcel": features["name"].to_numpy(),
+        "area_km2": areas * cell_km2 / abs(transform.determinant),
+        "share_assessed": assessed.round(9),
+        "share_inside": inside.round(9),
+        "flagged": inside.round(9) >= share,
+    }
+    return pd.DataFrame(table)

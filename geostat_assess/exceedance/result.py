@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.ranking import Ranking
+from geostat_assess.exceedance.region_rules import Ranking
 from geostat_assess.exceedance.regions import Region
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.plotting.areas import plot_area_draws, plot_trade_off

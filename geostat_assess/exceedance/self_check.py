@@ -13,7 +13,7 @@ from geostat_assess.exceedance.mapping import checked_thresholds, require_focus
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note
 from geostat_assess.parallel import parallel_map
-from geostat_assess.plotting.calibration import plot_reliability
+from geostat_assess.plotting.areas import plot_reliability
 from geostat_assess.plotting.display import notebook_html
 
 if TYPE_CHECKING:

@@ -9,9 +9,8 @@ import xarray as xr
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.cells import Cells, Findings, assess, covariate_names, layer
 from geostat_assess.grid.geometry import grid_frame, require_overlap
-from geostat_assess.grid.tables import Findings, assess, covariate_names, layer
 from geostat_assess.model.spatial_model import has_sd, needs_of
 from geostat_assess.parallel import as_task, single_threaded_blas
 from geostat_assess.samples.mix_ups import SAME_CRS

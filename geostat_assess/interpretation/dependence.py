@@ -7,9 +7,9 @@ from sklearn import inspection
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from geostat_assess.errors import require_count
+from geostat_assess.interpretation.ale import Intervals
 from geostat_assess.interpretation.features import Patterns
-from geostat_assess.interpretation.intervals import Intervals
-from geostat_assess.interpretation.response import Response
+from geostat_assess.interpretation.wrapped import Response
 from geostat_assess.models.effects import Effects
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError, listing, suggestion
-from geostat_assess.samples.points import has_geometry
 from geostat_assess.samples.table import (
     COORDINATES,
     as_table,
+    has_geometry,
     has_named_columns,
     is_categorical,
     numbers,

@@ -9,9 +9,8 @@ import xarray as xr
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
 from geostat_assess.errors import InputError, require_count
-from geostat_assess.interpretation.ale import answers_with, from_zero
-from geostat_assess.interpretation.intervals import Intervals
-from geostat_assess.interpretation.response import Response
+from geostat_assess.interpretation.ale import Intervals, answers_with, from_zero
+from geostat_assess.interpretation.wrapped import Response
 from geostat_assess.models.effects import chosen_output
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_surface

@@ -12,16 +12,15 @@ from geostat_assess.parallel import slices
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.interpretation import plot_importance
 from geostat_assess.plotting.profiles import score_label
-from geostat_assess.validation.answers import Answers, Columns
+from geostat_assess.validation.answers import Answers, Columns, censoring_notes
 from geostat_assess.validation.engine import common_folds, named_models
 from geostat_assess.validation.folds import TrainingSet
 from geostat_assess.validation.metrics import Resampler, with_bands
-from geostat_assess.validation.predictions import censoring_notes
-from geostat_assess.validation.profiling import permutation_losses
+from geostat_assess.validation.profiles import permutation_losses
 from geostat_assess.validation.refitting import PlainFit, record, refit_all
-from geostat_assess.validation.splitters import KMeansBlocks, RandomFolds
+from geostat_assess.validation.splitters.blocks import KMeansBlocks, RandomFolds
+from geostat_assess.validation.splitters.groups import held_together
 from geostat_assess.validation.task import Features, Task, Variants
-from geostat_assess.validation.units import held_together
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,12 +11,15 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice, require_count
 from geostat_assess.extras import import_extra
-from geostat_assess.interpretation.response import Response
+from geostat_assess.interpretation.wrapped import Response
 from geostat_assess.models.effects import chosen_output
 from geostat_assess.parallel import parallel_map
 from geostat_assess.plotting.display import notebook_html
-from geostat_assess.plotting.interpretation import plot_importance
-from geostat_assess.plotting.shap_explanation import plot_contributions, plot_dependence
+from geostat_assess.plotting.interpretation import (
+    plot_contributions,
+    plot_dependence,
+    plot_importance,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

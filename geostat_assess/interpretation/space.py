@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from geostat_assess.errors import InputError, listing
 from geostat_assess.interpretation.features import feature_table, number_matrix
 from geostat_assess.plotting.interpretation import plot_loadings
-from geostat_assess.samples.points import has_geometry
-from geostat_assess.samples.table import as_table, has_named_columns, require_columns
+from geostat_assess.samples.table import as_table, has_geometry, has_named_columns, require_columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

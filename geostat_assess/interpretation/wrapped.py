@@ -1,20 +1,25 @@
-"""The model g = f ∘ T⁻¹ of Brenning (2023), which is f seen from a space T."""
+"""The model g = f ∘ T⁻¹ of Brenning (2023), which is f seen from a space T.
 
-from dataclasses import replace
+A model as a function from a matrix of numbers to its predictions or class probabilities.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import RegressorTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from geostat_assess.errors import InputError
-from geostat_assess.interpretation.features import feature_table
+from geostat_assess.interpretation.features import Patterns, feature_table, matching
 from geostat_assess.interpretation.space import Space
 from geostat_assess.interpretation.transformers import as_space
-from geostat_assess.samples.table import has_named_columns
+from geostat_assess.models.effects import PREDICTION, class_outputs
+from geostat_assess.samples.table import has_named_columns, is_categorical, name_rows, numbers
 
 
 def transformed_model(model: Any, space: Any, X: Any) -> "TransformedModel":
@@ -105,3 +110,62 @@ class TransformedModel(BaseEstimator):
             return replace(get_tags(self.model), transformer_tags=None)
         tags = super().__sklearn_tags__()
         return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
+
+
+@dataclass(frozen=True)
+class Response:
+    """The samples in a space. In `matrix`, a category is its position among the `levels`."""
+
+    model: TransformedModel
+    table: pd.DataFrame
+    matrix: np.ndarray
+    levels: dict[str, pd.Series]  # in the column's own type
+    outputs: list[str]
+
+    @classmethod
+    def of(cls, model: Any, X: Any, space: Any) -> "Response":
+        """Check the model and the samples."""
+        wrapped = transformed_model(model, space, X)
+        table = wrapped.space.transform(X)
+        coded = {name: _coded(table[name]) for name in table.columns}
+        matrix = np.column_stack([codes for codes, _ in coded.values()])
+        levels = {name: own for name, (_, own) in coded.items() if own is not None}
+        return cls(wrapped, table, matrix, levels, _outputs(wrapped))
+
+    def features(self, patterns: Patterns | None) -> list[str]:
+        """The named columns, or else all."""
+        names = list(self.table.columns)
+        return names if patterns is None else matching(names, patterns, "features")
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        """The (rows, outputs) answers of the model."""
+        table = pd.DataFrame(matrix, columns=self.table.columns, copy=False)
+        for name, levels in self.levels.items():
+            table[name] = levels.take(table[name].to_numpy(dtype=int)).set_axis(table.index)
+        if hasattr(self.model, "classes_"):
+            return self.model.predict_proba(table)[:, -len(self.outputs) :]
+        answers = np.asarray(self.model.predict(table), dtype=float).reshape(len(table), -1)
+        if answers.shape[1] != 1 or not np.isfinite(answers).all():
+            raise InputError("The model must predict one finite number per row, but does not.")
+        return answers
+
+
+def _coded(column: pd.Series) -> tuple[np.ndarray, pd.Series | None]:
+    if not is_categorical(column):
+        return numbers(column, f"Column {column.name!r}"), None
+    codes = pd.factorize(column, sort=True)[0]
+    if (codes < 0).any():
+        rows = name_rows(column.index, codes < 0)
+        raise InputError(f"Column {column.name!r} has no category in {rows}. Fill or remove them.")
+    return codes.astype(float), column.iloc[np.unique(codes, return_index=True)[1]]
+
+
+def _outputs(model: TransformedModel) -> list[str]:
+    if not hasattr(model, "classes_"):
+        return [PREDICTION]
+    if not hasattr(model, "predict_proba"):
+        raise InputError(
+            f"model={model.model!r} gives no class probabilities. Wrap it in "
+            "sklearn.calibration.CalibratedClassifierCV."
+        )
+    return class_outputs(model.classes_, "P")

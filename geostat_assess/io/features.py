@@ -11,12 +11,11 @@ import shapely
 import xarray as xr
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.coordinates import stated_crs
-from geostat_assess.io.crs import CRS_OPTION, crs_name, declared_crs
-from geostat_assess.io.datums import require_known_shift
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.placement import grid_box, locate
-from geostat_assess.io.polygons import NAME_FIELD, Polygons, read_polygons
+from geostat_assess.io.samples.coordinates import stated_crs
+from geostat_assess.io.spatial.crs import CRS_OPTION, crs_name, declared_crs, require_known_shift
+from geostat_assess.io.spatial.placement import grid_box, locate
+from geostat_assess.io.spatial.polygons import NAME_FIELD, Polygons, read_polygons
 
 
 def read_features(

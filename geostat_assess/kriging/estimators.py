@@ -1,6 +1,10 @@
-"""Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
+"""Ordinary kriging and kriging with external drift, as scikit-learn regressors.
+
+Let an estimator have a parameter called `transform`.
+"""
 
 import copy
+import inspect
 import math
 from dataclasses import fields, replace
 from functools import partial
@@ -11,18 +15,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.archive import write_archive
-from geostat_assess.kriging.diagnostics import fit_notes, target_cautions
-from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.field import Field, Mixture
+from geostat_assess.kriging.fit.refusals import require_stable
 from geostat_assess.kriging.focus import focus_level, is_sharper
-from geostat_assess.kriging.hidden_transform import TransformParameter
-from geostat_assess.kriging.predictive import Mixture
-from geostat_assess.kriging.recipe import Parameters, Recipe
+from geostat_assess.kriging.notes import fit_notes, target_cautions
+from geostat_assess.kriging.options import Parameters, Recipe
 from geostat_assess.kriging.sampler import KrigingSampler
-from geostat_assess.kriging.saving import kriging_content
-from geostat_assess.kriging.stability import require_stable
+from geostat_assess.kriging.saving import kriging_content, write_archive
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import Identity, Transform
+from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
@@ -31,6 +32,32 @@ from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table, coordinates
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
 from geostat_assess.variogram.parameters import Fixed
+
+
+class TransformParameter:
+    """Keeps the parameter out of attribute look-up.
+
+    scikit-learn takes anything with a `transform` attribute for a transformer, and calls it.
+    Read the parameter with ``get_params()["transform"]``.
+    """
+
+    @property
+    def transform(self) -> Any:
+        raise AttributeError(
+            f"{type(self).__name__} is not a transformer. The parameter is "
+            "get_params()['transform'], and the fitted transform is transform_."
+        )
+
+    @transform.setter
+    def transform(self, value: Any) -> None:
+        self._transform = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name, none of which is itself an estimator."""
+        names = sorted(inspect.signature(type(self)).parameters)
+        return {
+            name: getattr(self, "_transform" if name == "transform" else name) for name in names
+        }
 
 
 class Kriging(TransformParameter, RandomField):

@@ -1,17 +1,145 @@
-"""A transformed Gaussian field, conditioned on the samples."""
+"""A transformed Gaussian field, conditioned on the samples.
 
-from dataclasses import dataclass
+The predictive distribution at some targets, and what it means in data units.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from geostat_assess.kriging.predictive import Predictive
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import Transform
+from geostat_assess.kriging.transforms.formulas import Identity, Transform
+from geostat_assess.model.distribution import Distribution, chance_above, checked_levels
+from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.samples.intervals import Intervals
-from geostat_assess.samples.replicates import find_points
+from geostat_assess.samples.locations import find_points
 from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import KrigingSystem
 from geostat_assess.variogram.model import Variogram
+
+_CHUNK, _MIXED_AT_ONCE = 4_096, 16_384
+
+
+@dataclass(frozen=True)
+class Predictive(Distribution):
+    """Normal distributions on the transformed scale.
+
+    Targets that lie on a sample are listed in `on_samples`, with what is `certain` there. That is
+    kept in data units, so that rounding cannot move a value across a threshold.
+    """
+
+    transform: Transform
+    mean: np.ndarray
+    sd: np.ndarray
+    on_samples: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    certain: Intervals = field(default_factory=lambda: Intervals(np.empty(0), np.empty(0)))
+
+    def take(self, targets: np.ndarray | slice) -> "Predictive":
+        """The distribution at some of the targets."""
+        listed = np.full(len(self.mean), -1)
+        listed[self.on_samples] = np.arange(len(self.on_samples))
+        kept = np.flatnonzero(listed[targets] >= 0)
+        certain = Intervals(*(bound[listed[targets][kept]] for bound in self.certain))
+        return Predictive(self.transform, self.mean[targets], self.sd[targets], kept, certain)
+
+    def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and standard deviation in data units."""
+        if isinstance(self.transform, Identity) and not len(self.on_samples):
+            return self.mean, self.sd
+
+        def convert(part: slice) -> np.ndarray:
+            return np.array(self.transform.moments(self.mean[part], self.sd[part].clip(1e-100)))
+
+        parts = parallel_map(convert, slices(len(self.mean), _CHUNK), n_jobs=n_jobs)
+        mean, sd = np.concatenate([np.empty((2, 0)), *parts], axis=1)
+        measured = self.certain.measured
+        mean[self.on_samples[measured]] = self.certain.low[measured]
+        sd[self.sd == 0] = 0
+        return mean, sd
+
+    def margin(self, threshold: float) -> np.ndarray:
+        """The kriging error above which each target exceeds the threshold."""
+        margin = self.transform.cut(threshold) - self.mean
+        exceeding = self.certain.exceeding(threshold)
+        margin[self.on_samples[exceeding == 1]] = -np.inf
+        margin[self.on_samples[exceeding == 0]] = np.inf
+        return margin
+
+    def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
+        return np.array([chance_above(self.margin(threshold), self.sd) for threshold in thresholds])
+
+    def values(self, errors: np.ndarray) -> np.ndarray:
+        """Data values for (m, targets) kriging errors on the transformed scale."""
+        values = self.transform.inverse(self.mean + errors)
+        low, high = self.certain
+        values[:, self.on_samples] = values[:, self.on_samples].clip(np.nextafter(low, high), high)
+        return values
+
+    def quantiles(self, probabilities: Any) -> np.ndarray:
+        return self.values(ndtri(checked_levels(probabilities))[:, None] * self.sd).T
+
+
+@dataclass(frozen=True)
+class Mixture(Distribution):
+    """The equal mixture of the parameter sets' distributions, which are kriged when asked for."""
+
+    sets: Sequence[Callable[[np.ndarray, np.ndarray, int | None], Predictive]]
+    points: np.ndarray
+    drift: np.ndarray
+    n_jobs: int | None
+
+    def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        def powers(predictive: Predictive) -> np.ndarray:
+            mean, sd = predictive.moments()
+            return np.array([mean, mean**2 + sd**2])
+
+        mean, square = self._average(powers, "Means")
+        return mean, np.sqrt((square - mean**2).clip(0))
+
+    def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
+        return self._average(lambda own: own.exceedances(thresholds), "Probabilities")
+
+    def quantiles(self, probabilities: Any) -> np.ndarray:
+        def solve(part: slice) -> np.ndarray:
+            each = [krige(self.points[part], self.drift[part], self.n_jobs) for krige in self.sets]
+            return _mixed_quantiles(each, probabilities)
+
+        parts = slices(len(self.points), _MIXED_AT_ONCE) or [slice(0)]
+        return np.concatenate(list(parallel_map(solve, parts, n_jobs=self.n_jobs)))
+
+    def take(self, targets: np.ndarray | slice) -> "Mixture":
+        return replace(self, points=self.points[targets], drift=self.drift[targets])
+
+    def _average(self, ask: Callable[[Predictive], np.ndarray], label: str) -> np.ndarray:
+        def answer(krige: Callable[..., Predictive]) -> np.ndarray:
+            return ask(krige(self.points, self.drift, self.n_jobs))
+
+        each = parallel_map(answer, self.sets, n_jobs=self.n_jobs, label=label)
+        return reduce(np.add, each) / len(self.sets)
+
+
+def _mixed_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.ndarray:
+    """Quantiles of the equal mixture, by bisection between those of its members."""
+    each = np.array([member.quantiles(probabilities) for member in members])
+    low, high = each.min(axis=0), each.max(axis=0)
+
+    def reached(values: np.ndarray) -> np.ndarray:
+        scores = [
+            (m.transform.cut(values) - m.mean[:, None]) / m.sd.clip(1e-100)[:, None]
+            for m in members
+        ]
+        return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
+
+    high = np.where(reached(low), low, high)
+    for _ in range(32):
+        middle = (low + high) / 2
+        enough = reached(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high
 
 
 @dataclass(frozen=True)

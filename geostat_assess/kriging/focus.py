@@ -7,8 +7,8 @@ knows of them only that they are low spends its variogram and its transform on t
 import numpy as np
 
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.options import Parameters, Recipe
 from geostat_assess.kriging.outliers import top_of_background
-from geostat_assess.kriging.recipe import Parameters, Recipe
 from geostat_assess.kriging.training import Training
 from geostat_assess.model.spatial_model import Needs
 from geostat_assess.parallel import parallel_map

@@ -7,16 +7,16 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.archive import read_archive
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.piecewise import Piecewise
-from geostat_assess.kriging.recipe import Parameters
+from geostat_assess.kriging.options import Parameters
+from geostat_assess.kriging.saving import read_archive
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import BoxCox, Identity, Log, Transform
+from geostat_assess.kriging.transforms.formulas import BoxCox, Identity, Log, Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.samples.intervals import Intervals
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.variogram.model import Variogram
 
 _TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, BoxCox, Piecewise)}

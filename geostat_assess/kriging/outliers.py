@@ -4,7 +4,7 @@ import numpy as np
 
 from geostat_assess.errors import listing
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms import BoxCox
+from geostat_assess.kriging.transforms.formulas import BoxCox
 from geostat_assess.notes import Note
 from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import name_rows

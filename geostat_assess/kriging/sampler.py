@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.predictive import Predictive
+from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.model.realizations import Realizations, Streams, Targets
 from geostat_assess.samplers.unconditional import normals, prepare_sampler
-from geostat_assess.samples.replicates import Locations, find_points
+from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.solvers.compiled import compiled
 
 _NODES, _REACH = 2_048, 6.0

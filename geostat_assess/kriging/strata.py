@@ -12,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.archive import write_archive
-from geostat_assess.kriging.diagnostics import target_cautions
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
-from geostat_assess.kriging.saving import strata_content
+from geostat_assess.kriging.notes import target_cautions
+from geostat_assess.kriging.saving import strata_content, write_archive
 from geostat_assess.kriging.training import Training
 from geostat_assess.model.distribution import Distribution, Joined
 from geostat_assess.model.random_field import RandomField

@@ -1,5 +1,9 @@
-"""Models that are a sum of one curve per feature, and so can be read directly."""
+"""Models that are a sum of one curve per feature, and so can be read directly.
 
+The explainable boosting machine of `interpret-core`, with one term per feature.
+"""
+
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,20 +15,60 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, require_choice, require_count
+from geostat_assess.extras import import_extra
 from geostat_assess.model.spatial_model import Needs, SpatialModel
+from geostat_assess.models.additive_fits import LearnerSum, Problem, fit_boosting, fit_gam
 from geostat_assess.models.base import SpatialRegressor, in_pieces
-from geostat_assess.models.boosting import fit_boosting
-from geostat_assess.models.ebm import MachineSum, fit_ebm, glassbox
 from geostat_assess.models.effects import PREDICTION, Effects, class_outputs
 from geostat_assess.models.encoded import every_term
-from geostat_assess.models.gam import fit_gam
-from geostat_assess.models.learners import LearnerSum, Problem
 from geostat_assess.parallel import single_threaded_blas
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import COORDINATES, in_row_order, per_row, require_columns
 
+# Lighter than the library's defaults, since an error profile takes hundreds of fits.
+_SETTINGS = {
+    "interactions": 0,
+    "outer_bags": 4,
+    "max_bins": 64,
+    "learning_rate": 0.05,
+    "smoothing_rounds": 100,
+    "early_stopping_rounds": 30,
+    "max_rounds": 1_000,
+    "n_jobs": 1,
+}
 METHODS = ("gam", "boost", "ebm")
 _CURVE_POINTS = 101
+
+
+@dataclass(frozen=True)
+class MachineSum:
+    """A fitted machine, as an intercept and terms."""
+
+    machine: Any
+    intercept: float
+    notes: tuple[str, ...] = ()
+
+    def terms(self, codes: np.ndarray) -> np.ndarray:
+        """The (rows, features) terms."""
+        return self.machine.eval_terms(codes)
+
+
+def glassbox() -> Any:
+    """The library's module of models."""
+    return import_extra(
+        "interpret.glassbox",
+        "interpret",
+        "The model 'ebm' cannot be computed without interpret.glassbox",
+    )
+
+
+def fit_ebm(problem: Problem, seed: int) -> MachineSum:
+    """Boost shallow trees on one feature at a time, and average over bags."""
+    kind = "ExplainableBoostingClassifier" if problem.binary else "ExplainableBoostingRegressor"
+    types = ["nominal" if levels else "continuous" for levels in problem.levels]
+    machine = getattr(glassbox(), kind)(feature_types=types, random_state=seed, **_SETTINGS)
+    machine.fit(problem.codes, problem.target.astype(int if problem.binary else float))
+    return MachineSum(machine, float(np.ravel(machine.intercept_)[0]))
 
 
 def require_method(method: str) -> str:

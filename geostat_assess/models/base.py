@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from geostat_assess.errors import InputError
 from geostat_assess.model.spatial_model import Needs, SpatialModel, needs_of
 from geostat_assess.parallel import slices
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import (
     COORDINATES,
     coordinates,

@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 from geostat_assess.errors import InputError, require_positive
 from geostat_assess.models.base import Composite
-from geostat_assess.models.routing import fit_arguments
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.models.wrappers import fit_arguments
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import as_table, coordinates
 
 # On the Meuse samples this gives 503 m, where Brenning (2023) chose 500 m.
@@ -40,7 +40,7 @@ class DistanceBlend(Composite):
     Examples
     --------
     >>> from sklearn.dummy import DummyRegressor
-    >>> from geostat_assess.models.nearest import NearestNeighbor
+    >>> from geostat_assess.models.inverse_distance import NearestNeighbor
     >>> model = DistanceBlend(NearestNeighbor(), DummyRegressor(), distance=100)
     >>> model.fit([[0, 0], [500, 0]], [10, 20]).predict([[0, 0], [50, 0], [200, 0]])
     array([10. , 12.5, 15. ])

@@ -1,22 +1,37 @@
-"""The models that have a short name."""
+"""The models that have a short name.
+
+The classifiers that have a short name.
+"""
 
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import (
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from geostat_assess.errors import InputError, require_choice
+from geostat_assess.errors import InputError, require_choice, suggestion
 from geostat_assess.kriging.estimators import ExternalDriftKriging, OrdinaryKriging
-from geostat_assess.models.additive import AdditiveRegressor, require_method
+from geostat_assess.models.additive import (
+    METHODS,
+    AdditiveClassifier,
+    AdditiveRegressor,
+    require_method,
+)
 from geostat_assess.models.blend import DistanceBlend
-from geostat_assess.models.encoded import EncodedRegressor
-from geostat_assess.models.forest import Forest
+from geostat_assess.models.encoded import EncodedRegressor, Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
-from geostat_assess.models.inverse_distance import InverseDistance
-from geostat_assess.models.nearest import NearestNeighbor
+from geostat_assess.models.inverse_distance import InverseDistance, NearestNeighbor
 from geostat_assess.models.regression_kriging import RegressionKriging, residual_kriging
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import COORDINATES
@@ -38,6 +53,11 @@ MODEL_NAMES = {
     "ebm": "Explainable boosting machine",
 }
 _BINNED_FROM = 2_000
+CLASSIFIER_NAMES = {
+    "lm": "Logistic regression on the covariates, x and y",
+    "lda": "Linear discriminant analysis of the covariates, x and y",
+    **{name: MODEL_NAMES[name] for name in ("rf", "gb", *METHODS)},
+}
 
 
 def named_model(
@@ -136,3 +156,30 @@ def _boosting(count: int, seed: int) -> EncodedRegressor:
     else:
         trees = HistGradientBoostingRegressor(max_iter=300, early_stopping=True)
     return EncodedRegressor(trees.set_params(random_state=seed))
+
+
+def named_classifier(name: str, *, seed: int = 0) -> Any:
+    """The unfitted classifier with a key of `CLASSIFIER_NAMES`, for a DataFrame of samples.
+
+    Examples
+    --------
+    >>> named_classifier("boost")
+    AdditiveClassifier(method='boost')
+    """
+    if name not in CLASSIFIER_NAMES:
+        raise InputError(
+            f"model={name!r} does not predict classes. {suggestion(name, CLASSIFIER_NAMES)}"
+        )
+    if name in METHODS:
+        return AdditiveClassifier(require_method(name), seed=seed)
+    estimators = {
+        "lm": LogisticRegression(max_iter=1_000),
+        "lda": LinearDiscriminantAnalysis(),
+        "rf": RandomForestClassifier(random_state=seed),
+        "gb": HistGradientBoostingClassifier(random_state=seed),
+    }
+    indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encoding = make_column_transformer(
+        (indicators, make_column_selector(dtype_exclude="number")), remainder=StandardScaler()
+    )
+    return make_pipeline(encoding, estimators[name])

@@ -12,7 +12,7 @@ from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.samples.drift import Drift, DriftTerms
 from geostat_assess.samples.table import coordinates
 from geostat_assess.solvers.compiled import compiled
-from geostat_assess.solvers.neighbors import scattered_order
+from geostat_assess.solvers.conditionals import scattered_order
 from geostat_assess.variogram.empirical import diagonal
 
 _REACH = 7.0  # in bandwidths, where the weight is 2e-11

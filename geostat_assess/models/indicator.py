@@ -9,7 +9,7 @@ from geostat_assess.errors import InputError, require_count, require_threshold
 from geostat_assess.kriging.estimators import OrdinaryKriging
 from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.parallel import single_threaded_blas
-from geostat_assess.samples.replicates import find_points
+from geostat_assess.samples.locations import find_points
 from geostat_assess.samples.table import coordinates
 
 

@@ -1,4 +1,7 @@
-"""Inverse distance weighting (Shepard 1968)."""
+"""Inverse distance weighting (Shepard 1968).
+
+The value of the nearest sample.
+"""
 
 from typing import Any, Self
 
@@ -6,7 +9,7 @@ import numpy as np
 
 from geostat_assess.errors import require_count, require_positive
 from geostat_assess.models.base import SpatialRegressor
-from geostat_assess.solvers.weighting import inverse_distance_means
+from geostat_assess.solvers.inverse_distance import inverse_distance_means
 
 
 class InverseDistance(SpatialRegressor):
@@ -49,3 +52,32 @@ class InverseDistance(SpatialRegressor):
         return inverse_distance_means(
             self.locations_, self.values_, points, count, self.power, self.n_jobs
         )
+
+
+class NearestNeighbor(SpatialRegressor):
+    """A Voronoi map: each target takes the mean of the samples at the nearest location.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
+
+    Examples
+    --------
+    >>> NearestNeighbor().fit([[0, 0], [100, 0]], [10, 20]).predict([[40, 0], [60, 30]])
+    array([10., 20.])
+    """
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep the samples. Columns other than x and y are ignored."""
+        _, values, locations = self._samples(X, y)
+        self.values_ = locations.average(values)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The value at the nearest location."""
+        points = self._targets(X)
+        return inverse_distance_means(self.locations_, self.values_, points, 1, 2, self.n_jobs)

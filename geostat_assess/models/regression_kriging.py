@@ -12,10 +12,10 @@ from geostat_assess.errors import InputError, require_count
 from geostat_assess.kriging.estimators import OrdinaryKriging
 from geostat_assess.models.base import Composite
 from geostat_assess.models.encoded import EncodedRegressor
-from geostat_assess.models.nonspatial import WithoutCoordinates
-from geostat_assess.samples.replicates import Locations, find_points
+from geostat_assess.models.wrappers import WithoutCoordinates
+from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.samples.table import coordinates, is_categorical
-from geostat_assess.solvers.neighbors import scattered_order
+from geostat_assess.solvers.conditionals import scattered_order
 
 # With fewer, some sample may well be in every bag.
 _ENOUGH_TREES = 40

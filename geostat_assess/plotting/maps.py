@@ -1,6 +1,9 @@
-"""Maps of rasters."""
+"""Maps of rasters.
 
-from collections.abc import Mapping, Sequence
+Colour scales for concentrations.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,17 +11,18 @@ import xarray as xr
 
 from geostat_assess.plotting.axes import COLOURS, axes_or_new, literal
 from geostat_assess.plotting.overlays import draw_borders, extent, scale_bar, thinned
-from geostat_assess.plotting.scales import label_scale, value_scale
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colorbar import Colorbar
+    from matplotlib.colors import Normalize
     from matplotlib.figure import Figure
     from matplotlib.image import AxesImage
 
 _OUTSIDE, _OUTLINE = "#DDDDDD", "#00A2E8"
 _NEAREST: dict[str, Any] = {"interpolation": "nearest", "interpolation_stage": "data"}
 _COLUMNS, _MOST_EDGES = 4, 15_000
+_MOST_DECADES = 4
 
 
 def plot_values(
@@ -147,3 +151,32 @@ def _colour_bar(images: list["AxesImage"], label: str, extend: str = "neither") 
     return axes[0].figure.colorbar(
         images[0], ax=axes, label=literal(label, 40), shrink=0.8, extend=extend
     )
+
+
+def value_scale(values: np.ndarray, marks: Iterable[float] = ()) -> "Normalize":
+    """A scale that spans the central 99% and nearby `marks`, and is logarithmic if skewed."""
+    from matplotlib import colors
+
+    low, middle, high = np.nanquantile(values, [0.005, 0.5, 0.995])
+    skewed = middle > 0 and high > 8 * low and middle < low + (high - low) / 3
+    if skewed:
+        low = max(low if low > 0 else middle / 10, high / 10**_MOST_DECADES)
+    span = high - low or abs(high) or 1
+    near = [m for m in marks if low - span <= m <= high + span and (m > 0 or not skewed)]
+    low, high = min([low, *near]), max([high, *near])
+    return (colors.LogNorm if skewed else colors.Normalize)(low, high if high > low else low + span)
+
+
+def label_scale(bar: "Colorbar", marks: Iterable[float] = ()) -> None:
+    """Give a colour bar plain numbers, and a line at each of the `marks` that it spans."""
+    from matplotlib import colors, patheffects, ticker
+
+    low, high = bar.ax.get_ylim()
+    if isinstance(bar.norm, colors.LogNorm):
+        bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+        bar.ax.yaxis.set_major_formatter("{x:,g}")
+        bar.minorticks_off()
+    halo = [patheffects.withStroke(linewidth=4, foreground="white")]
+    for mark in marks:
+        if low <= mark <= high:
+            bar.ax.axhline(mark, color=COLOURS[1], linewidth=2, path_effects=halo)

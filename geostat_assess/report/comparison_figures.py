@@ -1,14 +1,14 @@
 """The figures of a comparison, each with the words that it needs."""
 
 from geostat_assess.exceedance.self_check import reliability
-from geostat_assess.plotting.calibration import plot_reliability
+from geostat_assess.plotting.areas import plot_reliability
 from geostat_assess.plotting.display import rounded
 from geostat_assess.plotting.maps import plot_side_by_side, plot_values
 from geostat_assess.plotting.overlays import mark_samples
 from geostat_assess.plotting.profiles import plot_distances, score_label
 from geostat_assess.report import previews
-from geostat_assess.report.canvas import draw_zones, map_size
 from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.report.map_figures import draw_zones, map_size
 from geostat_assess.report.page import WIDE, Page
 
 MOST_IMPORTANCES = 4

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.samples.reading import Samples
 from geostat_assess.validation.holdout import HoldoutScores
 from geostat_assess.validation.map_error import MapError
-from geostat_assess.validation.profiles import ErrorProfile, ImportanceProfile
+from geostat_assess.validation.profile_results import ErrorProfile, ImportanceProfile
 
 
 @dataclass(frozen=True, eq=False)

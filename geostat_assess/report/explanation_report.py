@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from geostat_assess.interpretation.explanation import BLEND_NOTE, LEADING, Explanation
 from geostat_assess.interpretation.interaction import Interaction
 from geostat_assess.interpretation.shapley import ShapleyValues
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.samples.reading import Samples
 from geostat_assess.models.effects import Effects
 from geostat_assess.plotting.axes import literal
 from geostat_assess.plotting.display import percent, rounded

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.ranking import RULES
+from geostat_assess.exceedance.region_rules import RULES
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.self_check import SelfCheck
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.samples.reading import Samples
 from geostat_assess.kriging.strata import KrigingModel
 
 

@@ -9,7 +9,7 @@ from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.plotting.display import percent
-from geostat_assess.plotting.transforms import plot_transform
+from geostat_assess.plotting.models import plot_transform
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import Page
 

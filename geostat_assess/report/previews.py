@@ -10,7 +10,7 @@ from geostat_assess.grid.geometry import in_metres
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.report.comparison_results import ComparisonResults
 from geostat_assess.report.map_results import MapResults
-from geostat_assess.simulation.realizations import simulate
+from geostat_assess.simulation import simulate
 from geostat_assess.validation.answers import explain, fit_rows
 from geostat_assess.validation.engine import named_models
 from geostat_assess.validation.task import Task

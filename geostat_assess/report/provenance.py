@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from geostat_assess.io.crs import crs_name
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.samples.reading import Samples
+from geostat_assess.io.spatial.crs import crs_name
 from geostat_assess.report.page import Page
 
 _NOT_OUTLINED = {

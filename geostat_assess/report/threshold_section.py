@@ -5,7 +5,7 @@ import pandas as pd
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.plotting.display import percent, quantity
 from geostat_assess.plotting.overlays import mark_samples
-from geostat_assess.report.canvas import draw_zones, map_size
+from geostat_assess.report.map_figures import draw_zones, map_size
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import Page
 

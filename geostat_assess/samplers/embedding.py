@@ -4,6 +4,8 @@ A covariance that dies out soon is wrapped round a torus a little larger than th
 one would need a huge torus, so it is split by wavelength: the short waves go on a small torus, and
 all that this leaves is smooth enough to be drawn on a few nodes and interpolated. Either way the
 covariance that results is compared with the one asked for.
+
+A regular lattice of nodes.
 """
 
 from dataclasses import dataclass
@@ -12,7 +14,6 @@ import numpy as np
 from scipy import fft, linalg
 
 from geostat_assess.errors import InputError
-from geostat_assess.samplers.lattice import Lattice
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.variogram.families import FAMILIES, distance_at
 from geostat_assess.variogram.model import Structure, Variogram
@@ -28,6 +29,51 @@ _PADDINGS = (12.0, 22.0, 36.0, 64.0)
 _NODE_COUNTS = (150, 225, 320, 450, 640, 900, 1_250, 1_800, 2_500, 3_600)
 # Factoring the covariance of n nodes takes as long as the draws on a torus of this times n³ cells.
 _FACTORING = 4e-4
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Node (row, column) lies at ``origin + (column, row) * step``. Pairs are (x, y)."""
+
+    origin: np.ndarray
+    step: np.ndarray  # signed
+    size: np.ndarray  # columns, rows
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return int(self.size[1]), int(self.size[0])
+
+    @property
+    def count(self) -> int:
+        """Number of nodes."""
+        return int(self.size.prod())
+
+    @property
+    def extent(self) -> np.ndarray:
+        """Width and height."""
+        return self.size * np.abs(self.step)
+
+    def positions(self, points: np.ndarray) -> np.ndarray:
+        """Fractional (column, row) of (n, 2) points."""
+        return (points - self.origin) / self.step
+
+    def flat(self, positions: np.ndarray) -> np.ndarray:
+        """Node numbers of whole (..., 2) positions."""
+        return positions[..., 1] * self.size[0] + positions[..., 0]
+
+    def points(self, nodes: np.ndarray) -> np.ndarray:
+        """Coordinates of node numbers."""
+        rows, columns = np.divmod(nodes, self.size[0])
+        return self.origin + np.column_stack([columns, rows]) * self.step
+
+    @classmethod
+    def around(cls, points: np.ndarray, step: np.ndarray, margin: int) -> "Lattice":
+        """The smallest lattice through the first point that covers all, with a margin of nodes."""
+        positions = (points - points[0]) / step
+        low = np.floor(positions.min(axis=0) + 1e-3) - margin
+        high = np.ceil(positions.max(axis=0) - 1e-3) + margin
+        return cls(points[0] + low * step, step, (high - low + 1).astype(np.int64))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from geostat_assess.parallel import parallel_map, slices
-from geostat_assess.samplers.lattice import Lattice
+from geostat_assess.samplers.embedding import Lattice
 from geostat_assess.solvers.compiled import compiled
-from geostat_assess.solvers.conditionals import conditionals
+from geostat_assess.solvers.conditionals import conditionals, earlier_neighbors, scattered_order
 from geostat_assess.solvers.covariance import Covariance, by_axis
-from geostat_assess.solvers.neighbors import earlier_neighbors, scattered_order
 
 _EARLIER = 30
 # The number of spacings, and of nodes at each.

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from geostat_assess.model.realizations import Streams
-from geostat_assess.samplers.embedding import Embedding
-from geostat_assess.samplers.lattice import Lattice
+from geostat_assess.samplers.embedding import Embedding, Lattice
 from geostat_assess.samplers.off_lattice import OffLatticeSampler
 from geostat_assess.variogram.model import Variogram
 

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from geostat_assess.errors import InputError, listing
 from geostat_assess.notes import Note
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import (
     COORDINATES,
     is_categorical,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import censored_rows, name_rows, per_row
 
 

@@ -16,7 +16,7 @@ from geostat_assess.samples.intervals import (
     limit_flags,
     mean_intervals,
 )
-from geostat_assess.samples.replicates import Locations
+from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import coordinates, error_variances, name_rows, per_row
 
 # Samples are held out one of this many parts at a time.

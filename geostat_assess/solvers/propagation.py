@@ -11,9 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from geostat_assess.solvers.covariance import Covariance
-from geostat_assess.solvers.likelihood import Trend
 from geostat_assess.solvers.system import Observations
-from geostat_assess.solvers.whitening import Factorizer
+from geostat_assess.solvers.whitening import Factorizer, Trend
 
 Moments = tuple[np.ndarray, np.ndarray]
 # Takes the cavities' means and variances, and returns those after the true likelihood.

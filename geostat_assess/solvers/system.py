@@ -1,12 +1,18 @@
-"""What the dense and the moving-window kriging systems have in common."""
+"""What the dense and the moving-window kriging systems have in common.
+
+Cut many targets into compact groups, each of which is one task for a thread.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from geostat_assess.parallel import slices
 from geostat_assess.solvers.covariance import Covariance
-from geostat_assess.solvers.likelihood import Trend
+from geostat_assess.solvers.whitening import Trend
+
+_SLACK = 1e-9  # keeps the farthest point inside the last box
 
 
 class Weights(NamedTuple):
@@ -44,3 +50,18 @@ class KrigingSystem(Protocol):
 
     def weights(self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None) -> Weights:
         """Prepare to apply the same kriging weights to many other sets of values."""
+
+
+def spatial_chunks(points: np.ndarray, size: int) -> list[np.ndarray]:
+    """Split the row numbers of (n, 2) points into compact groups of about `size` or fewer."""
+    if len(points) <= size:
+        return [np.arange(len(points))]
+    offsets = [axis - axis.min() for axis in points.T]
+    sides, wanted = np.array([axis.max() for axis in offsets]), min(len(points) / size, 15_000)
+    width = max(np.sqrt(sides.prod() / wanted), sides.max() / wanted) or 1.0
+    counts = np.maximum(np.round(sides / width), 1)
+    factors = counts * (1 - _SLACK) / np.where(sides, sides, 1)
+    column, row = ((offsets[axis] * factors[axis]).astype(np.uint16) for axis in range(2))
+    boxes = row * np.uint16(counts[0]) + column  # 16 bits get a radix sort
+    groups = np.split(np.argsort(boxes, kind="stable"), np.cumsum(np.bincount(boxes))[:-1])
+    return [group[part] for group in groups for part in slices(len(group), 3 * size)]

@@ -1,4 +1,7 @@
-"""Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method."""
+"""Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method.
+
+Generalised least squares and the restricted likelihood.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,15 +9,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg import lapack
 
-from geostat_assess.solvers.conditionals import conditionals
+from geostat_assess.solvers.conditionals import conditionals, earlier_neighbors, scattered_order
 from geostat_assess.solvers.covariance import Covariance, by_axis
-from geostat_assess.solvers.neighbors import earlier_neighbors, scattered_order
 
 EXACT_SAMPLES = 600
 VECCHIA_NEIGHBORS = 30
 # Below this share of its variance, what is left of a sample is mostly rounding error.
 _SINGULAR = 1e-13
+_WELL_CONDITIONED = 30.0
 
 
 class SingularCovariance(np.linalg.LinAlgError):
@@ -181,3 +185,53 @@ class Factorizers:
 def _require_regular(variances: np.ndarray, covariance: Covariance) -> None:
     if not variances.min() > _SINGULAR * covariance.sill:
         raise SingularCovariance(int(variances.argmin()))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The GLS fit of a drift F, through the decomposition WF = QR of its whitened columns."""
+
+    whitener: Whitener
+    basis: np.ndarray  # Q, (n, terms)
+    root: np.ndarray  # R⁻¹, so that the coefficients' covariance is R⁻¹R⁻ᵀ
+
+    @classmethod
+    def fit(cls, whitener: Whitener, drift: np.ndarray) -> "Trend":
+        return cls(whitener, *_orthonormalized(whitener.whiten(drift)))
+
+    def coefficients(self, values: np.ndarray) -> np.ndarray:
+        """The estimates from (n,) or (n, m) values."""
+        return self.root @ (self.basis.T @ self.whitener.whiten(values))
+
+    def estimator(self) -> np.ndarray:
+        """The (terms, n) matrix that turns values into coefficients."""
+        return self.root @ self.whitener.transposed(self.basis).T
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Whitened residuals of (n,) or (n, m) values."""
+        whitened = self.whitener.whiten(values)
+        return whitened - self.basis @ (self.basis.T @ whitened)
+
+    def deviance(self, residuals: np.ndarray, profile: bool) -> tuple[float, float]:
+        """Minus twice the restricted log-likelihood of `residuals`, up to a constant, and a factor.
+
+        With `profile`, the covariance is first multiplied by the factor that fits best.
+        """
+        squares = float(residuals @ residuals)
+        freedom = self.basis.shape[0] - self.basis.shape[1]
+        factor = max(squares / freedom, 1e-300) if profile else 1.0
+        volume = np.log(self.whitener.variances).sum() - np.log(self.root.diagonal() ** 2).sum()
+        return float(volume + freedom * np.log(factor) + squares / factor), factor
+
+
+def _orthonormalized(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Q and R⁻¹, by Cholesky's method, or by slower reflections if the columns nearly coincide."""
+    # LAPACK is called directly because validation does this for thousands of small systems.
+    products = columns.T @ columns
+    upper, failed = lapack.dpotrf(products)
+    root = lapack.dtrtri(upper)[0]
+    if not failed and ((root * root).T * products.diagonal()).max() < _WELL_CONDITIONED**2:
+        return columns @ root, root
+    packed, reflectors, *_ = lapack.dgeqrf(columns)
+    root = lapack.dtrtri(np.triu(packed[: len(root)]))[0]
+    return lapack.dorgqr(packed, reflectors)[0], root

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geostat_assess.parallel import parallel_map
-from geostat_assess.solvers.chunks import spatial_chunks
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, by_axis
-from geostat_assess.solvers.likelihood import Trend
-from geostat_assess.solvers.system import Observations, Weights
-from geostat_assess.solvers.whitening import Factorizers
+from geostat_assess.solvers.system import Observations, Weights, spatial_chunks
+from geostat_assess.solvers.whitening import Factorizers, Trend
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 
 _EXACT_TREND_SAMPLES = 1_500

@@ -17,9 +17,9 @@ from geostat_assess.errors import (
     require_threshold,
 )
 from geostat_assess.grid.geometry import in_metres, metres_per_unit
-from geostat_assess.io.covariates import add_covariates
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.samples import Samples
+from geostat_assess.io.samples.reading import Samples
+from geostat_assess.io.spatial.covariates import add_covariates
 from geostat_assess.models.catalog import named_model
 from geostat_assess.report.comparison_report import comparison_report, figure_files
 from geostat_assess.report.comparison_results import ComparisonResults
@@ -34,7 +34,7 @@ from geostat_assess.study.job import start_job
 from geostat_assess.validation.distances import prediction_distances, validation_distances
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
-from geostat_assess.validation.profiling import importance_profile
+from geostat_assess.validation.profiles import importance_profile
 
 _DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "rf", "okrf")
 _NEED_COVARIATES = ("gwr", "ked")

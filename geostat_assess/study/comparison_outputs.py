@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from geostat_assess.io.rasters_out import write_raster
+from geostat_assess.io.spatial.writing import write_raster
 from geostat_assess.report.comparison_results import ComparisonResults
-from geostat_assess.study.records import as_records, row_counts, summary_head, write_table
+from geostat_assess.study.job import as_records, row_counts, summary_head, write_table
 
 
 def file_names(holdout: bool) -> list[str]:

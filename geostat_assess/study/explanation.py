@@ -11,14 +11,12 @@ import pandas as pd
 from geostat_assess.errors import InputError, require_count
 from geostat_assess.interpretation.components import PrincipalComponents
 from geostat_assess.interpretation.explanation import Explanation, explain_model
-from geostat_assess.io.samples import Samples
-from geostat_assess.models.catalog import named_model
-from geostat_assess.models.classifiers import CLASSIFIER_NAMES, named_classifier
+from geostat_assess.io.samples.reading import Samples
+from geostat_assess.models.catalog import CLASSIFIER_NAMES, named_classifier, named_model
 from geostat_assess.report.explanation_report import explanation_report
 from geostat_assess.study.explanation_columns import choose_columns, require_classes
 from geostat_assess.study.inputs import Inputs, KrigingOptions
-from geostat_assess.study.job import start_job
-from geostat_assess.study.records import as_records, summary_head, write_table
+from geostat_assess.study.job import as_records, start_job, summary_head, write_table
 
 _TABLES = ("importance", "effects", "shapley", "terms", "loadings")
 

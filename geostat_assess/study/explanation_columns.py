@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from geostat_assess.errors import InputError, listing
-from geostat_assess.grid.tables import RESERVED
+from geostat_assess.grid.cells import RESERVED
 from geostat_assess.interpretation.features import matching
-from geostat_assess.io import numbers
-from geostat_assess.io.columns import is_coordinate
-from geostat_assess.io.flags import find_flags
-from geostat_assess.io.marks import checked_codes, split_marks
 from geostat_assess.io.names import fold
+from geostat_assess.io.samples.coordinate_columns import is_coordinate
+from geostat_assess.io.samples.flag_columns import find_flags
+from geostat_assess.io.samples.qualifiers import checked_codes, split_marks
+from geostat_assess.io.tables import numbers
 from geostat_assess.study.inputs import Inputs
 
 MOST_CLASSES = 20

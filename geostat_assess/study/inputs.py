@@ -9,16 +9,16 @@ from typing import Any
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
-from geostat_assess.io.covariates import add_covariates
-from geostat_assess.io.grids import read_grid
-from geostat_assess.io.header import Wanted
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.sample_table import SampleTable
-from geostat_assess.io.samples import Samples, read_samples
-from geostat_assess.io.selection import Conditions
-from geostat_assess.io.tables import Table
-from geostat_assess.io.text import read_text
-from geostat_assess.kriging.fitting import TRANSFORMS
+from geostat_assess.io.samples.reading import Samples, read_samples
+from geostat_assess.io.samples.selection import Conditions
+from geostat_assess.io.samples.stations import SampleTable
+from geostat_assess.io.spatial.covariates import add_covariates
+from geostat_assess.io.spatial.grids import read_grid
+from geostat_assess.io.tables.delimited import read_text
+from geostat_assess.io.tables.header import Wanted
+from geostat_assess.io.tables.table import Table
+from geostat_assess.kriging.fit.joint import TRANSFORMS
 from geostat_assess.variogram.model import Variogram, family_name
 
 _TABLE = tuple(option.name for option in fields(SampleTable))

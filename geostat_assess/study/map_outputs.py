@@ -8,12 +8,11 @@ import xarray as xr
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
-from geostat_assess.io.rasters_out import write_raster
-from geostat_assess.io.vectors_out import write_polygons
+from geostat_assess.io.spatial.writing import write_polygons, write_raster
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.report.map_results import MapResults
-from geostat_assess.study.records import as_records, summary_head, write_table
+from geostat_assess.study.job import as_records, summary_head, write_table
 
 _PER_THRESHOLD = (
     "exceedance_{}.tif",

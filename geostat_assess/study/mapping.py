@@ -13,7 +13,7 @@ from geostat_assess.errors import InputError, require_choice
 from geostat_assess.exceedance.coarse import require_coarsening, stride_for
 from geostat_assess.exceedance.contrast import contrast_areas
 from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedances, require_options
-from geostat_assess.exceedance.parcels import require_share
+from geostat_assess.exceedance.regions import require_share
 from geostat_assess.exceedance.self_check import check_probabilities
 from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.grid.prediction import predict_grid

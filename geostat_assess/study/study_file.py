@@ -10,7 +10,7 @@ from typing import Any, Union, get_args, get_origin
 
 from geostat_assess.errors import InputError, listing, suggestion
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.text import read_text
+from geostat_assess.io.tables.delimited import read_text
 from geostat_assess.study.comparison import ComparisonStudy
 from geostat_assess.study.explanation import ExplanationStudy
 from geostat_assess.study.mapping import MapStudy

@@ -12,11 +12,14 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells
 from geostat_assess.samples.mix_ups import require_near_samples
-from geostat_assess.samples.points import has_geometry, require_projected
-from geostat_assess.samples.table import COORDINATES
-from geostat_assess.validation.knndm import held_out_distances
-from geostat_assess.validation.splitters import BufferedLeaveOneOut, KMeansBlocks, RandomFolds
-from geostat_assess.validation.units import Units, checked_points
+from geostat_assess.samples.table import COORDINATES, has_geometry, require_projected
+from geostat_assess.validation.splitters.blocks import (
+    BufferedLeaveOneOut,
+    KMeansBlocks,
+    RandomFolds,
+)
+from geostat_assess.validation.splitters.groups import Units, checked_points
+from geostat_assess.validation.splitters.knndm import held_out_distances
 
 _POLYGON_POINTS, _MOST_TRIED = 10_000, 4_000_000
 

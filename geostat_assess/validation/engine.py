@@ -1,5 +1,9 @@
-"""Run any models through one set of folds."""
+"""Run any models through one set of folds.
 
+The notes of hundreds of fits, in a few lines.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,8 +16,8 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.models.blend import DistanceBlend
+from geostat_assess.notes import as_note
 from geostat_assess.validation.answers import Answers, seeded
-from geostat_assess.validation.fit_notes import fit_notes
 from geostat_assess.validation.folds import Folds
 from geostat_assess.validation.kriging_folds import validate_kriging
 from geostat_assess.validation.refitting import PlainFit, record, refit_all
@@ -134,3 +138,21 @@ def common_folds(
     if not common.all():
         notes.append(f"All models are scored on the same {common.sum():,} of {count:,} {what}.")
     return names, common, failures, notes + fit_notes(answers, what)
+
+
+def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
+    """One line for each kind of note: which models made it, how often, and its commonest form."""
+    kinds: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for name, own in answers.items():
+        for note, count in sorted(own.notes.items()):
+            kinds[as_note(note).kind][name][note] = count
+    lines = []
+    for by_model in kinds.values():
+        often = [
+            f"{name} ({min(own.total(), answers[name].count):,} of {answers[name].count:,} {what})"
+            for name, own in by_model.items()
+        ]
+        forms: Counter[str] = sum(by_model.values(), Counter())
+        example = ", for example" if len(forms) > 1 else ""
+        lines.append(f"In fitting {', '.join(often)}{example}: {forms.most_common(1)[0][0]}")
+    return lines

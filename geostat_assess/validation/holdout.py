@@ -11,12 +11,18 @@ from scipy.stats import t as student
 from geostat_assess.errors import InputError
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
-from geostat_assess.samples.replicates import Locations, find_points
+from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.samples.table import name_rows, per_row, require_columns
-from geostat_assess.validation.answers import Answers, ask, explain, fit_rows
+from geostat_assess.validation.answers import (
+    Answers,
+    ask,
+    censoring_notes,
+    explain,
+    fit_rows,
+    prediction_table,
+)
 from geostat_assess.validation.engine import common_folds, named_models
 from geostat_assess.validation.metrics import LEVEL, loss_terms
-from geostat_assess.validation.predictions import censoring_notes, prediction_table
 from geostat_assess.validation.refitting import answer_each, record
 from geostat_assess.validation.task import Task
 from geostat_assess.variogram.empirical import diagonal

@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from geostat_assess.kriging.diagnostics import fit_notes
 from geostat_assess.kriging.estimators import Kriging
-from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.predictive import Predictive
-from geostat_assess.kriging.recipe import Parameters, Recipe
+from geostat_assess.kriging.field import Field, Predictive
+from geostat_assess.kriging.notes import fit_notes
+from geostat_assess.kriging.options import Parameters, Recipe
 from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.samples.survey import PARTS

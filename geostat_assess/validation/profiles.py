@@ -1,223 +1,192 @@
-"""Scores as functions of the prediction distance."""
+"""Distance-based leave-one-out validation (Brenning 2023): error and importance profiles."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from geostat_assess.errors import InputError, require_choice, require_count
-from geostat_assess.plotting.display import notebook_html
-from geostat_assess.plotting.profiles import DISTANCE_UNIT, VALUE_UNIT, plot_profiles
-from geostat_assess.validation.design import checked_bins
-from geostat_assess.validation.map_error import MapError, estimate_map_error
-from geostat_assess.validation.metrics import Resampler, band, score, weighted_median, with_bands
+from geostat_assess.errors import InputError
+from geostat_assess.validation.answers import Answers, censoring_notes, prediction_table
+from geostat_assess.validation.engine import Engine, common_folds, named_models
+from geostat_assess.validation.fold_design import design_folds
+from geostat_assess.validation.metrics import Resampler
+from geostat_assess.validation.profile_results import ErrorProfile, ImportanceProfile
+from geostat_assess.validation.task import Features, Task, Variants
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_MAX_PREDICTIONS = 200_000_000
 
 
-def by_bin(rows: pd.DataFrame, edges: np.ndarray) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """The description and the rows of each bin that holds any weight."""
-    position = np.searchsorted(edges, rows["distance"].to_numpy())
-    inside = (position > 0) & (position < len(edges)) & (rows["weight"].to_numpy() > 0)
-    if not inside.any():
-        low, high = rows["distance"].min(), rows["distance"].max()
-        raise InputError(f"No fold lies in the bins; the distances run from {low:g} to {high:g}.")
-    for index, part in rows[inside].groupby(position[inside]):
-        median = weighted_median(part["distance"].to_numpy(), part["weight"].to_numpy())
-        yield (
-            {
-                "distance": median,
-                "n": len(part),
-                "bin_from": edges[index - 1],
-                "bin_to": edges[index],
-            },
-            part,
+def error_profile(
+    models: Any,
+    X: Any,
+    y: Any,
+    max_distance: float | None = None,
+    *,
+    buffers: Sequence[float] | None = None,
+    folds: int | str = "auto",
+    radii: Any = None,
+    bins: Any = None,
+    groups: Any = None,
+    refit: str = "auto",
+    threshold: float | None = None,
+    censored: Any = None,
+    above: Any = None,
+    error_variance: Any = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+) -> ErrorProfile:
+    """Predict each sample without those within a buffer, over a range of buffers.
+
+    Parameters
+    ----------
+    models : dict of name to estimator, or one estimator
+        Ours, or any scikit-learn regressor, classifier or pipeline. Each receives all columns of
+        `X`; see `without_coordinates`.
+    X : DataFrame with columns x and y, or array whose first two columns are the coordinates
+    y : array of shape (n,)
+    max_distance : float, optional
+        The largest buffer. Default: a quarter of the diagonal of the samples' bounding box.
+    buffers : list of float, optional
+        Hold out every sample with each of these buffers, instead of a range.
+    folds : "auto", "all" or int
+        Every distinct buffer, or about this many folds, stratified by sample and distance. "auto"
+        takes as many as 200 to 1,250 fits of a model can serve.
+    radii : SciPy distribution, optional
+        Of the buffer's radius, which gives the folds their weights. Default: uniform.
+    bins : list of float, optional
+        Edges of the distance bins that the folds are stratified by, and the default for scores.
+    groups : array of shape (n,), optional
+        The test sample's whole group is held out with it, and groups are resampled as wholes.
+    refit : "auto", "never" or "always"
+        When the kriging estimators fit their transform and variogram: on four fifths of the
+        samples at a time, never with the test sample; once, on all; or in every fold.
+    threshold : float, optional
+        Also score the probability of exceeding it. Classifiers are then trained on that event.
+    censored, above, error_variance : arrays of shape (n,), optional
+        Passed to the models whose ``fit`` takes them.
+    seed : int
+        Fixes the folds, the bands, and every ``random_state`` that a model leaves open.
+    n_jobs : int, optional
+        Number of workers. Default: all cores.
+
+    Examples
+    --------
+    >>> import numpy as np, geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> models = {"NN": ga.NearestNeighbor()}
+    >>> profile = ga.error_profile(models, meuse.X, np.log10(meuse.y), buffers=[0])
+    >>> profile.scores(bins=1)[["model", "n", "rmse"]].round(4)
+      model    n    rmse
+    0    NN  155  0.2456
+    """
+    return _validate(permute=None, **locals())[0]
+
+
+def importance_profile(
+    models: Any,
+    X: Any,
+    y: Any,
+    max_distance: float | None = None,
+    *,
+    features: Features | None = None,
+    repeats: int = 10,
+    space: Any = None,
+    **options: Any,
+) -> ImportanceProfile:
+    """Permutation importance by prediction distance.
+
+    In each fold of `error_profile`, whose other `options` apply, a feature of the test sample is
+    replaced by that of another sample. The model is not refitted.
+
+    Parameters
+    ----------
+    features : list of columns, or dict of name to columns, optional
+        The columns of one entry move together. "location" is x and y. Default: each covariate,
+        and the location.
+    repeats : int
+        Replacements for each sample and feature.
+    space : space, optional
+        Such as `PrincipalComponents`. Its components are then the features that are replaced,
+        while the models still see the original ones. One map serves all folds.
+
+    Examples
+    --------
+    >>> import numpy as np, geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X, model = meuse.X[["x", "y", "sqrt_dist"]], ga.ExternalDriftKriging(transform="none")
+    >>> importance = ga.importance_profile({"KED": model}, X, np.log10(meuse.y), 1100)
+    >>> far = importance.scores(bins=[800, 1100]).set_index("feature")["importance"]
+    >>> bool(far["sqrt_dist"] > far["location"])
+    True
+    """
+    arguments = error_profile.__kwdefaults__ or {}
+    for name in options.keys() - arguments.keys():
+        raise TypeError(f"importance_profile() got an unexpected keyword argument {name!r}")
+    errors, losses = _validate(
+        models, X, y, (features, repeats, space), max_distance=max_distance, **arguments | options
+    )
+    if not losses:
+        raise InputError(
+            "Importance is the rise in RMSE or error rate. Leave out threshold= for classifiers."
         )
+    return ImportanceProfile(pd.concat(losses, ignore_index=True), errors)
 
 
-def _edges_last(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
-    return table[
-        sorted(
-            table.columns, key=lambda n: (n.startswith("bin_"), n.endswith(("_lower", "_upper")))
+def _validate(
+    models: Any,
+    X: Any,
+    y: Any,
+    permute: tuple[Features | None, int, Any] | None,
+    *,
+    refit: str,
+    threshold: float | None,
+    censored: Any,
+    above: Any,
+    error_variance: Any,
+    n_jobs: int | None,
+    **design: Any,
+) -> tuple[ErrorProfile, list[pd.DataFrame]]:
+    seed = design["seed"]
+    models = named_models(models, seed)
+    task = Task.of(models, X, y, threshold, censored, error_variance, above=above)
+    variants = Variants.of(task.table, *permute[:2], seed, permute[2]) if permute else Variants()
+    folds = design_folds(task.points, **design)
+    if len(folds.table) * variants.count > _MAX_PREDICTIONS:
+        raise InputError(
+            f"{len(folds.table):,} folds with {variants.count:,} predictions each are above the "
+            f"limit of {_MAX_PREDICTIONS:,}. Use fewer folds or repeats, or group the features."
         )
+    engine = Engine(task, variants, folds, refit, n_jobs)
+    answers = {name: engine.answers(model, name) for name, model in models.items()}
+    names, kept, failures, notes = common_folds(answers, len(folds.table))
+    predictions = prediction_table(task, folds.table, answers, names, kept)
+    notes = folds.notes + notes + censoring_notes(task)
+    resampler = Resampler(folds.units, seed)
+    errors = ErrorProfile(
+        predictions, failures, folds.bins, notes, task.table, task.classes, resampler
+    )
+    head = ["sample", "buffer", "distance", "weight"]
+    tests = folds.table.loc[kept & task.measured[folds.samples], head]
+    losses = [
+        table.assign(model=name)[["model", *table.columns]]
+        for name in names
+        for table in permutation_losses(task, variants, tests, answers[name])
     ]
+    return errors, losses
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ErrorProfile:
-    """Held-out predictions of several models in the same folds.
-
-    Attributes
-    ----------
-    predictions : DataFrame
-        A row per model and fold: ``model``, ``sample`` (row position), ``buffer``, ``distance``,
-        ``weight``, ``n_train``, ``observed``, ``predicted`` and ``sd``. Where a model has a
-        distribution, also its 90% interval ``lower`` to ``upper``, ``crps`` and ``probability``.
-    failures : DataFrame
-        ``model``, number of ``folds`` and ``reason``. Those folds count for no model.
-    bins : array
-        The default edges of the distance bins.
-    notes : list of str
-    """
-
-    predictions: pd.DataFrame
-    failures: pd.DataFrame
-    bins: np.ndarray
-    notes: list[str]
-    samples: pd.DataFrame
-    classes: np.ndarray | None
-    resampler: Resampler
-
-    def scores(self, bins: Any = None) -> pd.DataFrame:
-        """A row per model and bin, with a 90% band (``_lower``, ``_upper``) for each score.
-
-        Bins are closed on the right, and ``distance`` is their weighted median. `bins` is a list
-        of edges or a number of equal bins.
-        """
-        rows = [
-            {"model": model, **head, **with_bands(score(part, self.classes, self.resampler))}
-            for model, own in self.predictions.groupby("model", sort=False)
-            for head, part in by_bin(own, self.edges(bins))
-        ]
-        return _edges_last(rows)
-
-    def differences(
-        self, reference: str, bins: Any = None, metric: str | None = None
-    ) -> pd.DataFrame:
-        """Each model's score minus that of `reference`, with the band of that paired difference."""
-        require_choice("reference", reference, list(self.predictions["model"].unique()))
-        rows = []
-        for head, part in by_bin(self.predictions, self.edges(bins)):
-            groups = part.groupby("model", sort=False)
-            scores = {name: score(own, self.classes, self.resampler) for name, own in groups}
-            metric = metric or next(iter(scores[reference]))
-            require_choice("metric", metric, scores[reference])
-            base, head["n"] = scores.pop(reference)[metric], len(part) // groups.ngroups
-            for name, own in scores.items():
-                change = own[metric] - base
-                lower, upper = band(change)
-                rows.append(
-                    {"model": name, **head, "difference": change[0], "lower": lower, "upper": upper}
-                )
-        return (
-            _edges_last(rows)
-            if rows
-            else pd.DataFrame(columns=["model", "distance", "n", "difference", "lower", "upper"])
+def permutation_losses(
+    task: Task, variants: Variants, tests: pd.DataFrame, answers: Answers
+) -> list[pd.DataFrame]:
+    """For each feature, the columns of `tests` with the loss before and after replacing it."""
+    if not variants.features or "predicted" not in answers.columns:
+        return []
+    error = answers.columns["predicted"][tests.index] - task.values[tests["sample"], None]
+    loss = error**2 if task.classes is None else 1.0 * (error != 0)
+    permuted = loss[:, 1:].reshape(len(loss), len(variants.features), -1).mean(axis=2)
+    return [
+        pd.DataFrame(
+            {"feature": feature, **tests, "baseline": loss[:, 0], "permuted": permuted[:, i]}
         )
-
-    def map_error(self, targets: Any, covariates: Any = (), metric: str | None = None) -> MapError:
-        """The error to expect on a map, from folds reweighted to its prediction distances.
-
-        Parameters
-        ----------
-        targets : grid Dataset, or points as in `predict`
-        covariates : list of str, optional
-            Also match the distribution of these covariates on the map.
-        metric : str, optional
-            The score to rank by. Default: RMSE, or the error rate.
-        """
-        return estimate_map_error(
-            self.predictions,
-            self.samples,
-            self.classes,
-            self.resampler,
-            targets,
-            covariates,
-            metric,
-        )
-
-    def edges(self, bins: Any) -> np.ndarray:
-        """The edges that a `bins` argument stands for."""
-        if np.ndim(bins):
-            return checked_bins(bins)
-        if bins is None:
-            return self.bins
-        require_count("bins", bins)
-        return np.linspace(0, self.predictions["distance"].max(), bins + 1)
-
-    def plot(
-        self,
-        ax: "Axes | None" = None,
-        metric: str | None = None,
-        bins: Any = None,
-        *,
-        unit: str | None = VALUE_UNIT,
-        distance_unit: str = DISTANCE_UNIT,
-    ) -> "Axes":
-        """Draw one score of each model against the distance, with its band."""
-        scores = self.scores(bins)
-        metric = metric or scores.columns[3]
-        require_choice("metric", metric, [name for name in scores if f"{name}_lower" in scores])
-        return plot_profiles(scores, "model", metric, ax, "", unit, distance_unit)
-
-    def __repr__(self) -> str:
-        title, table = self._shown()
-        return f"{title}\n{table.to_string(float_format='{:.4g}'.format)}"
-
-    def _repr_html_(self) -> str:
-        title, table = self._shown()
-        return notebook_html(title, table.rename_axis(columns=None).reset_index(), self.notes)
-
-    def _shown(self) -> tuple[str, pd.DataFrame]:
-        scores = self.scores()
-        table = scores.pivot(index="distance", columns="model", values=scores.columns[3])
-        return f"{scores.columns[3]} by prediction distance", table
-
-
-@dataclass(frozen=True, eq=False)
-class ImportanceProfile:
-    """How much each model's error rises when a feature of the test sample is another sample's.
-
-    Attributes
-    ----------
-    losses : DataFrame
-        A row per model, feature and fold: the squared error (or 1 for a wrong class) as it is,
-        ``baseline``, and its mean over the repeats, ``permuted``.
-    errors : ErrorProfile
-        The same folds without any change.
-    """
-
-    losses: pd.DataFrame
-    errors: ErrorProfile
-
-    @property
-    def notes(self) -> list[str]:
-        """Those of `errors`."""
-        return self.errors.notes
-
-    def scores(self, bins: Any = None) -> pd.DataFrame:
-        """A row per model, feature and bin: the rise in RMSE or error rate, with its 90% band."""
-        power, rows = 0.5 if self.errors.classes is None else 1.0, []
-        for (model, feature), own in self.losses.groupby(["model", "feature"], sort=False):
-            for head, part in by_bin(own, self.errors.edges(bins)):
-                samples, weight = part["sample"].to_numpy(), part["weight"].to_numpy()
-                means = self.errors.resampler.means(samples, weight, part[["permuted", "baseline"]])
-                rise = {"importance": means["permuted"] ** power - means["baseline"] ** power}
-                rows.append({"model": model, "feature": feature, **head, **with_bands(rise)})
-        return _edges_last(rows)
-
-    def plot(
-        self,
-        ax: "Axes | None" = None,
-        model: str | None = None,
-        bins: Any = None,
-        *,
-        unit: str | None = VALUE_UNIT,
-        distance_unit: str = DISTANCE_UNIT,
-    ) -> "Axes":
-        """Draw the importance of each feature for one model, by default the first."""
-        names = list(self.losses["model"].unique())
-        model = names[0] if model is None else model
-        require_choice("model", model, names)
-        unit = unit if self.errors.classes is None else "error rate"
-        own = replace(self, losses=self.losses[self.losses["model"] == model]).scores(bins)
-        return plot_profiles(own, "feature", "importance", ax, model, unit, distance_unit)
-
-    def _repr_html_(self) -> str:
-        table = self.scores().pivot(index=["model", "feature"], columns="distance")["importance"]
-        table = table.rename(columns="{:.4g}".format).rename_axis(columns=None).reset_index()
-        return notebook_html("Rise in error by prediction distance", table, self.notes)
+        for i, feature in enumerate(variants.features)
+    ]

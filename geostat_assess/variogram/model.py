@@ -13,7 +13,7 @@ import pandas as pd
 
 from geostat_assess.errors import InputError, require_choice, require_positive
 from geostat_assess.plotting.display import notebook_html
-from geostat_assess.plotting.variograms import plot_variogram
+from geostat_assess.plotting.models import plot_variogram
 from geostat_assess.solvers.covariance import TABLE_SHAPE, Covariance
 from geostat_assess.variogram import exchange
 from geostat_assess.variogram.families import FAMILIES, correlation_table, distance_at

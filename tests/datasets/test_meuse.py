@@ -6,9 +6,9 @@ from affine import Affine
 
 from geostat_assess import datasets
 from geostat_assess.grid.geometry import grid_transform
-from geostat_assess.io.covariates import add_covariates
-from geostat_assess.io.grids import read_grid
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
+from geostat_assess.io.spatial.covariates import add_covariates
+from geostat_assess.io.spatial.grids import read_grid
 
 
 def test_samples():

@@ -4,7 +4,7 @@ import pytest
 import rasterio
 from affine import Affine
 
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import pyproj
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.crs import crs_label
-from geostat_assess.io.placement import hull
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
+from geostat_assess.io.spatial.crs import crs_label
+from geostat_assess.io.spatial.placement import hull
 
 
 def corners(west, south, east, north):

@@ -15,7 +15,7 @@ from openpyxl.styles.differential import DifferentialStyle
 from openpyxl.styles.numbers import NumberFormat
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 
 def survey(rng, n=30):
@@ -263,7 +263,7 @@ def test_a_zip_file_may_hold_a_workbook_or_a_shapefile(tmp_path):
 
 @pytest.mark.parametrize("name", ["big.zip", "big.xlsx"])
 def test_a_file_that_unpacks_hugely_is_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("geostat_assess.io.archives.MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("geostat_assess.io.tables.formats.MOST_UNPACKED_BYTES", 1000)
     path = zipped(tmp_path / name, {"wells.csv": "x,y,zinc\n" + "1,2,3\n" * 1000})
     with pytest.raises(InputError, match=r"unpacks to .* the limit is"):
         read_samples(path, "zinc")

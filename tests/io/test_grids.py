@@ -7,9 +7,9 @@ from affine import Affine
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform, make_grid
-from geostat_assess.io.covariates import add_covariates
-from geostat_assess.io.grids import read_grid
-from geostat_assess.io.rasters_out import write_raster
+from geostat_assess.io.spatial.covariates import add_covariates
+from geostat_assess.io.spatial.grids import read_grid
+from geostat_assess.io.spatial.writing import write_raster
 
 WEST, NORTH = 500_000, 5_600_000
 CELLS = np.arange(12.0).reshape(3, 4)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.lines import typed
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.names import typed
+from geostat_assess.io.samples.reading import read_samples
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 SITES = 40
 

@@ -8,9 +8,9 @@ from affine import Affine
 
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import make_grid
-from geostat_assess.io.covariates import add_covariates
 from geostat_assess.io.features import read_features
-from geostat_assess.io.grids import read_grid
+from geostat_assess.io.spatial.covariates import add_covariates
+from geostat_assess.io.spatial.grids import read_grid
 
 WEST, SOUTH = 500_000, 5_599_700
 CELLS = np.arange(12.0).reshape(3, 4)

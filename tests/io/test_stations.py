@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 RESULTS = "well,zinc\n,mg/l\nB,1.5\na,2\n007,<3\nB,4\nlost,5\n"
 STATIONS = (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from geostat_assess.errors import InputError
-from geostat_assess.io.samples import read_samples
+from geostat_assess.io.samples.reading import read_samples
 
 CLEAN = "site,x,y,zinc\nBrücke,500100.5,5600100,1234.5\nB,500200,5600300,<0.5\nC,500400,5600200,7\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")

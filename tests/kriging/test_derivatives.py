@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import geostat_assess as ga
-from geostat_assess.kriging.reml import Likelihood, Search
+from geostat_assess.kriging.fit.likelihood import Likelihood, Search
 from geostat_assess.solvers.propagation import pull_of_bounds, truncated
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import geostat_assess as ga
-from geostat_assess.kriging import pilot
+from geostat_assess.kriging.fit import joint as pilot
 from geostat_assess.kriging.training import Training
 
 

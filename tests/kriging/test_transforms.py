@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import geostat_assess as ga
-from geostat_assess.kriging.transforms import BoxCox
-from geostat_assess.samples.declustering import declustering_weights
+from geostat_assess.kriging.transforms.formulas import BoxCox
+from geostat_assess.samples.locations import declustering_weights
 
 SCORES = np.linspace(-10, 14, 100_001)
 WEIGHTS = stats.norm.pdf(SCORES) / stats.norm.pdf(SCORES).sum()

@@ -13,8 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import geostat_assess as ga
 from geostat_assess.models.additive import METHODS
-from geostat_assess.models.gam import fit_gam
-from geostat_assess.models.learners import Problem
+from geostat_assess.models.additive_fits import Problem, fit_gam
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import geostat_assess as ga
 from geostat_assess.models import base
-from geostat_assess.models.forest import Forest
+from geostat_assess.models.encoded import Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
 from geostat_assess.models.inverse_distance import InverseDistance

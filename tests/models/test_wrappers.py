@@ -22,8 +22,8 @@ from geostat_assess.models.adapters import GSToolsModel, PyKrigeModel
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.models.encoded import EncodedRegressor
 from geostat_assess.models.inverse_distance import InverseDistance
-from geostat_assess.models.nonspatial import without_coordinates
 from geostat_assess.models.regression_kriging import RegressionKriging
+from geostat_assess.models.wrappers import without_coordinates
 
 VARIOGRAM = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900)])
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import geostat_assess as ga
-from geostat_assess.samplers.embedding import Embedding
-from geostat_assess.samplers.lattice import Lattice
+from geostat_assess.samplers.embedding import Embedding, Lattice
 
 
 class UnitVector:

@@ -9,7 +9,7 @@ import geostat_assess as ga
 from geostat_assess.grid.cells import Cells
 from geostat_assess.model.realizations import Targets
 from geostat_assess.samplers.unconditional import LatticeSampler
-from geostat_assess.simulation.conditional import reduce_realizations
+from geostat_assess.simulation import reduce_realizations
 
 S = ga.Structure
 VARIOGRAMS = {

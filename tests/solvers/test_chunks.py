@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geostat_assess.solvers.chunks import spatial_chunks
+from geostat_assess.solvers.system import spatial_chunks
 
 
 @pytest.mark.parametrize("spread", [(1, 1), (1, 0), (0, 0), (1, 1e-9)])

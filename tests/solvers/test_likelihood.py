@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import geostat_assess as ga
-from geostat_assess.solvers.likelihood import Trend
-from geostat_assess.solvers.whitening import Factorizer
+from geostat_assess.solvers.whitening import Factorizer, Trend
 
 PARTS = [ga.Structure("spherical", 1, 300, 40, 0.3), ga.Structure("gaussian", 0.5, 90)]
 COVARIANCE = ga.Variogram(0.1, PARTS).compiled()

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import geostat_assess as ga
-from geostat_assess.solvers.patches import factor_patch
+from geostat_assess.solvers.dense import factor_patch
 
 S = ga.Structure
 VARIOGRAMS = [

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from geostat_assess import Structure, Variogram
+from geostat_assess.solvers.conditionals import earlier_neighbors
 from geostat_assess.solvers.dense import DenseSystem
-from geostat_assess.solvers.neighbors import earlier_neighbors
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizers
 from geostat_assess.solvers.window import WindowSystem

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from geostat_assess.study.records import write_table
+from geostat_assess.study.job import write_table
 
 
 def test_tables_guard_formulas_in_cells_and_headings_but_leave_numbers(tmp_path):

@@ -17,7 +17,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 import geostat_assess as ga
 from geostat_assess.validation import refitting
-from geostat_assess.validation.design import design_folds
+from geostat_assess.validation.fold_design import design_folds
 
 LINE = pd.DataFrame({"x": [0.0, 1, 2, 3, 10], "y": 0.0}), [1, 2, 3, 4, 10]
 VARIOGRAM = ga.Variogram(0.1, [ga.Structure("exponential", 1, 150)])

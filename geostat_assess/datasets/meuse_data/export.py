@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.grid.geometry import make_grid
-from geostat_assess.io.rasters_out import write_raster
+from geostat_assess.io.spatial.writing import write_raster
 
 HERE = Path(__file__).parent
 CELL = 40

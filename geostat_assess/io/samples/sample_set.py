@@ -1,0 +1,128 @@
+"""Point samples as the readers return them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyproj
+
+from geostat_assess.errors import InputError
+from geostat_assess.grid.geometry import parse_crs
+from geostat_assess.io.names import left_out_note, name_lines
+from geostat_assess.io.spatial.crs import CRS_OPTION, Points, crs_name, move
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Measurements at points, ready for a model's ``fit``.
+
+    Attributes
+    ----------
+    X : DataFrame
+        Projected coordinates ``x`` and ``y``, then the covariates. The index is the file's line.
+    y : Series
+        The values, or the limit where a row is `censored` or `above`.
+    censored : ndarray of bool, shape (n,)
+        True for non-detects.
+    crs : pyproj.CRS or None
+        The CRS of `X`.
+    notes : list of str
+        What was decided or left out on the way.
+    n_read : int
+        Data rows in the file, used or not. With ``where``, those that it keeps.
+    left_out : dict
+        The lines of all unused rows, by reason.
+    source_crs : pyproj.CRS or None
+        The CRS in which the file's coordinates are written.
+    source : str
+        The file, for messages.
+    unit : str or None
+        The unit of `y`, if the file has a row or a column of units.
+    extra : DataFrame
+        Further columns that are not covariates, with the index of `X`.
+    merged_into : Series or None
+        If rows were merged: for each used line of the file, the line of `X` that stands for it.
+    above : ndarray of bool, shape (n,)
+        True for rows that are only known to exceed their value, such as ``>100``.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    censored: np.ndarray
+    crs: pyproj.CRS | None
+    notes: list[str]
+    n_read: int
+    left_out: dict[str, list[int]] = field(default_factory=dict)
+    source_crs: pyproj.CRS | None = None
+    source: str = "the table"
+    unit: str | None = None
+    extra: pd.DataFrame = field(default_factory=pd.DataFrame)
+    merged_into: pd.Series | None = None
+    above: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.above):
+            object.__setattr__(self, "above", np.zeros(len(self.y), dtype=bool))
+
+    @property
+    def n_used(self) -> int:
+        """The rows of the file that are used, counted before merging."""
+        return len(self.y if self.merged_into is None else self.merged_into)
+
+    @property
+    def points(self) -> Points:
+        """The coordinates as two arrays."""
+        return self.X["x"].to_numpy(), self.X["y"].to_numpy()
+
+    def to_crs(self, crs: Any) -> "Samples":
+        """The same samples in another CRS.
+
+        Parameters
+        ----------
+        crs : EPSG code or anything that pyproj reads
+            A projected CRS. Coordinates come out in its unit.
+        """
+        target = parse_crs(crs)
+        if not target.is_projected:
+            raise InputError(
+                f"{crs_name(target)} is not projected, so it measures no distances. Choose a "
+                "projected CRS for the samples, or let read_samples choose one."
+            )
+        if self.crs is None:
+            raise InputError(f"{self.source} has no CRS to start from. Give it with {CRS_OPTION}.")
+        x, y = move(self.points, self.crs, target)
+        if np.isnan(x).any():
+            raise InputError(
+                f"{self.source}, {name_lines(self.X.index[np.isnan(x)])}: the coordinates lie "
+                f"outside {crs_name(target)}. Check them, their order and {CRS_OPTION}."
+            )
+        return replace(self, X=self.X.assign(x=x, y=y), crs=target)
+
+    def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
+        """The samples without some rows, which are recorded in `left_out` and `notes`.
+
+        Parameters
+        ----------
+        rows : ndarray of bool, shape (n,)
+            True for the rows to leave out.
+        reason : str
+            Completes "2 rows have ...".
+        """
+        if not rows.any():
+            return self
+        lines, merged = self.X.index[rows].tolist(), self.merged_into
+        if merged is not None:
+            gone = merged.isin(lines)
+            lines, merged = merged.index[gone].tolist(), merged[~gone]
+        return replace(
+            self,
+            X=self.X[~rows],
+            y=self.y[~rows],
+            censored=self.censored[~rows],
+            above=self.above[~rows],
+            extra=self.extra.reindex(self.X.index[~rows]),
+            merged_into=merged,
+            notes=[*self.notes, left_out_note(reason, lines)],
+            left_out={**self.left_out, reason: sorted(self.left_out.get(reason, []) + lines)},
+        )

@@ -1,0 +1,1 @@
+"""Coordinate systems, rasters, polygons and the grid that is made of them."""

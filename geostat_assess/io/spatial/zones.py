@@ -1,0 +1,68 @@
+"""Named zones on a grid, which may overlap."""
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from geostat_assess.errors import listing
+from geostat_assess.grid.geometry import grid_transform
+from geostat_assess.grid.storage import Layer
+from geostat_assess.io.names import lookalike_notes
+from geostat_assess.io.spatial.polygons import Polygons, burn
+
+FIELD_OPTION = "zone_field= (--zone-field on the command line)"
+
+
+def zone_variable(
+    layer: Polygons, field: str | None, grid: xr.Dataset
+) -> tuple[xr.Variable, list[str]]:
+    """A code for each cell's set of zones, or -1, and notes on zones that deserve a look."""
+    labels, names = layer.labels(field, FIELD_OPTION)
+    rows = pd.Series(labels).groupby(labels).indices
+    groups = [layer.shapes[rows[name]] for name in names]
+    codes = np.full((grid.sizes["y"], grid.sizes["x"]), -1, dtype="int32")
+    members = [[zone] for zone in range(len(names))]
+    empty = []
+    for zone, (window, cells) in enumerate(burn(groups, grid)):
+        before, inverse = np.unique(codes[window][cells], return_inverse=True)
+        after = np.full(len(before), zone)
+        after[before >= 0] = len(members) + np.arange((before >= 0).sum())
+        members += [[*members[code], zone] for code in before[before >= 0]]
+        codes[window][cells] = after[inverse]
+        if not cells.any():
+            empty.append(names[zone])
+    notes = [f"Zones that hold no cell centre: {listing(empty)}."] if empty else []
+    notes += lookalike_notes(names, layer.path.name)
+    if split := _split_zones(layer, labels, abs(grid_transform(grid).a)):
+        notes.append(
+            f"Features of {layer.path.name} that share a name but lie apart count as one zone: "
+            f"{listing(map(repr, split))}. To keep them apart, give several fields, as in "
+            f"COUNTY,STATE, to {FIELD_OPTION}."
+        )
+    if shared := int((codes >= len(names)).sum()):
+        notes.append(f"Zones overlap in {shared:,} cells, which count for each of their zones.")
+    stored = Layer(codes.shape, codes.dtype)
+    stored[0:] = codes
+    return stored.variable({"names": names, "members": members}), notes
+
+
+def _split_zones(layer: Polygons, labels: np.ndarray, cell: float) -> list[str]:
+    """The names whose features do not all hang together across gaps of at most one cell.
+
+    The parts of one feature, such as a district's islands, belong together wherever they lie.
+    """
+    feature = layer.attributes.index.to_numpy()
+    repeated = pd.Series(feature).groupby(labels).transform("nunique").to_numpy() > 1
+    if not repeated.any():
+        return []
+    shapes, labels, feature = layer.shapes[repeated], labels[repeated], feature[repeated]
+    first, second = shapely.STRtree(shapes).query(shapes, "dwithin", cell)
+    alike, count = labels[first] == labels[second], feature.max() + 1
+    pairs = feature[first[alike]], feature[second[alike]]
+    links = sparse.coo_array((np.ones(alike.sum()), pairs), (count, count))
+    cluster = connected_components(links, directed=False)[1][feature]
+    clusters = pd.Series(cluster).groupby(labels).nunique()
+    return clusters.index[clusters > 1].tolist()

@@ -1,0 +1,1 @@
+"""Estimate the transform and the variogram, and how uncertain they are."""

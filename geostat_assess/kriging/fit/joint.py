@@ -1,0 +1,197 @@
+"""Fit the transform, the variogram and the pseudo-observations together.
+
+The part of a large survey on which the variogram's form is chosen.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from geostat_assess.errors import TooLittleData
+from geostat_assess.kriging.fit.boxcox import BoxCoxFit
+from geostat_assess.kriging.fit.censoring import Evidence, Sites
+from geostat_assess.kriging.fit.likelihood import assumed_variogram
+from geostat_assess.kriging.fit.refusals import require_enough, require_fittable
+from geostat_assess.kriging.fit.spline import Spline
+from geostat_assess.kriging.fit.variogram import CLEAR_STRUCTURE, VariogramFitter, gain_over_noise
+from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.transforms.formulas import Identity, Log, Transform
+from geostat_assess.kriging.transforms.piecewise import normal_scores
+from geostat_assess.parallel import single_threaded_blas
+from geostat_assess.samples.locations import declustering_weights
+from geostat_assess.solvers.system import Observations
+from geostat_assess.solvers.whitening import SingularCovariance
+from geostat_assess.variogram.model import Variogram
+
+TRANSFORMS = ("auto", "none", "log", "log10", "boxcox", "spline", "normal-score")
+FIXED_TRANSFORMS: dict[str, Transform] = {
+    "none": Identity(),
+    "log": Log(),
+    "log10": Log(decimal=True),
+}
+_SKETCHES, _ROUNDS = 4, 10
+_SETTLED = 0.02  # change of the scores and of the log semivariance in a round
+_LONGEST_STEP = 2.0  # factor by which a round may change the size of the variogram
+# (patches, locations in each). Single ones show the long scales, and patches the shorter ones.
+_PATCHES = ((2_500, 1), (250, 12), (10, 250))
+_ENOUGH_DETECTED = 0.3  # share of the locations; with less, the pilot grows in proportion
+_WORTHWHILE = 1.5  # times the pilot's size
+
+
+@dataclass
+class JointFit:
+    """Improves one part at a time, the others held, until none moves."""
+
+    training: Training
+    fitter: VariogramFitter
+    given: Variogram | None  # the variogram, if the user gave it or the samples cannot show it
+    transform: Transform
+    variogram: Variogram
+    family: Spline | BoxCoxFit | None = None  # what fits the transform, unless that is fixed
+    sites: Sites | None = None
+
+    @classmethod
+    def run(
+        cls,
+        training: Training,
+        choice: str | Transform,
+        given: Variogram | None,
+        fitter: VariogramFitter,
+    ) -> "JointFit":
+        """Fit whatever of the transform and the variogram is not given."""
+        fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
+        alike = not (given or training.intervals.differ or training.intervals.measured.all())
+        if alike and choice not in ("auto", "spline"):
+            raise TooLittleData(
+                "No sample is known to be higher than another, as when all are non-detects, so "
+                "there is no variogram to fit. Use the transform 'auto', which assumes one."
+            )
+        fit._start_transform(choice)
+        if alike:
+            fit.given = fit.variogram = assumed_variogram(fitter.points)
+            return fit
+        evidence = Evidence.of(training, fit.transform)
+        with single_threaded_blas():
+            pilot = None if given else fit._pilot(choice)
+            if fit.family or (evidence.soft.any() and not given):
+                fit._alternate(evidence, pilot)
+            elif not given:
+                fit.variogram = fitter.fit(evidence.plain)
+        return fit
+
+    def _start_transform(self, choice: str | Transform) -> None:
+        known = self.training.intervals
+        if isinstance(choice, Transform):
+            self.transform = choice
+        elif choice in FIXED_TRANSFORMS:
+            self.transform = FIXED_TRANSFORMS[choice]
+        elif choice == "normal-score":
+            weights = declustering_weights(self.training.locations.points)
+            self.transform = normal_scores(known, weights)
+        else:
+            check = require_fittable if known.measured.all() else require_enough
+            check(self.training.observations())
+            boxcox = choice == "boxcox"
+            self.family = (
+                BoxCoxFit(self.training, not self.given) if boxcox else Spline(self.training)
+            )
+            self.transform = self.family.transform
+
+    def _pilot(self, choice: str | Transform) -> "JointFit | None":
+        """Fit a part of a large survey, and let the fitter go on from the form found there."""
+        rows = pilot_rows(self.training) if self.fitter.method == "reml" else None
+        if rows is None:
+            return None
+        part = self.training.subset(rows)
+        try:
+            pilot = self.run(part, choice, None, replace(self.fitter, training=part))
+        except (TooLittleData, SingularCovariance):  # any message must be about all samples
+            return None
+        likelihood = pilot.fitter.likelihood(pilot.observations())
+        if pilot.given or gain_over_noise(likelihood, pilot.variogram) < CLEAR_STRUCTURE:
+            return None  # all samples may yet show a weak structure
+        self.fitter.follow(pilot.fitter, pilot.variogram)
+        return pilot
+
+    def _alternate(self, evidence: Evidence, pilot: "JointFit | None") -> None:
+        """Start from independent samples, and choose the variogram's form once all else is near."""
+        standard = isinstance(self.family, Spline) or not np.ptp(evidence.plain.values)
+        self.variogram = Variogram(1.0 if standard else evidence.plain.values.var())
+        self._update_transform()
+        if pilot:
+            self.variogram = pilot.variogram.rescaled(variance=self._variance() / pilot._variance())
+            self.fitter.follow(pilot.fitter, self.variogram)
+            self._update_transform()
+        for sketch, rounds in ((True, 0 if pilot else _SKETCHES), (False, _ROUNDS)):
+            for _ in range(rounds):
+                before = self._state()
+                self.variogram = self.given or self._next_variogram(sketch)
+                self._update_transform()
+                if np.abs(self._state() - before).max() < _SETTLED:
+                    break
+
+    def _next_variogram(self, sketch: bool) -> Variogram:
+        """Fit the variogram to the scores as they stand.
+
+        Pseudo-observations hold only near the variance that they were settled under, and a fit to
+        few of them can lose the sill altogether. The spline can take any scale, so under it the
+        variogram's size moves in limited steps.
+        """
+        observations = self.observations()
+        found = self.fitter.fit(observations, sketch)
+        if not (isinstance(self.family, Spline) and observations.noise.any()) or self.fitter.fixed:
+            return found
+        change = self._semivariances(found)[-1] / self._semivariances(self.variogram)[-1]
+        return found.rescaled(variance=np.clip(change, 1 / _LONGEST_STEP, _LONGEST_STEP) / change)
+
+    def _semivariances(self, variogram: Variogram) -> np.ndarray:
+        """From a hundredth to a third of the samples' diagonal."""
+        lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
+        return variogram.semivariance(*lags.T)
+
+    def observations(self) -> Observations:
+        """The scores and pseudo-observations as they stand."""
+        return Evidence.of(self.training, self.transform).with_sites(
+            self.sites, self.variogram.sill
+        )
+
+    def _variance(self) -> float:
+        """The variance of the scores, in which an uncertain one counts with its weight."""
+        _, values, _, noise = self.observations()
+        weights = 1 / (self.variogram.sill + noise)
+        squares = (values - np.average(values, weights=weights)) ** 2
+        return float(self.variogram.sill * np.mean(squares * weights))
+
+    def _state(self) -> np.ndarray:
+        """What must stop changing, free of the scale that transform and variogram can trade."""
+        scores = Evidence.of(self.training, self.transform).plain.values
+        semivariance = self._semivariances(self.variogram)
+        variance = max(scores.var(), semivariance[-1])
+        return np.r_[(scores - scores.mean()) / variance**0.5 / 2, np.log(semivariance / variance)]
+
+    def _update_transform(self) -> None:
+        """Settle the sites under the variogram, then fit the transform to both."""
+        evidence, covariance = Evidence.of(self.training, self.transform), self.variogram.compiled()
+        observations = evidence.settle(covariance, self.sites)
+        self.sites = evidence.sites(observations)
+        if self.family is not None:
+            self.family.refit(evidence, covariance, observations)
+            self.transform = self.family.transform
+
+
+def pilot_rows(training: Training) -> np.ndarray | None:
+    """The rows at about 8,000 locations, or None if that would be most of the survey.
+
+    Only the number of detected values matters to the choice, never where they are.
+    """
+    points, detected = training.locations.points, np.mean(~training.intervals.censored)
+    growth = max(1.0, _ENOUGH_DETECTED / max(detected, 1e-9))
+    if len(points) <= _WORTHWHILE * growth * sum(count * size for count, size in _PATCHES):
+        return None
+    tree, random = KDTree(points), np.random.default_rng(0)
+    patches = [
+        np.ravel(tree.query(random.choice(points, int(growth * count), replace=False), size)[1])
+        for count, size in _PATCHES
+    ]
+    return np.flatnonzero(training.locations.rows_at(np.concatenate(patches)))

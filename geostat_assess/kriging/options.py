@@ -1,0 +1,160 @@
+"""A kriging model's options, checked, and the two steps of its fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geostat_assess.errors import (
+    InputError,
+    require_choice,
+    require_count,
+    require_positive,
+    require_threshold,
+)
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.fit.censoring import Evidence, Sites
+from geostat_assess.kriging.fit.joint import FIXED_TRANSFORMS, TRANSFORMS, JointFit
+from geostat_assess.kriging.fit.refusals import naming_close_samples, require_dense_size
+from geostat_assess.kriging.fit.uncertainty import parameter_sets
+from geostat_assess.kriging.fit.variogram import VariogramFitter
+from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.parallel import parallel_map, single_threaded_blas
+from geostat_assess.solvers.covariance import Covariance
+from geostat_assess.solvers.dense import DenseSystem
+from geostat_assess.solvers.system import KrigingSystem, Observations
+from geostat_assess.solvers.window import WindowSystem
+from geostat_assess.variogram.model import Variogram
+from geostat_assess.variogram.parameters import Fixed
+
+ALL_UP_TO, AUTOMATIC_NEIGHBORS = 1_000, 64
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """What is estimated from the values, and can then be held while the samples change."""
+
+    transform: Transform
+    variogram: Variogram
+    fit: JointFit | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of the estimators, other than the drift."""
+
+    variogram: Any
+    transform: str | Transform
+    neighbors: Any
+    radius: float | None
+    trend: str
+    fixed: Fixed | None
+    anisotropy: bool | str
+    fit_method: str
+    censor_below: float | None
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        require_choice("trend", self.trend, ("global", "local"))
+        if self.neighbors not in (None, "auto"):
+            require_count("neighbors (or None for all)", self.neighbors)
+        if self.radius is not None:
+            require_positive("radius", self.radius)
+        if hasattr(type(self.variogram), "len_rescaled"):
+            object.__setattr__(self, "variogram", Variogram.from_gstools(self.variogram))
+        if not isinstance(self.variogram, str | list | tuple | Variogram):
+            raise InputError(
+                "variogram must be 'auto', a family name, a list of them, a Variogram or a GSTools "
+                f"model, not {self.variogram!r}."
+            )
+        if self.censor_below is not None:
+            require_threshold(self.censor_below, "censor_below")
+        if self.given and self.fixed:
+            raise InputError("fixed applies to a variogram to be fitted. Give a family by name.")
+        if not isinstance(self.transform, Transform):
+            require_choice("transform", self.transform, TRANSFORMS)
+        if self.transform == "auto" and (self.given or self.sized):
+            object.__setattr__(self, "transform", "none")
+
+    @property
+    def given(self) -> Variogram | None:
+        """The variogram, if it is not to be fitted."""
+        return self.variogram if isinstance(self.variogram, Variogram) else None
+
+    @property
+    def sized(self) -> bool:
+        """Whether a sill or nugget is held. That belongs to one scale, by default the data's."""
+        return any(np.any((self.fixed or {}).get(name)) for name in ("nugget", "partial_sill"))
+
+    @property
+    def has_free_parameters(self) -> bool:
+        """Whether `estimate` depends on the values."""
+        known = isinstance(self.transform, Transform) or self.transform in FIXED_TRANSFORMS
+        return not (self.given and known)
+
+    def estimate(self, training: Training) -> Parameters:
+        """Fit whatever of the transform and the variogram is not given."""
+        self.window(len(training.locations.points))  # refuses too large a system before the fit
+        options = self.variogram, self.fixed, self.anisotropy, self.fit_method
+        fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs, with_prior=True)
+        modelled = training.censored_up_to(self.censor_below)
+        with naming_close_samples(training, self.given):
+            fit = JointFit.run(modelled, self.transform, self.given, fitter)
+        return Parameters(fit.transform, fit.variogram, fit)
+
+    def condition(
+        self,
+        training: Training,
+        parameters: Parameters,
+        start: Sites | None = None,
+        hidden: np.ndarray | None = None,
+    ) -> Field:
+        """Condition on the samples, which need not be those that the parameters came from.
+
+        Pseudo-observations begin at `start`, and do not depend on the values of `hidden` rows.
+        """
+        transform, variogram = parameters.transform, parameters.variogram
+        evidence = Evidence.of(training.censored_up_to(self.censor_below), transform)
+        covariance = variogram.compiled()
+        with naming_close_samples(training, self.given):
+            if hidden is None:
+                observations = evidence.settle(covariance, start)
+            else:
+                observations = evidence.settle_without(covariance, hidden)
+            system = self.system(covariance, observations, training)
+        return Field(transform, variogram, system, training, training.certain)
+
+    def members(self, training: Training, parameters: Parameters) -> list[Field]:
+        """A field for each of the parameter sets that stand for the uncertainty of the fit."""
+        fit = parameters.fit
+        assert fit is not None
+        with single_threaded_blas():
+            sets = parameter_sets(fit, self.transform == "normal-score")
+
+        def member(drawn: tuple[Transform, Variogram]) -> Field:
+            return self.condition(training, Parameters(*drawn), fit.sites)
+
+        n_jobs = training.workers(self.n_jobs)
+        return list(parallel_map(member, sets, n_jobs=n_jobs, label="Parameter sets"))
+
+    def system(
+        self, covariance: Covariance, observations: Observations, training: Training
+    ) -> KrigingSystem:
+        """Kriging from all observations, or in a moving window."""
+        window = self.window(len(observations.values))
+        if window is None:
+            return DenseSystem(covariance, observations)
+        return WindowSystem(
+            covariance, observations, *window, self.trend == "local", training.factorizers
+        )
+
+    def window(self, count: int) -> tuple[int, float] | None:
+        """The size and radius of a window among `count` samples, or None if it holds them all."""
+        neighbors = count if self.neighbors is None else self.neighbors
+        if neighbors == "auto":
+            neighbors = count if count <= ALL_UP_TO else AUTOMATIC_NEIGHBORS
+        require_dense_size(min(neighbors, count))
+        if self.radius is None:
+            return None if neighbors >= count else (neighbors, np.inf)
+        return neighbors, self.radius

@@ -1,0 +1,1 @@
+"""Monotone maps between data units and the Gaussian scale."""

@@ -1,0 +1,165 @@
+"""Transforms that are straight lines between knots.
+
+The normal-score transform.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from scipy.special import eval_hermitenorm, ndtr, ndtri
+
+from geostat_assess.errors import TooLittleData
+from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.samples.intervals import Intervals
+from geostat_assess.solvers.compiled import compiled
+
+_FAR = 1_000.0  # scores beyond the outer knots up to which the tails run
+_REACH, _PER_UNIT, _DEGREE = 8, 64, 6
+_KNOT_SPACING = 0.05
+_PILE = 0.05  # ties with this share of the weight are a point mass
+
+
+@dataclass(frozen=True, eq=False)
+class Piecewise(Transform):
+    """Straight lines through knots (value, score).
+
+    Where the inverse is flat, that value has a probability of its own, and a sample with it is
+    known to lie somewhere on the flat piece.
+    """
+
+    kind: str
+    values: np.ndarray = field(repr=False)  # never falling
+    scores: np.ndarray = field(repr=False)  # rising
+
+    @classmethod
+    def with_tails(
+        cls, kind: str, values: np.ndarray, scores: np.ndarray, lower: float, upper: float
+    ) -> "Piecewise":
+        """Continue the inverse at these slopes. Without negative knots, it stops at 0."""
+        bottom = [(values[0] - lower * _FAR, scores[0] - _FAR)]
+        if values[0] >= 0 > bottom[0][0]:
+            zero = [(0.0, scores[0] - values[0] / lower)] if values[0] > 0 else []
+            bottom = [(0.0, scores[0] - _FAR), *zero]
+        top = [(values[-1] + upper * _FAR, scores[-1] + _FAR)]
+        knots = np.r_[bottom, np.c_[values, scores], top]
+        return cls(kind, knots[:, 0].copy(), knots[:, 1].copy())
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @property
+    def highest_score(self) -> float:
+        return float(self.scores[-2])
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        return np.interp(np.maximum(values, self.values[0]), self.values, self.scores)
+
+    def first_score(self, values: np.ndarray) -> np.ndarray:
+        scores = np.interp(-values, -self.values[::-1], self.scores[::-1])
+        highest = self.forward(values)
+        scores = np.where(highest - scores > 1e-9, scores, highest)
+        return np.where((values <= 0) & (self.values[0] == 0), -np.inf, scores)
+
+    def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
+        return np.interp(thresholds, self.values, self.scores, -math.inf, math.inf)
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        return np.interp(scores, self.scores, self.values)
+
+    def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        slopes = np.diff(self.values) / np.diff(self.scores)
+        knots = self.scores[1:], self.values[1:], slopes
+        return _piecewise_moments(knots, _normal_table(), mean, sd, self.inverse(mean))
+
+
+@cache
+def _normal_table() -> np.ndarray:
+    """Taylor coefficients of the normal distribution function, which spare erfc and exp."""
+    nodes = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
+    density = np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
+    terms = [eval_hermitenorm(n, -nodes) * density / math.factorial(n + 1) for n in range(_DEGREE)]
+    return np.column_stack([ndtr(nodes), *terms])
+
+
+@compiled
+def _normal(table: np.ndarray, t: float) -> tuple[float, float]:
+    """The standard normal distribution function and density, to 1e-15, within the table's reach."""
+    node = np.uint64((t + _REACH) * _PER_UNIT + 0.5)
+    offset, below, density = t + _REACH - node / _PER_UNIT, table[node, _DEGREE], 0.0
+    for power in range(_DEGREE - 1, -1, -1):
+        below, density = below * offset + table[node, power], density * offset + below
+    return below, density
+
+
+@compiled
+def _piecewise_moments(
+    knots: tuple[np.ndarray, np.ndarray, np.ndarray],
+    table: np.ndarray,
+    mean: np.ndarray,
+    sd: np.ndarray,
+    median: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Integrate each straight piece a + b·t exactly against the standard normal density of t.
+
+    `knots` holds the score and the value at the end of each piece, and its slope.
+    """
+    scores, values, slopes = knots
+    expected, spread = np.empty(len(mean)), np.empty(len(mean))
+    for i in range(len(mean)):
+        first = second = below = density = t = 0.0
+        per_score = 1 / sd[i]
+        for k in range(len(scores)):
+            end = (scores[k] - mean[i]) * per_score
+            if end < -_REACH:
+                continue
+            end_below, end_density = _normal(table, end) if end < _REACH else (1.0, 0.0)
+            b = slopes[k] * sd[i]
+            a = values[k] - b * end - median[i]
+            m0, m1 = end_below - below, density - end_density
+            m2 = m0 + t * density - end * end_density
+            first += a * m0 + b * m1
+            second += a * a * m0 + 2 * a * b * m1 + b * b * m2
+            t, below, density = end, end_below, end_density
+            if end > _REACH:
+                break
+        expected[i], spread[i] = median[i] + first, math.sqrt(max(second - first * first, 0.0))
+    return expected, spread
+
+
+def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
+    """Match the weighted distribution of the values to the standard normal.
+
+    A non-detect hands its weight down to the values below its limit (Kaplan and Meier's estimate).
+    The weight of a result such as ">100" lies just above its limit.
+    """
+    values = np.where(known.above, np.nextafter(known.low, np.inf), known.values)
+    distinct, which = np.unique(values, return_inverse=True)
+    if len(distinct) < 2:
+        raise TooLittleData(
+            f"All values are {distinct[0]:g}, and constant values have no normal scores."
+        )
+    hazard = np.bincount(which, weights * ~known.censored) / np.cumsum(np.bincount(which, weights))
+    below = np.cumprod(1 - hazard[::-1])[::-1]
+    mass = np.diff(below, append=1)
+    counts, beyond = (np.bincount(which, rows) for rows in (~known.censored, known.above))
+    # A limit is a single knot, at the edge of the probability that lies beyond it.
+    held = (mass > 0) | (np.arange(len(mass)) == 0)
+    mass = np.where(beyond > 0, 0, mass)
+    distinct, counts, below, mass = distinct[held], counts[held], below[held], mass[held]
+    # A pile spans all its probability but for half a sample's at each end.
+    half = np.where((mass >= _PILE) & (counts > 1), mass / 2 * (1 - 1 / counts.clip(1)), 0)
+    middle = (below + mass / 2).clip(weights.min() / weights.sum() / 2)
+    scores, first = np.unique(ndtri(np.c_[middle - half, middle + half]), return_index=True)
+    kept = (half[first // 2] > 0) | (np.diff(scores // _KNOT_SPACING, prepend=-np.inf) > 0)
+    kept[-1] = True
+    knots, scores = distinct[first // 2][kept], scores[kept]
+    # The tails continue at the slope of their outer unit of scores.
+    inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, knots)
+    usual = np.ptp(knots) / max(np.ptp(scores), 1) or abs(knots[0]) or 1.0
+    lower, upper = inner[0] - knots[0], knots[-1] - inner[1] or usual
+    return Piecewise.with_tails(
+        "normal-score", knots, scores, lower if len(knots) > 1 else usual, upper
+    )

@@ -1,0 +1,212 @@
+"""Draw realisations in batches, and reduce each batch as it comes.
+
+Realisations that are kept.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xarray as xr
+
+from geostat_assess.errors import InputError, require_count
+from geostat_assess.grid.cells import Cells
+from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.model.realizations import Realizations, Sampler, Streams, Targets
+from geostat_assess.parallel import (
+    cluster_size,
+    parallel_map,
+    single_threaded_blas,
+    slices,
+    worker_count,
+)
+
+Result = TypeVar("Result")
+
+MAX_REALIZATIONS, MAX_TARGETS = 1_000_000, 40_000_000
+_BATCH_VALUES, _MAX_BATCH = 16_000_000, 32
+# Each worker holds the weights of its own parameter set, about this much for each target.
+_BYTES_PER_TARGET, _WORKING_BYTES = 800, 1.5e9
+MAX_KEPT_VALUES = 1_000_000_000
+
+
+def require_draws(realizations: int, seed: int | None) -> None:
+    """Check the number of realisations and the seed."""
+    require_count("realizations", realizations)
+    if realizations > MAX_REALIZATIONS:
+        raise InputError(
+            f"realizations={realizations:,} is above the limit of {MAX_REALIZATIONS:,}."
+        )
+    if seed is not None:
+        require_count("seed", seed, minimum=0)
+
+
+def require_cells(count: int) -> None:
+    """Refuse more targets than one worker can hold the weights of."""
+    if count > MAX_TARGETS:
+        raise InputError(
+            f"Simulating {count:,} cells needs about {count * _BYTES_PER_TARGET / 1e9:.0f} GB; "
+            f"the limit is {MAX_TARGETS:,} cells. Choose a coarser resolution or a smaller area."
+        )
+
+
+class Batch:
+    """Some realisations, as rows, of the targets or of their blocks."""
+
+    def __init__(self, targets: Targets, drawn: Realizations, streams: Streams) -> None:
+        self._targets, self.drawn, self.streams = targets, drawn, streams
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The values at the targets, or the means of the blocks, in data units."""
+        if self._targets.blocks is None:
+            return self.drawn.values()
+        return self.drawn.block_sums(len(self._targets.sizes)) / self._targets.sizes
+
+    def above(self, threshold: float) -> np.ndarray:
+        """True where `values` exceed the threshold."""
+        at_points = self._targets.blocks is None
+        return self.drawn.above(threshold) if at_points else self.values > threshold
+
+
+def reduce_realizations(
+    model: RandomField,
+    targets: Targets,
+    function: Callable[[Batch, np.ndarray], Result],
+    realizations: int,
+    seed: int | None,
+    n_jobs: int | None,
+    series: int = 0,
+) -> Iterator[Result]:
+    """Yield ``function(batch, numbers of its realisations)``, which may run on another machine.
+
+    Realisation r has its own random stream, and the parameter set r modulo their number, so it
+    does not depend on how many are drawn or by whom. Another `series` is independent of the first.
+    """
+    job = _Job(targets, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
+    tasks = _tasks(realizations, model.count_parameter_sets(), len(targets.table))
+    workers = min(worker_count(n_jobs), len(tasks))
+    if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
+        workers = 1  # one task at a time, which then has all cores
+    each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
+    if workers > 1 or cluster_size():
+        options: dict[str, Any] = {"n_jobs": workers, "label": "Simulating", "remote": True}
+        each = parallel_map(_run_whole, tasks, shared=(model, job), **options)
+    for results in each:
+        yield from results
+
+
+class _Task(NamedTuple):
+    member: int
+    batches: list[np.ndarray]  # the numbers of their realisations
+
+
+def _tasks(realizations: int, sets: int, targets: int) -> list[_Task]:
+    """One for each parameter set, since preparing it is dear, unless a cluster would stand idle."""
+    size, tasks = int(np.clip(_BATCH_VALUES // targets, 1, _MAX_BATCH)), []
+    shares = max(1, cluster_size() // sets)
+    for member in range(min(sets, realizations)):
+        numbers = np.arange(member, realizations, sets)
+        batches = [numbers[part] for part in slices(len(numbers), size)]
+        parts = slices(len(batches), -(-len(batches) // shares))
+        tasks += [_Task(member, batches[part]) for part in parts]
+    return tasks
+
+
+@dataclass(frozen=True)
+class _Job:
+    targets: Targets
+    function: Callable[[Batch, np.ndarray], Any]
+    entropy: Any
+    series: int
+    n_jobs: int | None
+
+    def run(self, model: RandomField, task: _Task) -> Iterator[Any]:
+        with single_threaded_blas():
+            draw = partial(self._draw, model.sampler(self.targets, task.member, self.n_jobs))
+        return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
+
+    def _draw(self, sampler: Sampler, numbers: np.ndarray) -> Any:
+        seeds = [np.random.SeedSequence(self.entropy, spawn_key=[self.series, r]) for r in numbers]
+        streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
+        return self.function(Batch(self.targets, sampler(streams), streams), numbers)
+
+
+def _run_whole(model: RandomField, job: _Job, task: _Task) -> list[Any]:
+    return list(job.run(model, task))
+
+
+def simulate(
+    model: RandomField,
+    targets: Any,
+    realizations: int = 100,
+    seed: int | None = 0,
+    *,
+    n_jobs: int | None = None,
+) -> xr.DataArray:
+    """Draw maps that honour the samples and vary as the model says the truth may.
+
+    Parameters
+    ----------
+    model : fitted kriging model
+    targets : grid Dataset, or points as in `predict`
+    realizations : int
+    seed : int or None
+        Fixes each realisation, whatever the number of workers or of other realisations. None
+        gives new ones on every call.
+    n_jobs : int, optional
+        Number of threads. Default: the model's.
+
+    Returns
+    -------
+    DataArray
+        In data units: (realization, y, x) for a grid, with NaN in cells that are not assessed, or
+        (realization, point). To get exceedance areas without keeping the maps, use
+        `map_exceedance`.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = ga.OrdinaryKriging().fit(meuse.X, meuse.y)
+    >>> ga.simulate(model, ga.datasets.load_meuse_grid(), realizations=3).shape
+    (3, 104, 78)
+    """
+    require_draws(realizations, seed)
+    require_random_field(model)
+    cells = Cells.of(targets, model) if isinstance(targets, xr.Dataset) else None
+    table = cells.table if cells else model.named(targets)
+    columns = np.flatnonzero(cells.assessed) if cells else np.arange(len(table))
+    size = cells.assessed.size if cells else len(table)
+    _require_room(realizations, size)
+    kept = np.full((realizations, size), np.nan)
+    where = Targets(table, cells.step if cells else None)
+    n_jobs = model.n_jobs if n_jobs is None else n_jobs
+    for numbers, values in reduce_realizations(model, where, _keep, realizations, seed, n_jobs):
+        kept[numbers[:, None], columns] = values
+    coords: dict[Any, Any] = {"realization": np.arange(realizations)}
+    if cells is None:
+        coords |= {"x": ("point", table["x"].to_numpy()), "y": ("point", table["y"].to_numpy())}
+        return xr.DataArray(kept, coords, ("realization", "point"), name="simulation")
+    shaped = kept.reshape(realizations, *cells.assessed.shape)
+    coords |= dict(cells.frame.coords)
+    return xr.DataArray(
+        shaped, coords, ("realization", "y", "x"), "simulation", {"notes": cells.notes}
+    )
+
+
+def _keep(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return numbers, batch.values
+
+
+def _require_room(realizations: int, size: int) -> None:
+    if not size:
+        raise InputError("There are no targets to simulate.")
+    if realizations * size > MAX_KEPT_VALUES:
+        raise InputError(
+            f"Keeping {realizations:,} realisations of {size:,} values needs "
+            f"{8 * realizations * size / 1e9:.0f} GB; the limit is {8 * MAX_KEPT_VALUES / 1e9:.0f} "
+            "GB. Ask for fewer, or use map_exceedance, which does not keep them."
+        )

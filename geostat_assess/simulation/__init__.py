@@ -1,1 +1,0 @@
-"""Conditional Gaussian simulation."""

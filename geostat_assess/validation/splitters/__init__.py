@@ -1,0 +1,1 @@
+"""Spatial cross-validation for scikit-learn."""
