@@ -1,7 +1,4 @@
-"""Draw realisations in batches, and reduce each batch as it comes.
-
-Realisations that are kept.
-"""
+"""Conditional simulation: draw realisations in batches, and summarise or keep each batch."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,117 +22,13 @@ from geostat_assess.parallel import (
 
 Result = TypeVar("Result")
 
-MAX_REALIZATIONS, MAX_TARGETS = 1_000_000, 40_000_000
-_BATCH_VALUES, _MAX_BATCH = 16_000_000, 32
-# Each worker holds the weights of its own parameter set, about this much for each target.
+MAX_REALIZATIONS = 1_000_000
+MAX_TARGETS = 40_000_000
+_BATCH_VALUES = 16_000_000
+_MAX_BATCH = 32
+# Each worker holds the kriging weights of its own parameter set, so memory limits the workers.
 _BYTES_PER_TARGET, _WORKING_BYTES = 800, 1.5e9
 MAX_KEPT_VALUES = 1_000_000_000
-
-
-def require_draws(realizations: int, seed: int | None) -> None:
-    """Check the number of realisations and the seed."""
-    require_count("realizations", realizations)
-    if realizations > MAX_REALIZATIONS:
-        raise InputError(
-            f"realizations={realizations:,} is above the limit of {MAX_REALIZATIONS:,}."
-        )
-    if seed is not None:
-        require_count("seed", seed, minimum=0)
-
-
-def require_cells(count: int) -> None:
-    """Refuse more targets than one worker can hold the weights of."""
-    if count > MAX_TARGETS:
-        raise InputError(
-            f"Simulating {count:,} cells needs about {count * _BYTES_PER_TARGET / 1e9:.0f} GB; "
-            f"the limit is {MAX_TARGETS:,} cells. Choose a coarser resolution or a smaller area."
-        )
-
-
-class Batch:
-    """Some realisations, as rows, of the targets or of their blocks."""
-
-    def __init__(self, targets: Targets, drawn: Realizations, streams: Streams) -> None:
-        self._targets, self.drawn, self.streams = targets, drawn, streams
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        """The values at the targets, or the means of the blocks, in data units."""
-        if self._targets.blocks is None:
-            return self.drawn.values()
-        return self.drawn.block_sums(len(self._targets.sizes)) / self._targets.sizes
-
-    def above(self, threshold: float) -> np.ndarray:
-        """True where `values` exceed the threshold."""
-        at_points = self._targets.blocks is None
-        return self.drawn.above(threshold) if at_points else self.values > threshold
-
-
-def reduce_realizations(
-    model: RandomField,
-    targets: Targets,
-    function: Callable[[Batch, np.ndarray], Result],
-    realizations: int,
-    seed: int | None,
-    n_jobs: int | None,
-    series: int = 0,
-) -> Iterator[Result]:
-    """Yield ``function(batch, numbers of its realisations)``, which may run on another machine.
-
-    Realisation r has its own random stream, and the parameter set r modulo their number, so it
-    does not depend on how many are drawn or by whom. Another `series` is independent of the first.
-    """
-    job = _Job(targets, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
-    tasks = _tasks(realizations, model.count_parameter_sets(), len(targets.table))
-    workers = min(worker_count(n_jobs), len(tasks))
-    if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
-        workers = 1  # one task at a time, which then has all cores
-    each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
-    if workers > 1 or cluster_size():
-        options: dict[str, Any] = {"n_jobs": workers, "label": "Simulating", "remote": True}
-        each = parallel_map(_run_whole, tasks, shared=(model, job), **options)
-    for results in each:
-        yield from results
-
-
-class _Task(NamedTuple):
-    member: int
-    batches: list[np.ndarray]  # the numbers of their realisations
-
-
-def _tasks(realizations: int, sets: int, targets: int) -> list[_Task]:
-    """One for each parameter set, since preparing it is dear, unless a cluster would stand idle."""
-    size, tasks = int(np.clip(_BATCH_VALUES // targets, 1, _MAX_BATCH)), []
-    shares = max(1, cluster_size() // sets)
-    for member in range(min(sets, realizations)):
-        numbers = np.arange(member, realizations, sets)
-        batches = [numbers[part] for part in slices(len(numbers), size)]
-        parts = slices(len(batches), -(-len(batches) // shares))
-        tasks += [_Task(member, batches[part]) for part in parts]
-    return tasks
-
-
-@dataclass(frozen=True)
-class _Job:
-    targets: Targets
-    function: Callable[[Batch, np.ndarray], Any]
-    entropy: Any
-    series: int
-    n_jobs: int | None
-
-    def run(self, model: RandomField, task: _Task) -> Iterator[Any]:
-        with single_threaded_blas():
-            draw = partial(self._draw, model.sampler(self.targets, task.member, self.n_jobs))
-        return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
-
-    def _draw(self, sampler: Sampler, numbers: np.ndarray) -> Any:
-        seeds = [np.random.SeedSequence(self.entropy, spawn_key=[self.series, r]) for r in numbers]
-        streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
-        return self.function(Batch(self.targets, sampler(streams), streams), numbers)
-
-
-def _run_whole(model: RandomField, job: _Job, task: _Task) -> list[Any]:
-    return list(job.run(model, task))
 
 
 def simulate(
@@ -146,13 +39,18 @@ def simulate(
     *,
     n_jobs: int | None = None,
 ) -> xr.DataArray:
-    """Draw maps that honour the samples and vary as the model says the truth may.
+    """Draw equally likely maps that honour the samples (conditional simulation).
+
+    The maps include the nugget, and the uncertainty of the fitted transform, variogram and drift.
 
     Parameters
     ----------
-    model : fitted kriging model
-    targets : grid Dataset, or points as in `predict`
+    model : RandomField
+        A fitted model, such as `OrdinaryKriging`, `ExternalDriftKriging` or `StratifiedKriging`.
+    targets : Dataset, DataFrame or array
+        A grid, or points with the columns that the model was fitted on.
     realizations : int
+        The number of maps to draw.
     seed : int or None
         Fixes each realisation, whatever the number of workers or of other realisations. None
         gives new ones on every call.
@@ -195,6 +93,120 @@ def simulate(
     return xr.DataArray(
         shaped, coords, ("realization", "y", "x"), "simulation", {"notes": cells.notes}
     )
+
+
+def require_draws(realizations: int, seed: int | None) -> None:
+    """Check the number of realisations and the seed."""
+    require_count("realizations", realizations)
+    if realizations > MAX_REALIZATIONS:
+        raise InputError(
+            f"realizations={realizations:,} is above the limit of {MAX_REALIZATIONS:,}."
+        )
+    if seed is not None:
+        require_count("seed", seed, minimum=0)
+
+
+def require_cells(count: int) -> None:
+    """Refuse a grid whose kriging weights would not fit in one worker's memory."""
+    if count > MAX_TARGETS:
+        raise InputError(
+            f"Simulating {count:,} cells needs about {count * _BYTES_PER_TARGET / 1e9:.0f} GB; "
+            f"the limit is {MAX_TARGETS:,} cells. Choose a coarser resolution or a smaller area."
+        )
+
+
+class Batch:
+    """A few realisations, one in each row, of the values at the targets or of block means."""
+
+    def __init__(self, targets: Targets, drawn: Realizations, streams: Streams) -> None:
+        self._targets = targets
+        self.drawn = drawn
+        self.streams = streams
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The values at the targets, or the means of the blocks, in data units."""
+        if self._targets.blocks is None:
+            return self.drawn.values()
+        return self.drawn.block_sums(len(self._targets.sizes)) / self._targets.sizes
+
+    def above(self, threshold: float) -> np.ndarray:
+        """True where `values` exceed the threshold."""
+        at_points = self._targets.blocks is None
+        return self.drawn.above(threshold) if at_points else self.values > threshold
+
+
+def reduce_realizations(
+    model: RandomField,
+    targets: Targets,
+    function: Callable[[Batch, np.ndarray], Result],
+    realizations: int,
+    seed: int | None,
+    n_jobs: int | None,
+    series: int = 0,
+) -> Iterator[Result]:
+    """Yield ``function(batch, numbers)`` for each batch and the numbers of its realisations.
+
+    The function may run on another machine. Realisation r has its own random stream and uses
+    parameter set r modulo the number of sets, so it depends neither on how many are drawn nor on
+    the worker. Each `series` gives independent realisations from the same seed.
+    """
+    job = _Job(targets, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
+    tasks = _tasks(realizations, model.count_parameter_sets(), len(targets.table))
+    workers = min(worker_count(n_jobs), len(tasks))
+    if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
+        workers = 1  # one task at a time, which then has all cores
+    each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
+    if workers > 1 or cluster_size():
+        options: dict[str, Any] = {"n_jobs": workers, "label": "Simulating", "remote": True}
+        each = parallel_map(_run_whole, tasks, shared=(model, job), **options)
+    for results in each:
+        yield from results
+
+
+class _Task(NamedTuple):
+    parameter_set: int
+    batches: list[np.ndarray]  # the numbers of their realisations
+
+
+def _tasks(realizations: int, sets: int, targets: int) -> list[_Task]:
+    """Divide the realisations into tasks.
+
+    Preparing a parameter set is slow, so each set is one task. It is split further only if some of
+    a cluster's workers would otherwise be idle.
+    """
+    size = int(np.clip(_BATCH_VALUES // targets, 1, _MAX_BATCH))
+    tasks = []
+    shares = max(1, cluster_size() // sets)
+    for parameter_set in range(min(sets, realizations)):
+        numbers = np.arange(parameter_set, realizations, sets)
+        batches = [numbers[part] for part in slices(len(numbers), size)]
+        parts = slices(len(batches), -(-len(batches) // shares))
+        tasks += [_Task(parameter_set, batches[part]) for part in parts]
+    return tasks
+
+
+@dataclass(frozen=True)
+class _Job:
+    targets: Targets
+    function: Callable[[Batch, np.ndarray], Any]
+    entropy: Any
+    series: int
+    n_jobs: int | None
+
+    def run(self, model: RandomField, task: _Task) -> Iterator[Any]:
+        with single_threaded_blas():
+            draw = partial(self._draw, model.sampler(self.targets, task.parameter_set, self.n_jobs))
+        return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
+
+    def _draw(self, sampler: Sampler, numbers: np.ndarray) -> Any:
+        seeds = [np.random.SeedSequence(self.entropy, spawn_key=[self.series, r]) for r in numbers]
+        streams = [np.random.Generator(np.random.SFC64(own)) for own in seeds]
+        return self.function(Batch(self.targets, sampler(streams), streams), numbers)
+
+
+def _run_whole(model: RandomField, job: _Job, task: _Task) -> list[Any]:
+    return list(job.run(model, task))
 
 
 def _keep(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,4 @@
-"""Ordinary kriging and kriging with external drift, as scikit-learn regressors.
-
-Let an estimator have a parameter called `transform`.
-"""
+"""Ordinary kriging and kriging with external drift, as scikit-learn regressors."""
 
 import copy
 import inspect
@@ -19,7 +16,7 @@ from geostat_assess.kriging.field import Field, Mixture
 from geostat_assess.kriging.fit.refusals import require_stable
 from geostat_assess.kriging.focus import focus_level, is_sharper
 from geostat_assess.kriging.notes import fit_notes, target_cautions
-from geostat_assess.kriging.options import Parameters, Recipe
+from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.saving import kriging_content, write_archive
 from geostat_assess.kriging.training import Training
@@ -35,10 +32,10 @@ from geostat_assess.variogram.parameters import Fixed
 
 
 class TransformParameter:
-    """Keeps the parameter out of attribute look-up.
+    """Lets an estimator take an argument called `transform` without having that attribute.
 
-    scikit-learn takes anything with a `transform` attribute for a transformer, and calls it.
-    Read the parameter with ``get_params()["transform"]``.
+    scikit-learn treats anything with a `transform` attribute as a transformer, and calls it. Read
+    the argument with ``get_params()["transform"]``.
     """
 
     @property
@@ -53,7 +50,18 @@ class TransformParameter:
         self._transform = value
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name, none of which is itself an estimator."""
+        """Get the arguments that the estimator was made with.
+
+        Parameters
+        ----------
+        deep : bool
+            Ignored, because no argument is itself an estimator.
+
+        Returns
+        -------
+        dict
+            The value of each argument, by name.
+        """
         names = sorted(inspect.signature(type(self)).parameters)
         return {
             name: getattr(self, "_transform" if name == "transform" else name) for name in names
@@ -97,15 +105,24 @@ class Kriging(TransformParameter, RandomField):
 
         Parameters
         ----------
-        X : DataFrame with columns x and y, or array whose first two columns are the coordinates
+        X : DataFrame or array with n rows
+            The projected coordinates, in columns x and y or in an array's first two columns, and
+            any covariates.
         y : array of shape (n,)
-            Rows that share a location enter the model as their arithmetic mean.
+            The values, in data units. Rows that share a location enter the model as their
+            arithmetic mean.
         censored : boolean array of shape (n,), optional
-            True where the value is only known to be at most `y`, the detection limit.
+            True for a non-detect, whose `y` is the detection limit.
         above : boolean array of shape (n,), optional
             True where the value is only known to exceed `y`, as for a result ">100".
         error_variance : float or array of shape (n,), optional
-            Variance of the measurement error, in data units squared. It is filtered out.
+            The variance of the measurement error, in data units squared. The model predicts the
+            value without this error.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         table = as_table(X)
         self._fit(Training.of(table, y, self.drift, error_variance, censored, above))
@@ -122,26 +139,26 @@ class Kriging(TransformParameter, RandomField):
         self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
     ) -> Distribution:
         located = self._located(X)
-        fields = [self.field_] if at_fitted_parameters else self.members()
+        fields = [self.field_] if at_fitted_parameters else self.parameter_sets()
         if len(fields) == 1:
             return fields[0].predictive(*located, n_jobs)
         return Mixture([field.predictive for field in fields], *located, n_jobs)
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
-        field = self.members()[parameter_set % self.count_parameter_sets()]
+        field = self.parameter_sets()[parameter_set % self.count_parameter_sets()]
         if targets.blocks is not None or not targets.nugget:
             field = self._without_nugget(field)
         return KrigingSampler(field, targets, *self._located(targets.table), n_jobs)
 
     def count_parameter_sets(self) -> int:
-        return len(self.members())
+        return len(self.parameter_sets())
 
     def shortest_range(self) -> float:
         ranges = (part.practical_range * part.ratio for part in self.variogram_.structures)
         return min(ranges, default=math.inf)
 
     def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
-        level, testable = focus_level(self._recipe, self.field_, min(thresholds))
+        level, testable = focus_level(self._options, self.field_, min(thresholds))
         if level is None:
             return self
         try:
@@ -152,41 +169,80 @@ class Kriging(TransformParameter, RandomField):
             return self
         if always or not testable:
             return candidate
-        plain, other = ((model._recipe, model.parameters_) for model in (self, candidate))
+        plain, other = ((model._options, model.parameters_) for model in (self, candidate))
         return candidate if is_sharper(self.training_, plain, other, thresholds, n_jobs) else self
 
     def focus_levels(self) -> list[float]:
         return [] if self.censor_below is None else [self.censor_below]
 
-    def members(self) -> list[Field]:
-        """The fields whose mixture includes parameter uncertainty. They are made on first use."""
+    def parameter_sets(self) -> list[Field]:
+        """Condition the model on the samples under each plausible transform and variogram.
+
+        Averaging over these sets carries the uncertainty of the fit into probabilities, quantiles
+        and realisations. They are drawn on first use.
+
+        Returns
+        -------
+        list of Field
+            Each has a ``transform`` and a ``variogram``. There is only one if nothing was fitted.
+        """
         check_is_fitted(self)
-        if not self._members:
-            self._members += self._recipe.members(self.training_, self.parameters_)
-        return self._members
+        if not self._parameter_sets:
+            self._parameter_sets += self._options.parameter_set_fields(
+                self.training_, self.parameters_
+            )
+        return self._parameter_sets
 
     def _without_nugget(self, field: Field) -> Field:
-        """A member without the nugget at the targets. At the samples it remains, as noise."""
-        covariance, observations = field.system.covariance, field.system.observations
+        """The field without the nugget at the targets. At the samples it remains, as noise."""
+        covariance = field.system.covariance
+        observations = field.system.observations
         noisy = observations._replace(noise=observations.noise + covariance.nugget)
-        system = self._recipe.system(covariance.without_nugget(), noisy, field.training)
+        system = self._options.system(covariance.without_nugget(), noisy, field.training)
         return replace(field, system=system)
 
     def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
-        """A copy fitted to some of its own samples, or with other options."""
-        training, model = self.training_, copy.copy(self).set_params(**options)
+        """Fit a copy of the model to some of its own samples, or with other options.
+
+        Parameters
+        ----------
+        rows : integer array, optional
+            The positions of the samples to use. Default: all.
+        **options
+            Arguments of the estimator to change, other than `drift`.
+
+        Returns
+        -------
+        OrdinaryKriging or ExternalDriftKriging
+            The fitted copy. The model itself is unchanged.
+        """
+        training = self.training_
+        model = copy.copy(self).set_params(**options)
         model._fit(training if rows is None else training.subset(rows))
         return model
 
     def needs(self) -> Needs:
-        cautions = partial(target_cautions, self._recipe, self.training_)
+        cautions = partial(target_cautions, self._options, self.training_)
         return replace(Needs.of_drift(self.drift_, self.locations_), cautions=cautions)
 
     def empirical_variogram(self, every: int = 1, **options: Any) -> EmpiricalVariogram:
-        """The empirical variogram of the transformed drift residuals, to set beside `variogram_`.
+        """Compute the empirical variogram to compare `variogram_` with.
 
-        Takes the options of `geostat_assess.empirical_variogram` other than `drift`. The time
-        grows with the square of the samples; `every` pairs only each so-many-th from west to east.
+        It is that of the transformed values' residuals from the drift. Each non-detect enters with
+        a random value that is plausible under the model.
+
+        Parameters
+        ----------
+        every : int
+            Use only every n-th location, counted from west to east. This saves time in a large
+            survey, since the number of pairs grows with the square of the number of locations.
+        **options
+            Keyword arguments of `geostat_assess.empirical_variogram`, other than `drift`.
+
+        Returns
+        -------
+        EmpiricalVariogram
+            Semivariances on the transformed scale, at lags in the unit of the coordinates.
         """
         check_is_fitted(self)
         require_count("every", every)
@@ -199,44 +255,115 @@ class Kriging(TransformParameter, RandomField):
         table = self.named(X)
         return coordinates(table), self.drift_.matrix(table)
 
-    def recipe(self) -> Recipe:
-        """The checked options, from which the model can be fitted in two steps."""
-        options = self.get_params()
-        return Recipe(**{field.name: options[field.name] for field in fields(Recipe)})
+    def checked_options(self) -> Options:
+        """Check the estimator's arguments. Validation uses them to fit the model step by step.
+
+        Returns
+        -------
+        Options
+            The arguments other than `drift`, with the steps ``estimate`` and ``condition``.
+        """
+        arguments = self.get_params()
+        return Options(**{field.name: arguments[field.name] for field in fields(Options)})
 
     def save(self, path: PathLike) -> None:
-        """Write the fitted model, with its samples, to a file that `load_model` reads."""
+        """Write the fitted model, with its samples, to a file that `load_model` reads.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, such as ``"model.npz"``. Its folder must exist. An existing file is replaced.
+        """
         check_is_fitted(self)
         write_archive(path, kriging_content(self))
 
-    def adopt(
-        self, parameters: Parameters, field: Field, members: list[Field], notes: list[str]
+    def set_fitted_state(
+        self, parameters: Parameters, field: Field, parameter_sets: list[Field], notes: list[str]
     ) -> None:
-        """Take on a fitted state. Without `members`, they are drawn when first needed."""
-        self._recipe, self._members = self.recipe(), members
-        self.parameters_, self.field_, self.notes_ = parameters, field, notes
+        """Store the result of a fit. `fit` and `load_model` call this; you need not.
+
+        Parameters
+        ----------
+        parameters : Parameters
+            The transform and the variogram.
+        field : Field
+            The model conditioned on the samples, at those parameters.
+        parameter_sets : list of Field
+            The same for each parameter set. If it is empty, the sets are drawn on first use.
+        notes : list of str
+            The notes of the fit.
+        """
+        self._options = self.checked_options()
+        self._parameter_sets = parameter_sets
+        self.parameters_ = parameters
+        self.field_ = field
+        self.notes_ = notes
         self.survey_ = self.training_ = field.training
-        self.transform_, self.variogram_ = field.transform, field.variogram
-        self.drift_, self.locations_ = field.training.drift, field.training.locations.points
+        self.transform_ = field.transform
+        self.variogram_ = field.variogram
+        self.drift_ = field.training.drift
+        self.locations_ = field.training.locations.points
         trend = field.system.trend
         estimates = trend.coefficients(field.system.observations.values)
         self.coefficients_ = self.drift_.coefficient_table(estimates, trend.root @ trend.root.T)
 
     def _fit(self, training: Training) -> None:
-        recipe = self.recipe()
-        parameters = recipe.estimate(training)
-        sites = parameters.fit.sites if parameters.fit else None
-        field = recipe.condition(training, parameters, sites)
-        if recipe.given or "nugget" in (self.fixed or {}):
+        options = self.checked_options()
+        parameters = options.estimate(training)
+        start = parameters.fit.pseudo_observations if parameters.fit else None
+        field = options.condition(training, parameters, start)
+        if options.given or "nugget" in (self.fixed or {}):
             require_stable(field.system, training, parameters.variogram)
-        members = [] if recipe.has_free_parameters else [field]
-        self.adopt(parameters, field, members, fit_notes(recipe, parameters, field))
+        parameter_sets = [] if options.has_free_parameters else [field]
+        self.set_fitted_state(
+            parameters, field, parameter_sets, fit_notes(options, parameters, field)
+        )
 
 
 class OrdinaryKriging(Kriging):
     """Kriging with a constant, unknown mean. Columns other than x and y are ignored.
 
-    The parameters and attributes are those of `ExternalDriftKriging`, without `drift`.
+    Parameters
+    ----------
+    variogram : "auto", family name, list of names, Variogram or GSTools model
+        A family name is fitted, and a list of names is fitted as nested structures. "auto" also
+        chooses the family, by likelihood. A Variogram or GSTools model is used as given. It
+        describes the transformed values.
+    transform : {"auto", "none", "log", "log10", "boxcox", "spline", "normal-score"} or Transform
+        "auto" is a monotone spline, fitted by likelihood. It means "none" if you give the
+        variogram, or fix its sill or a nugget above zero. Another model's ``transform_`` is used
+        as given.
+    neighbors : int, None or "auto"
+        The number of nearest samples for each prediction. None uses all. "auto" uses all up to
+        1,000 locations, and the nearest 64 in a larger survey.
+    radius : float, optional
+        Use only the samples within this distance, in the unit of the coordinates.
+    trend : "global" or "local"
+        Estimate the mean once from all samples, or in each moving window as gstat does.
+    fixed : dict, optional
+        Variogram parameters to hold while fitting, as in `fit_variogram`.
+    anisotropy : True, False or "auto"
+        Whether the range depends on direction. With "auto", ``variogram="auto"`` adds anisotropy
+        if the likelihood supports it.
+    fit_method : {"reml", "matheron", "cressie"}
+        Fit the variogram by restricted maximum likelihood, or by weighted least squares on
+        Matheron's or Cressie's empirical variogram.
+    censor_below : float, optional
+        Treat values at or below this level, in data units, as non-detects. `map_exceedance` sets
+        it to focus a model on a threshold.
+    n_jobs : int, optional
+        The number of threads. Default: all cores.
+
+    Attributes
+    ----------
+    variogram_ : Variogram
+        The variogram of the transformed values.
+    transform_ : Transform
+        The fitted map from data units to the Gaussian scale.
+    coefficients_ : DataFrame
+        The ``estimate`` and ``standard_error`` of the mean, on the transformed scale.
+    notes_ : list of str
+        What the fit decided for you, and what you should check.
 
     Examples
     --------
@@ -256,41 +383,48 @@ class ExternalDriftKriging(Kriging):
     Parameters
     ----------
     drift : list of str, optional
-        Columns of `X` (positions, for an array). ``"a:b"`` is an interaction and ``"a*b"`` is
-        a, b and a:b. Text and ``category`` columns are categorical. Default: every column but x
-        and y, which may be named too.
+        The covariates, as columns of `X` (positions, for an array). ``"a:b"`` is an interaction,
+        and ``"a*b"`` stands for a, b and a:b. Text and ``category`` columns are categorical.
+        Default: every column except x and y. Name x and y to get a trend in the coordinates.
     variogram : "auto", family name, list of names, Variogram or GSTools model
-        Names are fitted, a list as nested structures. "auto" chooses the family by likelihood.
-    transform : {"auto", "none", "log", "log10", "boxcox", "spline", "normal-score"}
-        "auto" is the monotone spline, fitted by likelihood, or none beside a variogram with a
-        given sill or nugget. Another model's ``transform_`` is taken as it is.
+        A family name is fitted, and a list of names is fitted as nested structures. "auto" also
+        chooses the family, by likelihood. A Variogram or GSTools model is used as given. It
+        describes the transformed values.
+    transform : {"auto", "none", "log", "log10", "boxcox", "spline", "normal-score"} or Transform
+        "auto" is a monotone spline, fitted by likelihood. It means "none" if you give the
+        variogram, or fix its sill or a nugget above zero. Another model's ``transform_`` is used
+        as given.
     neighbors : int, None or "auto"
-        Nearest samples for each prediction. None: all. "auto": all up to 1,000, else 64.
+        The number of nearest samples for each prediction. None uses all. "auto" uses all up to
+        1,000 locations, and the nearest 64 in a larger survey.
     radius : float, optional
-        Use only samples within this distance.
+        Use only the samples within this distance, in the unit of the coordinates.
     trend : "global" or "local"
-        Estimate the drift once from all samples, or in each window as gstat does.
+        Estimate the drift once from all samples, or in each moving window as gstat does.
     fixed : dict, optional
         Variogram parameters to hold while fitting, as in `fit_variogram`.
     anisotropy : True, False or "auto"
-        "auto" lets ``variogram="auto"`` take it up where the likelihood supports it.
+        Whether the range depends on direction. With "auto", ``variogram="auto"`` adds anisotropy
+        if the likelihood supports it.
     fit_method : {"reml", "matheron", "cressie"}
-        Restricted maximum likelihood, or weighted least squares on that empirical variogram.
+        Fit the variogram by restricted maximum likelihood, or by weighted least squares on
+        Matheron's or Cressie's empirical variogram.
     censor_below : float, optional
-        Use of the values up to this level only that they are there. `map_exceedance` sets it to
-        focus a model on a threshold.
+        Treat values at or below this level, in data units, as non-detects. `map_exceedance` sets
+        it to focus a model on a threshold.
     n_jobs : int, optional
-        Number of threads. Default: all cores.
+        The number of threads. Default: all cores.
 
     Attributes
     ----------
     variogram_ : Variogram
-        On the transformed scale.
+        The variogram of the transformed values.
     transform_ : Transform
+        The fitted map from data units to the Gaussian scale.
     coefficients_ : DataFrame
-        ``estimate`` and ``standard_error`` of each drift term, on the transformed scale.
+        The ``estimate`` and ``standard_error`` of each drift term, on the transformed scale.
     notes_ : list of str
-        What was decided for you, and what deserves a look.
+        What the fit decided for you, and what you should check.
 
     Examples
     --------

@@ -1,7 +1,4 @@
-"""A transformed Gaussian field, conditioned on the samples.
-
-The predictive distribution at some targets, and what it means in data units.
-"""
+"""A transformed Gaussian field conditioned on the samples, and its predictive distributions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,15 +18,17 @@ from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import KrigingSystem
 from geostat_assess.variogram.model import Variogram
 
-_CHUNK, _MIXED_AT_ONCE = 4_096, 16_384
+_CHUNK = 4_096
+_MIXED_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
 class Predictive(Distribution):
-    """Normal distributions on the transformed scale.
+    """The predictive distribution at each target, which is normal on the transformed scale.
 
-    Targets that lie on a sample are listed in `on_samples`, with what is `certain` there. That is
-    kept in data units, so that rounding cannot move a value across a threshold.
+    `on_samples` lists the targets that lie on a sample, and `certain` holds the bounds on their
+    values. The bounds are in data units, so that rounding in the transform cannot move a measured
+    value across a threshold.
     """
 
     transform: Transform
@@ -85,7 +84,7 @@ class Predictive(Distribution):
 
 @dataclass(frozen=True)
 class Mixture(Distribution):
-    """The equal mixture of the parameter sets' distributions, which are kriged when asked for."""
+    """The equal mixture of the parameter sets' distributions. Each set is kriged on demand."""
 
     sets: Sequence[Callable[[np.ndarray, np.ndarray, int | None], Predictive]]
     points: np.ndarray
@@ -122,26 +121,6 @@ class Mixture(Distribution):
         return reduce(np.add, each) / len(self.sets)
 
 
-def _mixed_quantiles(members: Sequence[Predictive], probabilities: Any) -> np.ndarray:
-    """Quantiles of the equal mixture, by bisection between those of its members."""
-    each = np.array([member.quantiles(probabilities) for member in members])
-    low, high = each.min(axis=0), each.max(axis=0)
-
-    def reached(values: np.ndarray) -> np.ndarray:
-        scores = [
-            (m.transform.cut(values) - m.mean[:, None]) / m.sd.clip(1e-100)[:, None]
-            for m in members
-        ]
-        return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
-
-    high = np.where(reached(low), low, high)
-    for _ in range(32):
-        middle = (low + high) / 2
-        enough = reached(middle)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high
-
-
 @dataclass(frozen=True)
 class Field:
     """Everything that prediction and simulation need of a fitted model."""
@@ -149,19 +128,22 @@ class Field:
     transform: Transform
     variogram: Variogram
     system: KrigingSystem
-    training: Training  # as the user gave it
-    certain: Intervals  # the values at its locations
+    training: Training  # the samples, before `censor_below` is applied
+    certain: Intervals  # bounds on the true value at each sampled location
 
     def predictive(
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, variance: bool = True
     ) -> Predictive:
-        """The distribution at (m, 2) points with (m, terms) drift, or only its centre."""
+        """The distribution at (m, 2) points with (m, terms) drift.
+
+        Without `variance`, only the kriged mean is computed.
+        """
         return self.describe(points, drift, *self.system.predict(points, drift, n_jobs, variance))
 
     def describe(
         self, points: np.ndarray, drift: np.ndarray, mean: np.ndarray, variances: np.ndarray
     ) -> Predictive:
-        """`predictive`, from the system's answer."""
+        """The distribution at the points, from their kriged means and kriging variances."""
         on_sample, location = self._on_samples(points, drift)
         if not len(on_sample):
             return Predictive(self.transform, mean, np.sqrt(np.maximum(variances, 0)))
@@ -171,7 +153,10 @@ class Field:
         return Predictive(self.transform, mean, sd, on_sample, Intervals(low, high))
 
     def plausible_scores(self) -> np.ndarray:
-        """The scores, with a draw for each uncertain one, so that their variogram is fair."""
+        """The score at each location, drawn at random where it is uncertain, as for a non-detect.
+
+        Best estimates would be too smooth, and would bias an empirical variogram downwards.
+        """
         system = self.system
         _, values, _, noise = system.observations
         if not noise.any():
@@ -182,7 +167,11 @@ class Field:
         return mean + gain * (values - mean) + np.sqrt(gain * noise) * chance
 
     def _on_samples(self, points: np.ndarray, drift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets that have a sample's location, drift and nugget, and those locations."""
+        """The targets that coincide with a sample, and the index of that sample's location.
+
+        A target must share both coordinates and drift. None coincides if the nugget is filtered
+        out.
+        """
         observations = self.system.observations
         location = find_points(points, observations.points)
         targets = np.flatnonzero(location >= 0)
@@ -190,3 +179,22 @@ class Field:
             return targets[:0], targets[:0]
         same = np.abs(drift[targets] - observations.drift[location[targets]]).max(axis=1) < 1e-6
         return targets[same], location[targets[same]]
+
+
+def _mixed_quantiles(sets: Sequence[Predictive], probabilities: Any) -> np.ndarray:
+    """Quantiles of the equal mixture, by bisection between those of the parameter sets."""
+    each = np.array([own.quantiles(probabilities) for own in sets])
+    low, high = each.min(axis=0), each.max(axis=0)
+
+    def reached(values: np.ndarray) -> np.ndarray:
+        scores = [
+            (m.transform.cut(values) - m.mean[:, None]) / m.sd.clip(1e-100)[:, None] for m in sets
+        ]
+        return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
+
+    high = np.where(reached(low), low, high)
+    for _ in range(32):
+        middle = (low + high) / 2
+        enough = reached(middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high

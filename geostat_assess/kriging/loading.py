@@ -1,4 +1,4 @@
-"""Read a saved model, of today's format or an earlier one. docs/saved-models.md has them."""
+"""Read a saved model of the current or an earlier format; see docs/saved-models.md."""
 
 from typing import Any
 
@@ -25,13 +25,23 @@ _TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, B
 def load_model(path: PathLike) -> KrigingModel:
     """Read a model that ``model.save`` wrote. It predicts and simulates as it did then.
 
+    Parameters
+    ----------
+    path : str or Path
+        The saved file. It holds no pickle, so loading it runs no code.
+
+    Returns
+    -------
+    OrdinaryKriging, ExternalDriftKriging or StratifiedKriging
+        The fitted model, with its samples and notes.
+
     Examples
     --------
     >>> import tempfile, geostat_assess as ga
     >>> model = ga.OrdinaryKriging(variogram=ga.Variogram(1)).fit([[0, 0], [1, 1]], [1, 3])
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     model.save(f"{folder}/model.npz")
-    ...     load_model(f"{folder}/model.npz").predict([[5, 5]])
+    ...     ga.load_model(f"{folder}/model.npz").predict([[5, 5]])
     array([2.])
     """
     content = read_archive(path)
@@ -57,15 +67,15 @@ def _as_strata(content: dict[str, Any], training: Training) -> KrigingModel:
     template = options["model"] and _unfitted(options["model"])
     models = {name: _model(part) for name, part in content["strata"].items()}
     model = StratifiedKriging(**options | {"model": template})
-    return model.adopt(training, models, content["notes"])
+    return model.set_fitted_state(training, models, content["notes"])
 
 
 def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
     model = _unfitted(content["options"])
     field = _restored(model, training, content["field"])
-    members = [_restored(model, training, member) for member in content["members"]]
+    sets = [_restored(model, training, own) for own in content["members"]]
     parameters = Parameters(field.transform, field.variogram)
-    model.adopt(parameters, field, members or [field], content["notes"])
+    model.set_fitted_state(parameters, field, sets or [field], content["notes"])
     return model
 
 
@@ -93,35 +103,41 @@ def _as_transform(content: dict[str, Any]) -> Transform:
 def _restored(model: Kriging, training: Training, content: dict[str, Any]) -> Field:
     variogram = Variogram.from_dict(content["variogram"])
     observations = training.observations(content["observed"])._replace(noise=content["noise"])
-    system = model.recipe().system(variogram.compiled(), observations, training)
+    system = model.checked_options().system(variogram.compiled(), observations, training)
     transform = _as_transform(content["transform"])
     return Field(transform, variogram, system, training, Intervals(content["low"], content["high"]))
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """The same model in format 2.
+    """Convert the content of a format 1 file to format 2, leaving the estimates as they are.
 
-    What was estimated stays as it is. Format 2 adds the rows that lie above their value, and stores
-    what is certain at each location, which format 1 worked out from the rows and the scores.
+    Format 2 marks results such as ">100". It also stores the bounds on the value at each location,
+    which format 1 derived from the rows and the scores.
     """
     samples = content["samples"] | {"above": None}
     if "strata" in content:
         strata = {name: _from_format_1(own) for name, own in content["strata"].items()}
         return content | {"samples": samples, "strata": strata}
-    field, *members = (
+    field, *sets = (
         own | _certain(samples, _as_transform(own["transform"]).inverse(own["scores"]))
         for own in (content["field"], *content["members"])
     )
-    return content | {"samples": samples, "field": field, "members": members}
+    return content | {"samples": samples, "field": field, "members": sets}
 
 
 def _certain(samples: dict[str, Any], means: np.ndarray) -> dict[str, Any]:
-    """A location had its mean, held between its exact rows, or else its highest detection limit."""
+    """The bounds on the value at each location, by the rule of format 1.
+
+    With error-free detections, the value is the mean, clipped to their range. With only
+    non-detects, it is at most the highest detection limit. Otherwise it is unbounded.
+    """
     locations = Locations.of(np.column_stack([samples["columns"][axis] for axis in "xy"]))
-    values, censored = samples["values"], samples["censored"]
+    values = samples["values"]
+    censored = samples["censored"]
     exact = (samples["error_variance"] == 0) & ~censored
     lowest = locations.lowest(np.where(exact, values, np.inf))
     highest = -locations.lowest(np.where(exact, -values, np.inf))
-    known, value = lowest <= highest, np.minimum(np.maximum(means, lowest), highest)
+    known = lowest <= highest
+    value = np.minimum(np.maximum(means, lowest), highest)
     limits = np.where(locations.total(~censored) == 0, -locations.lowest(-values), np.inf)
     return {"low": np.where(known, value, -np.inf), "high": np.where(known, value, limits)}

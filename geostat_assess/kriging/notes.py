@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fit.variogram import CLEAR_STRUCTURE, gain_over_noise
-from geostat_assess.kriging.options import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Parameters, Recipe
+from geostat_assess.kriging.options import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Options, Parameters
 from geostat_assess.kriging.outliers import outlier_notes
 from geostat_assess.kriging.training import Training
 from geostat_assess.notes import Note
@@ -18,23 +18,44 @@ from geostat_assess.variogram.empirical import diagonal
 _FEW_SAMPLES = 30
 _MISFIT = 4.0  # factor between a given variogram and the samples' own variance
 _FEW_PER_TERM = 4
-_PILE_ROWS, _PILE_SHARE = 10, 0.05
+_PILE_ROWS = 10
+_PILE_SHARE = 0.05
 
 
-def fit_notes(recipe: Recipe, parameters: Parameters, field: Field) -> list[str]:
+def fit_notes(options: Options, parameters: Parameters, field: Field) -> list[str]:
     """All notes of a fitted model."""
     training = field.training
     notes = training.notes + training.drift.notes + outlier_notes(training, field.transform.name)
-    notes += _censoring_notes(training) + _window_notes(recipe, training)
-    if recipe.censor_below is not None:
+    notes += _censoring_notes(training) + _window_notes(options, training)
+    if options.censor_below is not None:
         notes.append(
             Note(
-                f"Values up to {recipe.censor_below:g} are censored, so this model says nothing "
+                f"Values up to {options.censor_below:g} are censored, so this model says nothing "
                 "about lower concentrations.",
                 "focus",
             )
         )
-    return notes + (_given_notes(field) if recipe.given else _fitted_notes(parameters, field))
+    return notes + (_given_notes(field) if options.given else _fitted_notes(parameters, field))
+
+
+def target_cautions(options: Options, training: Training, table: pd.DataFrame) -> Counter[str]:
+    """Count the cells whose covariates lie far beyond the samples', or whose window is empty."""
+    counts: Counter[str] = Counter()
+    for name in training.drift.columns:
+        if name not in training.drift.levels:
+            sampled = numbers(training.table[name], f"Column {name!r}")
+            values = numbers(table[name], f"Column {name!r}")
+            low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
+            what = (
+                f"have {name!r} far beyond its range at the samples ({low:.4g} to {high:.4g}). "
+                "The drift is extrapolated there."
+            )
+            counts[what] = int(np.sum((values < low - margin) | (values > high + margin)))
+    if options.radius is not None:
+        nearest = KDTree(training.locations.points).query(coordinates(table))[0]
+        what = "have no sample within the radius and get only the trend."
+        counts[what] = int(np.sum(nearest > options.radius))
+    return counts
 
 
 def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
@@ -91,6 +112,7 @@ def _fitted_notes(parameters: Parameters, field: Field) -> list[str]:
 
 
 def _given_notes(field: Field) -> list[str]:
+    """Warn if the samples vary much more or much less than the given variogram implies."""
     _, values, drift, noise = field.system.observations
     if len(values) - drift.shape[1] < 10 or not np.ptp(values):
         return []
@@ -111,7 +133,7 @@ def _given_notes(field: Field) -> list[str]:
 
 
 def _censoring_notes(training: Training) -> list[str]:
-    """Say what was taken as a limit, and what looks like one but was not."""
+    """Count the censored results, and warn of ties that look like an undeclared detection limit."""
     notes: list[str] = []
     if training.censored.any():
         notes.append(
@@ -146,15 +168,16 @@ def _censoring_notes(training: Training) -> list[str]:
     return notes
 
 
-def _window_notes(recipe: Recipe, training: Training) -> list[str]:
+def _window_notes(options: Options, training: Training) -> list[str]:
     notes: list[str] = []
     count = len(training.locations.points)
-    window, terms = recipe.window(count), len(training.drift.terms)
-    if recipe.neighbors == "auto" and count > ALL_UP_TO:
+    window = options.window(count)
+    terms = len(training.drift.terms)
+    if options.neighbors == "auto" and count > ALL_UP_TO:
         notes.append(
             Note(f"Each prediction uses the {AUTOMATIC_NEIGHBORS} nearest samples.", "window")
         )
-    if window and recipe.trend == "local" and (terms or recipe.radius):
+    if window and options.trend == "local" and (terms or options.radius):
         notes.append(
             Note(
                 "Where a window cannot estimate a drift term (it is empty, or a covariate or "
@@ -172,23 +195,3 @@ def _window_notes(recipe: Recipe, training: Training) -> list[str]:
                 )
             )
     return notes
-
-
-def target_cautions(recipe: Recipe, training: Training, table: pd.DataFrame) -> Counter[str]:
-    """Count the cells whose covariates lie far beyond the samples', or whose window is empty."""
-    counts: Counter[str] = Counter()
-    for name in training.drift.columns:
-        if name not in training.drift.levels:
-            sampled = numbers(training.table[name], f"Column {name!r}")
-            values = numbers(table[name], f"Column {name!r}")
-            low, high, margin = sampled.min(), sampled.max(), np.ptp(sampled) / 2
-            what = (
-                f"have {name!r} far beyond its range at the samples ({low:.4g} to {high:.4g}). "
-                "The drift is extrapolated there."
-            )
-            counts[what] = int(np.sum((values < low - margin) | (values > high + margin)))
-    if recipe.radius is not None:
-        nearest = KDTree(training.locations.points).query(coordinates(table))[0]
-        what = "have no sample within the radius and get only the trend."
-        counts[what] = int(np.sum(nearest > recipe.radius))
-    return counts

@@ -1,4 +1,4 @@
-"""A kriging model's options, checked, and the two steps of its fit."""
+"""A kriging model's options, and the two steps of its fit: estimate, then condition."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from geostat_assess.errors import (
     require_threshold,
 )
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.fit.censoring import Evidence, Sites
+from geostat_assess.kriging.fit.censoring import GaussianSamples, PseudoObservations
 from geostat_assess.kriging.fit.joint import FIXED_TRANSFORMS, TRANSFORMS, JointFit
 from geostat_assess.kriging.fit.refusals import naming_close_samples, require_dense_size
 from geostat_assess.kriging.fit.uncertainty import parameter_sets
@@ -28,12 +28,13 @@ from geostat_assess.solvers.window import WindowSystem
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Fixed
 
-ALL_UP_TO, AUTOMATIC_NEIGHBORS = 1_000, 64
+ALL_UP_TO = 1_000
+AUTOMATIC_NEIGHBORS = 64
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """What is estimated from the values, and can then be held while the samples change."""
+    """The transform and the variogram. They can be held while the samples change."""
 
     transform: Transform
     variogram: Variogram
@@ -41,8 +42,8 @@ class Parameters:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The arguments of the estimators, other than the drift."""
+class Options:
+    """The checked arguments of a kriging estimator, other than the drift."""
 
     variogram: Any
     transform: str | Transform
@@ -84,7 +85,10 @@ class Recipe:
 
     @property
     def sized(self) -> bool:
-        """Whether a sill or nugget is held. That belongs to one scale, by default the data's."""
+        """Whether a sill or a nugget is fixed above zero.
+
+        Such a value has a meaning on one scale only, so "auto" then means no transform.
+        """
         return any(np.any((self.fixed or {}).get(name)) for name in ("nugget", "partial_sill"))
 
     @property
@@ -96,8 +100,8 @@ class Recipe:
     def estimate(self, training: Training) -> Parameters:
         """Fit whatever of the transform and the variogram is not given."""
         self.window(len(training.locations.points))  # refuses too large a system before the fit
-        options = self.variogram, self.fixed, self.anisotropy, self.fit_method
-        fitter = VariogramFitter(training, *options, n_jobs=self.n_jobs, with_prior=True)
+        settings = self.variogram, self.fixed, self.anisotropy, self.fit_method
+        fitter = VariogramFitter(training, *settings, n_jobs=self.n_jobs, with_prior=True)
         modelled = training.censored_up_to(self.censor_below)
         with naming_close_samples(training, self.given):
             fit = JointFit.run(modelled, self.transform, self.given, fitter)
@@ -107,36 +111,38 @@ class Recipe:
         self,
         training: Training,
         parameters: Parameters,
-        start: Sites | None = None,
+        start: PseudoObservations | None = None,
         hidden: np.ndarray | None = None,
     ) -> Field:
         """Condition on the samples, which need not be those that the parameters came from.
 
-        Pseudo-observations begin at `start`, and do not depend on the values of `hidden` rows.
+        The iteration for the pseudo-observations begins at `start`. The value of a `hidden` row,
+        which validation will hold out, affects no pseudo-observation but its own.
         """
-        transform, variogram = parameters.transform, parameters.variogram
-        evidence = Evidence.of(training.censored_up_to(self.censor_below), transform)
+        transform = parameters.transform
+        variogram = parameters.variogram
+        gaussian = GaussianSamples.of(training.censored_up_to(self.censor_below), transform)
         covariance = variogram.compiled()
         with naming_close_samples(training, self.given):
             if hidden is None:
-                observations = evidence.settle(covariance, start)
+                observations = gaussian.settle(covariance, start)
             else:
-                observations = evidence.settle_without(covariance, hidden)
+                observations = gaussian.settle_without(covariance, hidden)
             system = self.system(covariance, observations, training)
         return Field(transform, variogram, system, training, training.certain)
 
-    def members(self, training: Training, parameters: Parameters) -> list[Field]:
-        """A field for each of the parameter sets that stand for the uncertainty of the fit."""
+    def parameter_set_fields(self, training: Training, parameters: Parameters) -> list[Field]:
+        """Draw parameter sets for the uncertainty of the fit, and condition a field on each."""
         fit = parameters.fit
         assert fit is not None
         with single_threaded_blas():
             sets = parameter_sets(fit, self.transform == "normal-score")
 
-        def member(drawn: tuple[Transform, Variogram]) -> Field:
-            return self.condition(training, Parameters(*drawn), fit.sites)
+        def conditioned(drawn: tuple[Transform, Variogram]) -> Field:
+            return self.condition(training, Parameters(*drawn), fit.pseudo_observations)
 
         n_jobs = training.workers(self.n_jobs)
-        return list(parallel_map(member, sets, n_jobs=n_jobs, label="Parameter sets"))
+        return list(parallel_map(conditioned, sets, n_jobs=n_jobs, label="Parameter sets"))
 
     def system(
         self, covariance: Covariance, observations: Observations, training: Training

@@ -9,14 +9,16 @@ from geostat_assess.notes import Note
 from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import name_rows
 
-_MIN_SAMPLES, _FEWEST_ORDINARY = 20, 5
-_LARGEST_SHARE = 0.15  # of the samples, that can be outliers
+_MIN_SAMPLES = 20
+_FEWEST_ORDINARY = 5
+_LARGEST_SHARE = 0.15  # at most this share of the samples can be outliers
 _DISTANCE, _GAP = 5.0, 2.0  # in standard deviations of the other samples
 
 
 def outlier_notes(training: Training, transform: str) -> list[str]:
     """Name the rows whose values are extreme. They are used as measured."""
-    values, measured = training.values, ~(training.censored | training.above)
+    values = training.values
+    measured = ~(training.censored | training.above)
     top = top_of_background(Intervals.of(values, training.censored, training.above))
     low = _beyond_gap(-values, len(values)) if len(values) >= _MIN_SAMPLES else np.arange(0)
     high = np.flatnonzero(values > top) if top is not None else np.arange(0)
@@ -51,9 +53,10 @@ def top_of_background(known: Intervals) -> float | None:
 
 
 def _beyond_gap(scores: np.ndarray, samples: int) -> np.ndarray:
-    """The positions of the highest scores, as many as a wide gap sets apart from the rest."""
+    """The indices of the highest scores, if a wide gap separates them from the rest."""
     order = np.argsort(scores)
-    ranked, count = scores[order] - np.median(scores), np.arange(1, len(scores))
+    ranked = scores[order] - np.median(scores)
+    count = np.arange(1, len(scores))
     mean = np.cumsum(ranked)[:-1] / count
     spread = np.sqrt((np.cumsum(ranked**2)[:-1] / count - mean**2).clip(0))
     far = ranked[1:] > np.maximum(mean + _DISTANCE * spread, ranked[:-1] + _GAP * spread)

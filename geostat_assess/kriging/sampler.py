@@ -1,12 +1,12 @@
 """Conditional realisations of a kriged field: the kriged map plus a simulated kriging error.
 
-An unconditional field minus the kriging of its own values at the samples is distributed as the real
-field minus its kriging. The kriging includes the drift, so the uncertainty of the coefficients is
-in the draws.
+To simulate the error, draw an unconditional field, krige it from its own values at the sampled
+locations, and subtract. The kriging includes the drift, so the realisations include the uncertainty
+of the drift coefficients.
 
-Means of blocks are back-transformed first and then averaged. A block holds infinitely many points,
-so its nugget averages out. What is left of it is its effect on the back-transform, which is taken
-into a table of the mean value at each score.
+For block means, values are back-transformed first and then averaged. The nugget averages out within
+a block and is not drawn. It still shifts the mean of the back-transformed values, and `Averager`
+allows for that.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,8 @@ from geostat_assess.samplers.unconditional import normals, prepare_sampler
 from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.solvers.compiled import compiled
 
-_NODES, _REACH = 2_048, 6.0
+_NODES = 2_048
+_REACH = 6.0
 
 
 class KrigingSampler:
@@ -34,8 +35,10 @@ class KrigingSampler:
         drift: np.ndarray,
         n_jobs: int | None,
     ) -> None:
-        samples, step = field.system.observations, targets.step
-        self.targets, self.nugget = targets, field.variogram.nugget
+        samples = field.system.observations
+        step = targets.step
+        self.targets = targets
+        self.nugget = field.variogram.nugget
         self._drawn_nugget_sd = field.system.covariance.nugget**0.5
         self._error_sd = np.sqrt(samples.noise)
         location = find_points(points, samples.points)
@@ -57,7 +60,7 @@ class KrigingSampler:
                 stream.standard_normal(dtype=np.float32, out=noise)
                 noise *= np.float32(self._drawn_nugget_sd)
                 field += noise
-        # The nugget is real variation, so all that shares a location shares its value.
+        # The nugget is real variation, so targets and samples at one location share its value.
         if self._twins is not None:
             fields = fields.take(self._twins, axis=1)
         fields[:, self._on_sample[0]] = samples[:, self._on_sample[1]]
@@ -70,7 +73,9 @@ class _KrigingErrors(Realizations):
     """Realisations as errors on the transformed scale, where thresholds need no back-transform."""
 
     def __init__(self, sampler: KrigingSampler, errors: np.ndarray) -> None:
-        self.targets, self._sampler, self._errors = sampler.targets, sampler, errors
+        self.targets = sampler.targets
+        self._sampler = sampler
+        self._errors = errors
 
     def values(self) -> np.ndarray:
         return self._sampler.predictive.values(self._errors)
@@ -79,7 +84,7 @@ class _KrigingErrors(Realizations):
         return self._errors > self._sampler.predictive.margin(threshold)
 
     def shares(self, threshold: float) -> np.ndarray:
-        """The errors were drawn without the nugget, which lifts this share above the threshold."""
+        """The share of the ground at each target that exceeds, once the nugget is added."""
         gap = self._errors - self._sampler.predictive.margin(threshold).astype(np.float32)
         gap /= np.float32(max(self._sampler.nugget**0.5, 1e-15))
         return ndtr(gap, out=gap)
@@ -92,12 +97,17 @@ class _KrigingErrors(Realizations):
 
 
 def _first_at_location(points: np.ndarray) -> np.ndarray:
+    """For each point, the index of the first point with the same coordinates."""
     of_row = Locations.of(points).of_row
     return np.unique(of_row, return_index=True)[1][of_row]
 
 
 class Averager(NamedTuple):
-    """Each target's kriged score as a position in the table."""
+    """A look-up table from a score to the mean value in data units, averaged over the nugget.
+
+    `positions` holds the place of each target's kriged score in the table, and `per_score` is the
+    number of table entries per unit of score.
+    """
 
     table: np.ndarray
     positions: np.ndarray

@@ -1,9 +1,7 @@
-"""Turn fitted models into the content of an archive. docs/saved-models.md has the format.
+"""The file of a saved model: what it holds, and how it is written and read.
 
-Everything that was estimated is stored, so a loaded model does not depend on how later versions
-fit one.
-
-The file that holds a saved model: JSON and plain arrays in a NumPy archive, without pickle.
+It is a NumPy archive of JSON and plain arrays, without pickle; see docs/saved-models.md. Every
+estimate is stored, so a loaded model does not depend on how later versions fit one.
 """
 
 import json
@@ -34,7 +32,7 @@ def kriging_content(model: Any) -> dict[str, Any]:
     return _common(model) | {
         "options": _options(model),
         "field": _field(model.field_),
-        "members": [_field(member) for member in model.members() if member is not model.field_],
+        "members": [_field(own) for own in model.parameter_sets() if own is not model.field_],
         "notes": model.notes_,
     }
 
@@ -50,6 +48,58 @@ def strata_content(model: Any) -> dict[str, Any]:
     return _common(model) | {"options": options, "strata": strata, "notes": model.own_notes_}
 
 
+def write_archive(path: PathLike, content: dict[str, Any]) -> None:
+    """Write nested dicts, lists and arrays. An old file is replaced only by a complete one."""
+    arrays: dict[str, Any] = {}
+
+    def encode(item: Any) -> Any:
+        if isinstance(item, np.generic):
+            return item.item()
+        if not isinstance(item, np.ndarray):
+            raise InputError(f"A model with {item!r} among its options or labels cannot be saved.")
+        if item.dtype.kind not in "biuf":
+            return item.tolist()
+        arrays[f"array_{len(arrays)}"] = item
+        return {"$array": f"array_{len(arrays) - 1}"}
+
+    header = json.dumps({"kind": _KIND, "format": FORMAT, **content}, default=encode)
+    file = Path(path).expanduser()
+    if not file.parent.is_dir():
+        raise InputError(f"The folder {file.parent} does not exist. Create it, or save elsewhere.")
+    partial = file.with_name(f".{file.name}.{os.getpid()}.incomplete")
+    try:
+        with partial.open("wb") as stream:
+            np.savez_compressed(stream, header=np.array(header), **arrays)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_archive(path: PathLike) -> dict[str, Any]:
+    """The content that `write_archive` was given."""
+    file = existing_path(path)
+    try:
+        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+            content = json.loads(
+                str(archive["header"]),
+                object_hook=lambda d: archive[d["$array"]] if "$array" in d else d,
+            )
+        kind = content["kind"]
+        version = content["format"]
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        kind = None
+    if kind != _KIND:
+        raise InputError(
+            f"{file} is not a saved model, or is damaged. Write it again with model.save."
+        )
+    if version not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{file} has format {version}, and this version reads up to {FORMAT}. Upgrade "
+            "geostat-assess."
+        )
+    return content
+
+
 def _common(model: Any) -> dict[str, Any]:
     return {
         "feature_names": getattr(model, "feature_names_in_", None),
@@ -59,18 +109,19 @@ def _common(model: Any) -> dict[str, Any]:
 
 
 def _terms(drift: Drift) -> list[str]:
-    """The drift by name, since columns that it does not use are not stored."""
+    """The drift terms by column name. Positions would shift, as unused columns are not stored."""
     products = [":".join(name for name, _ in term.factors) for term in drift.terms]
     dropped = [name for name in drift.levels if name not in drift.columns]
     return list(dict.fromkeys(products + dropped))
 
 
 def _options(model: Any) -> dict[str, Any]:
-    options, recipe = model.get_params(), model.recipe()
-    if recipe.given:
-        options["variogram"] = recipe.given.to_dict()
-    if isinstance(recipe.transform, Transform):
-        options["transform"] = _transform(recipe.transform)
+    options = model.get_params()
+    checked = model.checked_options()
+    if checked.given:
+        options["variogram"] = checked.given.to_dict()
+    if isinstance(checked.transform, Transform):
+        options["transform"] = _transform(checked.transform)
     if not isinstance(options.get("drift"), str | None):
         options["drift"] = list(options["drift"])
     return options
@@ -115,54 +166,3 @@ def _field(field: Field) -> dict[str, Any]:
         "observed": observations.values,
         "noise": observations.noise,
     }
-
-
-def write_archive(path: PathLike, content: dict[str, Any]) -> None:
-    """Write nested content. An earlier file stays as it is unless the new one is complete."""
-    arrays: dict[str, Any] = {}
-
-    def encode(item: Any) -> Any:
-        if isinstance(item, np.generic):
-            return item.item()
-        if not isinstance(item, np.ndarray):
-            raise InputError(f"A model with {item!r} among its options or labels cannot be saved.")
-        if item.dtype.kind not in "biuf":
-            return item.tolist()
-        arrays[f"array_{len(arrays)}"] = item
-        return {"$array": f"array_{len(arrays) - 1}"}
-
-    header = json.dumps({"kind": _KIND, "format": FORMAT, **content}, default=encode)
-    file = Path(path).expanduser()
-    if not file.parent.is_dir():
-        raise InputError(f"The folder {file.parent} does not exist. Create it, or save elsewhere.")
-    partial = file.with_name(f".{file.name}.{os.getpid()}.incomplete")
-    try:
-        with partial.open("wb") as stream:
-            np.savez_compressed(stream, header=np.array(header), **arrays)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def read_archive(path: PathLike) -> dict[str, Any]:
-    """The content that `write_archive` was given."""
-    file = existing_path(path)
-    try:
-        with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            content = json.loads(
-                str(archive["header"]),
-                object_hook=lambda d: archive[d["$array"]] if "$array" in d else d,
-            )
-        kind, version = content["kind"], content["format"]
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-        kind = None
-    if kind != _KIND:
-        raise InputError(
-            f"{file} is not a saved model, or is damaged. Write it again with model.save."
-        )
-    if version not in range(1, FORMAT + 1):
-        raise InputError(
-            f"{file} has format {version}, and this version reads up to {FORMAT}. Upgrade "
-            "geostat-assess."
-        )
-    return content

@@ -36,21 +36,24 @@ class StratifiedKriging(RandomField):
     Parameters
     ----------
     model : OrdinaryKriging or ExternalDriftKriging, optional
-        Default: ``ExternalDriftKriging()``.
+        The model to fit in each stratum. Default: ``ExternalDriftKriging()``.
     by : str
         The column of `X`, and the variable of the grid, that holds the strata.
     min_samples : int
+        The fewest sampled locations for which a stratum gets its own transform and variogram.
 
     Attributes
     ----------
-    models_ : dict of stratum to fitted model
+    models_ : dict
+        The fitted model of each stratum, by the stratum's name as text.
     notes_ : list of str
+        What the fits decided for you, and what you should check.
 
     Examples
     --------
     >>> import geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
-    >>> model = StratifiedKriging(ga.OrdinaryKriging(), by="ffreq").fit(meuse.X, meuse.y)
+    >>> model = ga.StratifiedKriging(ga.OrdinaryKriging(), by="ffreq").fit(meuse.X, meuse.y)
     >>> list(model.models_)
     ['1', '2', '3']
     """
@@ -64,13 +67,34 @@ class StratifiedKriging(RandomField):
 
     @property
     def n_jobs(self) -> int | None:  # type: ignore[override]
-        """That of the model."""
+        """The number of threads, which is taken from `model`."""
         return None if self.model is None else self.model.n_jobs
 
     def fit(
         self, X: Any, y: Any, censored: Any = None, above: Any = None, error_variance: Any = None
     ) -> Self:
-        """Fit each stratum. The arguments are those of `ExternalDriftKriging.fit`."""
+        """Fit a model to the samples of each stratum.
+
+        Parameters
+        ----------
+        X : DataFrame with n rows
+            The projected coordinates x and y, the column named by `by`, and any covariates.
+        y : array of shape (n,)
+            The values, in data units. Rows that share a location enter the model as their
+            arithmetic mean.
+        censored : boolean array of shape (n,), optional
+            True for a non-detect, whose `y` is the detection limit.
+        above : boolean array of shape (n,), optional
+            True where the value is only known to exceed `y`, as for a result ">100".
+        error_variance : float or array of shape (n,), optional
+            The variance of the measurement error, in data units squared. The model predicts the
+            value without this error.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         require_count("min_samples", self.min_samples)
         if not isinstance(self.model, Kriging | None):
             raise InputError(f"model must be one of the kriging estimators, not {self.model!r}.")
@@ -79,7 +103,8 @@ class StratifiedKriging(RandomField):
         labels = table[self.by]
         if labels.dtype.kind == "f" and (labels % 1 > 0).any():
             raise InputError(f"by={self.by!r} holds fractions. Give a column of classes.")
-        self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
+        self.feature_names_in_ = table.columns.to_numpy(object)
+        self.n_features_in_ = table.shape[1]
         return self._fit(Training.of(table, y, (), error_variance, censored, above))
 
     def distribution(
@@ -125,14 +150,13 @@ class StratifiedKriging(RandomField):
         return [level for model in self.models_.values() for level in model.focus_levels()]
 
     def named(self, X: Any) -> pd.DataFrame:
-        """New rows as a table."""
         check_is_fitted(self)
         table = as_table(X)
         require_columns(table, [self.by])
         return table
 
     def _pieces(self, table: pd.DataFrame) -> list[tuple[Kriging, Any]]:
-        """The models that serve a table, each with its rows."""
+        """The model of each stratum that occurs in the table, with the positions of its rows."""
         codes = self.part_of(table)
         groups = [
             (model, np.flatnonzero(codes == i)) for i, model in enumerate(self.models_.values())
@@ -140,7 +164,6 @@ class StratifiedKriging(RandomField):
         return [(model, rows) for model, rows in groups if len(rows)]
 
     def refitted(self, rows: np.ndarray) -> Self:
-        """A copy fitted to some of its own samples."""
         return copy.copy(self)._fit(self.training_.subset(rows))
 
     def needs(self) -> Needs:
@@ -152,7 +175,7 @@ class StratifiedKriging(RandomField):
     def _cautions(self, table: pd.DataFrame) -> Counter[str]:
         counts: Counter[str] = Counter()
         for model, rows in self._pieces(table):
-            counts += target_cautions(model.recipe(), model.training_, table.iloc[rows])
+            counts += target_cautions(model.checked_options(), model.training_, table.iloc[rows])
         return counts
 
     @property
@@ -165,26 +188,51 @@ class StratifiedKriging(RandomField):
         return self.own_notes_ + each
 
     def save(self, path: PathLike) -> None:
-        """Write the fitted model, with its samples, to a file that `load_model` reads."""
+        """Write the fitted model, with its samples, to a file that `load_model` reads.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, such as ``"model.npz"``. Its folder must exist. An existing file is replaced.
+        """
         check_is_fitted(self)
         write_archive(path, strata_content(self))
 
-    def adopt(self, training: Training, models: dict[str, Kriging], notes: list[str]) -> Self:
-        """Take on a fitted state."""
+    def set_fitted_state(
+        self, training: Training, models: dict[str, Kriging], notes: list[str]
+    ) -> Self:
+        """Store the result of a fit. `fit` and `load_model` call this; you need not.
+
+        Parameters
+        ----------
+        training : Training
+            The samples of all strata.
+        models : dict
+            The fitted model of each stratum, by the stratum's name.
+        notes : list of str
+            The notes about strata that could not be fitted alone.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         self._strata = Drift.of_levels(training.table_of()[self.by])
-        self.models_, self.own_notes_ = models, notes
+        self.models_ = models
+        self.own_notes_ = notes
         self.survey_ = self.training_ = training
         self.locations_ = training.locations.points
         return self
 
     def _fit(self, training: Training) -> Self:
         table = training.table_of()
-        strata, fitter = Drift.of_levels(table[self.by]), _StratumFitter(self, training, table)
+        strata = Drift.of_levels(table[self.by])
+        fitter = _StratumFitter(self, training, table)
         codes = strata.read(table[self.by])
         models = {
             name: fitter.fit(name, codes == i) for i, name in enumerate(strata.levels[self.by])
         }
-        return self.adopt(training, models, fitter.notes)
+        return self.set_fitted_state(training, models, fitter.notes)
 
 
 class _StratumFitter:
@@ -193,15 +241,16 @@ class _StratumFitter:
     def __init__(self, owner: StratifiedKriging, training: Training, table: pd.DataFrame) -> None:
         self.model = ExternalDriftKriging() if owner.model is None else owner.model
         named = self.model.drift is not None
-        self.training, self.table = training, table if named else table.drop(columns=owner.by)
+        self.training = training
+        self.table = table if named else table.drop(columns=owner.by)
         self.fewest = owner.min_samples
         self.notes: list[str] = []
-        # Mistakes in the drift must show here, not pass as a stratum that cannot be fitted.
+        # Check the drift on all samples, or a mistake in it would look like too small a stratum.
         Drift.fit(self.table, self.model.drift, training.locations)
 
     def fit(self, name: str, rows: np.ndarray) -> Kriging:
         count = len(np.unique(self.training.locations.of_row[rows]))
-        if count >= self.fewest or not self.model.recipe().has_free_parameters:
+        if count >= self.fewest or not self.model.checked_options().has_free_parameters:
             try:
                 return self._fitted(clone(self.model), rows)
             except TooLittleData as error:

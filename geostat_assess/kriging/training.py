@@ -1,4 +1,4 @@
-"""A survey as a kriging model takes it, with its drift terms."""
+"""The samples that a kriging model is fitted to, with their drift terms."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,8 +39,10 @@ class Training(Survey):
         return cls(**vars(survey), terms=drift, drift=fitted, drift_matrix=fitted.matrix(table))
 
     def subset(self, rows: np.ndarray, **changes: Any) -> Self:
-        """Some of the rows. They keep the drift terms as long as they can estimate them all."""
-        locations, drift, matrix = self.locations.subset(rows), self.drift, self.drift_matrix[rows]
+        """Select rows. The drift terms are rebuilt only if these rows cannot estimate them all."""
+        locations = self.locations.subset(rows)
+        drift = self.drift
+        matrix = self.drift_matrix[rows]
         merged = matrix if len(matrix) == len(locations.points) else locations.average(matrix)
         if not has_full_rank(merged):
             table = self.table_of(rows)
@@ -60,7 +62,7 @@ class Training(Survey):
 
     @property
     def intervals(self) -> Intervals:
-        """What the model is told of the value at each location."""
+        """The bounds on the value at each location, after censoring up to `level`."""
         known = self.means[0]
         return known if self.level is None else known.censored_up_to(self.level)
 
@@ -78,7 +80,7 @@ class Training(Survey):
 
     @cached_property
     def certain(self) -> Intervals:
-        """What holds for certain at each location, where measurement error leaves all open."""
+        """The bounds on the true value at each location. With measurement error there are none."""
         known, noise = self.means
         noisy = known.measured & (noise > 0)
         return Intervals(np.where(noisy, -np.inf, known.low), np.where(noisy, np.inf, known.high))

@@ -1,8 +1,11 @@
-"""Expectation propagation: Gaussian stand-ins for observations that are not Gaussian.
+"""Expectation propagation (Minka, 2001), which lets kriging use data such as non-detects.
 
-Each such observation becomes a pseudo-observation with its own error variance (a site), chosen so
-that the leave-one-out prediction (the cavity) times the site has the same mean and variance as the
-cavity times the true likelihood. Kriging and simulation then run unchanged.
+Each observation that is not Gaussian is replaced by a pseudo-observation: a value with its own
+error variance. Kriging and simulation then run unchanged.
+
+The leave-one-out prediction at a location is called the cavity. Updated with what the sample there
+really says, it becomes the tilted distribution. The pseudo-observation is chosen so that updating
+the cavity with it gives the same mean and variance.
 """
 
 from collections.abc import Callable
@@ -15,18 +18,21 @@ from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer, Trend
 
 Moments = tuple[np.ndarray, np.ndarray]
-# Takes the cavities' means and variances, and returns those after the true likelihood.
+# Takes the means and variances of the cavities, and returns those of the tilted distributions.
 Tilt = Callable[[np.ndarray, np.ndarray], Moments]
 
-_DAMPING, _SWEEPS = 0.6, 50
+_DAMPING = 0.6
+_SWEEPS = 50
 _TOLERANCE = 0.02  # standard deviations
-_LEAST_INFORMATION, _WIDEST_CAVITY = 1e-4, 1e3
+_LEAST_INFORMATION = 1e-4
+_WIDEST_CAVITY = 1e3
 _NARROWEST = 1e-3  # standard deviations that an interval spans
 
 
 def leave_one_out(trend: Trend, observations: Observations, sill: float) -> Moments:
     """Mean and variance of the field at each location, given all the other observations."""
-    whitener, noise = trend.whitener, observations.noise
+    whitener = trend.whitener
+    noise = observations.noise
     precision = whitener.precisions() - np.sum(whitener.transposed(trend.basis) ** 2, axis=1)
     # The only sample of a category cannot be predicted at all.
     variance = 1 / np.maximum(precision, 1 / (noise + _WIDEST_CAVITY * sill))
@@ -34,7 +40,7 @@ def leave_one_out(trend: Trend, observations: Observations, sill: float) -> Mome
     return observations.values - error, np.maximum(variance - noise, 1e-6 * sill)
 
 
-def site_for(cavity: Moments, tilted: Moments) -> Moments:
+def pseudo_observation(cavity: Moments, tilted: Moments) -> Moments:
     """The value and error variance that turn a cavity into the tilted distribution."""
     gain = np.clip(1 - tilted[1] / cavity[1], _LEAST_INFORMATION, 1 - 1e-12)
     return cavity[0] + (tilted[0] - cavity[0]) / gain, cavity[1] * (1 / gain - 1)
@@ -43,14 +49,18 @@ def site_for(cavity: Moments, tilted: Moments) -> Moments:
 def propagate(
     covariance: Covariance, factorize: Factorizer, start: Observations, soft: np.ndarray, tilt: Tilt
 ) -> Observations:
-    """Update the sites at the locations `soft` together, with damping, until they settle."""
+    """Iterate the pseudo-observations at the locations `soft` until they converge.
+
+    All are updated at once, with damping to prevent oscillation.
+    """
     current = start._replace(values=start.values.copy(), noise=start.noise.copy())
     for _ in range(_SWEEPS):
         trend = Trend.fit(factorize(covariance, current.noise), current.drift)
         mean, variance = (part[soft] for part in leave_one_out(trend, current, covariance.sill))
         tilted = tilt(mean, variance)
-        value, noise = site_for((mean, variance), tilted)
-        old_value, old_noise = current.values[soft], current.noise[soft]
+        value, noise = pseudo_observation((mean, variance), tilted)
+        old_value = current.values[soft]
+        old_noise = current.noise[soft]
         gain = variance / (variance + old_noise)
         shift = np.abs(mean + gain * (old_value - mean) - tilted[0]) / np.sqrt(tilted[1])
         stretch = np.abs(np.log(gain * old_noise / np.minimum(tilted[1], variance))) / 2
@@ -67,7 +77,7 @@ def truncated(mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.
     sign, ends, ratio = _at_bounds(mean, variance, low, high)
     first = ratio[0] - ratio[1]
     second = 1 + ends[0] * ratio[0] - ends[1] * ratio[1] - first**2
-    # The formula cancels in a narrow interval, whose variance is that of a uniform distribution.
+    # In a narrow interval the formula loses precision, so cap it at a uniform's variance.
     second = np.minimum(second.clip(1e-6), (ends[1] - ends[0]) ** 2 / 12)
     return np.clip(mean + sign * np.sqrt(variance) * first, low, high), variance * second
 
@@ -75,11 +85,11 @@ def truncated(mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.
 def pull_of_bounds(
     mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How the probability of an interval answers to a move of its bounds.
+    """How the log probability of an interval changes when its bounds move.
 
-    Its logarithm changes as if a site lay at a fixed part of the way from `low` to `high`, and the
-    logarithm of the width were added with a weight. Returns that part and that weight: a half and 1
-    for a narrow interval, and 1 and 0 for a non-detect.
+    It changes like the log density of a pseudo-observation at a fixed fraction of the way from
+    `low` to `high`, plus a weight times the log of the interval's width. Returns that fraction and
+    that weight: 0.5 and 1 for a narrow interval, and 1 and 0 for a non-detect.
     """
     sign, ends, ratio = _at_bounds(mean, variance, low, high)
     total = ratio.sum(axis=0).clip(1e-300)
@@ -90,10 +100,10 @@ def pull_of_bounds(
 def _at_bounds(
     mean: np.ndarray, variance: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The standardised bounds, and the truncated density at each, both mirrored by a sign."""
-    sign = np.where(mean < (low + high) / 2, -1, 1)  # mirror so that the tail in play is the lower
+    """A sign, the standardised bounds times that sign, and the truncated density at each."""
+    sign = np.where(mean < (low + high) / 2, -1, 1)  # the lower tail is the more precise one
     ends = np.sort(sign * (np.array([low, high]) - mean) / np.sqrt(variance), axis=0)
-    ends -= np.minimum(ends[1] + 30, 0)  # beyond this the formulas cancel, and nothing changes
+    ends -= np.minimum(ends[1] + 30, 0)  # farther out, the formulas lose all precision
     ends[0] = np.minimum(ends[0], ends[1] - _NARROWEST)
     below = log_ndtr(ends)
     log_mass = below[1] + np.log(-np.expm1(below[0] - below[1]))

@@ -1,4 +1,4 @@
-"""Validate the kriging models: in closed form where they use all samples, else by refitting."""
+"""Cross-validate kriging models: in closed form if they use all samples, else fold by fold."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import numpy as np
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.notes import fit_notes
-from geostat_assess.kriging.options import Parameters, Recipe
+from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.samples.survey import PARTS
@@ -27,30 +27,30 @@ _TARGETS_PER_TASK = 50_000
 class KrigingFit:
     """Conditions a kriging model on some rows, with held parameters or with new ones."""
 
-    recipe: Recipe
+    options: Options
     task: Task
     variants: Variants
     training: Training
     parameters: Parameters | None = None
-    hidden: np.ndarray | None = None  # rows that the parameters have not seen
+    hidden: np.ndarray | None = None  # rows that were left out when the parameters were fitted
     notes: Sequence[str] = ()  # of the fit that gave the parameters
 
     def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
         training = self.training.subset(rows)
-        parameters = self.parameters or self.recipe.estimate(training)
+        parameters = self.parameters or self.options.estimate(training)
         field = self.condition(training, parameters)
-        # Beside a least-squares fit, the checks behind the notes would take most of the time.
-        checked = not self.parameters and self.recipe.fit_method == "reml"
-        notes = fit_notes(self.recipe, parameters, field) if checked else []
+        # A least-squares fit is so quick that computing the notes would take most of the time.
+        checked = not self.parameters and self.options.fit_method == "reml"
+        notes = fit_notes(self.options, parameters, field) if checked else []
         return lambda tests: self._answer(training, field, tests) | noted(notes, len(tests))
 
     def condition(self, training: Training, parameters: Parameters) -> Field:
-        """The field, in which no unseen row shapes the pseudo-observation of another."""
+        """Condition the field so that no hidden row affects another row's pseudo-observation."""
         hidden = None if self.hidden is None else self.hidden[training.rows]
-        return self.recipe.condition(training, parameters, hidden=hidden)
+        return self.options.condition(training, parameters, hidden=hidden)
 
     def targets(self, training: Training, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The locations and the drift of all copies of the test rows."""
+        """The location indices and drift matrix of the test rows, in each of their variants."""
         locations = self.training.locations.of_row[self.variants.sources("x", tests).ravel()]
         if training.drift is self.training.drift and not self.variants.features:
             return locations, self.training.drift_matrix[tests]
@@ -71,23 +71,26 @@ def validate_kriging(
     n_jobs: int | None,
     label: str,
 ) -> Answers:
-    """A kriging model's answers in all folds."""
+    """Predict the test sample of every fold with a kriging model."""
     training = Training.of(task.table, task.values, model.drift, **task.row_arguments)
-    recipe, answers, count = model.recipe(), Answers(len(folds.table)), len(task.values)
-    if refit == "always" and recipe.has_free_parameters:
-        fit = KrigingFit(recipe, task, variants, training)
+    options = model.checked_options()
+    answers = Answers(len(folds.table))
+    count = len(task.values)
+    if refit == "always" and options.has_free_parameters:
+        fit = KrigingFit(options, task, variants, training)
         record(refit_all(fit, folds.training_sets(), folds.samples, count, n_jobs, label), answers)
         return answers
-    whole = refit == "never" or not recipe.has_free_parameters
+    whole = refit == "never" or not options.has_free_parameters
     parts = np.zeros(count, dtype=int) if whole else folds.parts
 
     def prepare(part: int) -> KrigingFit | str:
         try:
             others = training if whole else training.subset(np.flatnonzero(parts != part))
-            parameters, hidden = recipe.estimate(others), None if whole else parts == part
-            notes = _notes(recipe, others, parameters)
+            parameters = options.estimate(others)
+            hidden = None if whole else parts == part
+            notes = _notes(options, others, parameters)
             held = replace(parameters, fit=None)
-            return KrigingFit(recipe, task, variants, training, held, hidden, notes)
+            return KrigingFit(options, task, variants, training, held, hidden, notes)
         except ValueError as error:
             return explain(error)
 
@@ -110,10 +113,10 @@ def validate_kriging(
     return answers
 
 
-def _notes(recipe: Recipe, training: Training, parameters: Parameters) -> list[str]:
-    start = parameters.fit.sites if parameters.fit else None
+def _notes(options: Options, training: Training, parameters: Parameters) -> list[str]:
+    start = parameters.fit.pseudo_observations if parameters.fit else None
     try:
-        return fit_notes(recipe, parameters, recipe.condition(training, parameters, start))
+        return fit_notes(options, parameters, options.condition(training, parameters, start))
     except ValueError:  # the samples at fault fail only the folds that hold them
         return []
 
@@ -121,9 +124,9 @@ def _notes(recipe: Recipe, training: Training, parameters: Parameters) -> list[s
 def _closed_form(
     fit: KrigingFit, folds: Folds, wanted: np.ndarray, n_jobs: int | None
 ) -> list[Reply]:
-    """Answers for the wanted folds that the closed form reaches."""
+    """Predict the wanted folds from one factorisation of all samples, where that is possible."""
     assert fit.parameters is not None
-    if fit.recipe.window(len(fit.training.locations.points)):
+    if fit.options.window(len(fit.training.locations.points)):
         return []
     try:
         field = fit.condition(fit.training, fit.parameters)
@@ -143,7 +146,8 @@ def _solve_chains(
     done = np.concatenate([chain.folds for chain in chains])
     tests = np.unique(samples[done])
     at, drift = fit.targets(fit.training, tests)
-    copies, results = np.arange(fit.variants.count), []
+    copies = np.arange(fit.variants.count)
+    results = []
     for chain in chains:
         own, of_fold = np.unique(tests.searchsorted(samples[chain.folds]), return_inverse=True)
         targets = (own[:, None] * len(copies) + copies).ravel()
@@ -162,7 +166,10 @@ def _solve_chains(
 
 
 def _removed_locations(training: Training, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
-    """A chain in terms of locations, since replicates are one datum."""
+    """The locations that a chain of folds removes, in order, and how many each fold removes.
+
+    The chain counts rows, but replicates at one location are a single observation in kriging.
+    """
     locations = training.locations.of_row[chain.rows]
     first = np.sort(np.unique(locations, return_index=True)[1])
     return locations[first], first.searchsorted(chain.removed)

@@ -161,7 +161,6 @@ def test_a_second_structure_is_added_only_where_there_are_two_scales(long_sill):
 
 
 def test_the_parameter_sets_share_one_drift_matrix(samples):
-    members = (
-        ga.ExternalDriftKriging(variogram="exponential", censor_below=1).fit(*samples).members()
-    )
-    assert len({id(member.system.observations.drift) for member in members}) == 1
+    model = ga.ExternalDriftKriging(variogram="exponential", censor_below=1).fit(*samples)
+    fields = model.parameter_sets()
+    assert len({id(field.system.observations.drift) for field in fields}) == 1

@@ -39,6 +39,6 @@ def test_the_pull_of_the_bounds_is_the_gradient_of_the_intervals_probability(low
     normal, arguments = stats.norm(0.5, 1.2), np.array([[0.5], [1.44], [low], [high]])
     expected = np.array([-normal.pdf(low), normal.pdf(high)]) / np.diff(normal.cdf([low, high]))
     upward, weight = np.ravel(pull_of_bounds(*arguments))
-    on_the_site = (0.5 - truncated(*arguments)[0].item()) / 1.44
-    found = on_the_site * np.array([1 - upward, upward]) + weight / (high - low) * np.array([-1, 1])
+    on_pseudo = (0.5 - truncated(*arguments)[0].item()) / 1.44
+    found = on_pseudo * np.array([1 - upward, upward]) + weight / (high - low) * np.array([-1, 1])
     assert_allclose(found, expected, atol=1e-8)

@@ -197,5 +197,5 @@ def test_a_spherical_fit_is_not_left_on_a_much_lower_peak(gaussian_field, seed):
 def test_the_parameter_sets_are_centred_on_the_fitted_scale(gaussian_field, fixed):
     model = ga.OrdinaryKriging(variogram="exponential", transform="none", fixed=fixed)
     model.fit(*gaussian_field(150, 0, azimuth=30, ratio=0.25))
-    scales = [member.variogram.structures[0].scale for member in model.members()]
+    scales = [field.variogram.structures[0].scale for field in model.parameter_sets()]
     assert np.exp(np.log(scales).mean()) == pytest.approx(model.variogram_.structures[0].scale)

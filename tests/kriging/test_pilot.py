@@ -18,7 +18,7 @@ def small_pilot(monkeypatch):
 
 
 def spread(model):
-    return np.std([np.log(member.variogram.structures[0].scale) for member in model.members()])
+    return np.std([np.log(field.variogram.structures[0].scale) for field in model.parameter_sets()])
 
 
 @pytest.mark.parametrize(

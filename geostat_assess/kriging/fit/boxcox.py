@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from geostat_assess.errors import TooLittleData
-from geostat_assess.kriging.fit.censoring import Evidence
+from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import BoxCox
 from geostat_assess.solvers.covariance import Covariance
@@ -19,7 +19,7 @@ _STEP = 0.04
 
 
 class BoxCoxFit:
-    """Fits the transform of one set of samples, and draws others that fit them about as well."""
+    """Fits the Box-Cox exponent, and draws other exponents for the parameter sets."""
 
     size = 1
 
@@ -32,15 +32,18 @@ class BoxCoxFit:
                 f"Only {distinct} distinct value(s) lie above the detection limit, too few to fit "
                 "a Box-Cox transform. Use the transform 'auto'."
             )
-        self._values, self._profile = known.values, free_sill and detected.all()
+        self._values = known.values
+        self._profile = free_sill and detected.all()
         self.transform = replace(BoxCox.for_values(self._values, detected), exponent=0.5)
         self._sd = 1.0
 
-    def refit(self, evidence: Evidence, covariance: Covariance, settled: Observations) -> None:
-        """Improve the transform for a covariance, and pseudo-observations that agree with it."""
-        whitener = evidence.training.factorizers.of(settled.points)(covariance, settled.noise)
+    def refit(
+        self, gaussian: GaussianSamples, covariance: Covariance, settled: Observations
+    ) -> None:
+        """Refit the transform, given a covariance and the observations `settled` under it."""
+        whitener = gaussian.training.factorizers.of(settled.points)(covariance, settled.noise)
         trend = Trend.fit(whitener, settled.drift)
-        offset = (settled.values - self.transform.forward(self._values)) * ~evidence.scores.measured
+        offset = (settled.values - self.transform.forward(self._values)) * ~gaussian.scores.measured
 
         def deviance(exponent: np.ndarray) -> float:
             scores = replace(self.transform, exponent=exponent.item()).forward(self._values)

@@ -1,6 +1,7 @@
 """Fit the transform, the variogram and the pseudo-observations together.
 
-The part of a large survey on which the variogram's form is chosen.
+Each depends on the other two, so they are updated in turn. In a large survey, the variogram's form
+is first chosen on a subset of the locations, the pilot.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 
 from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.fit.boxcox import BoxCoxFit
-from geostat_assess.kriging.fit.censoring import Evidence, Sites
+from geostat_assess.kriging.fit.censoring import GaussianSamples, PseudoObservations
 from geostat_assess.kriging.fit.likelihood import assumed_variogram
 from geostat_assess.kriging.fit.refusals import require_enough, require_fittable
 from geostat_assess.kriging.fit.spline import Spline
@@ -30,18 +31,20 @@ FIXED_TRANSFORMS: dict[str, Transform] = {
     "log": Log(),
     "log10": Log(decimal=True),
 }
-_SKETCHES, _ROUNDS = 4, 10
+_SKETCHES = 4
+_ROUNDS = 10
 _SETTLED = 0.02  # change of the scores and of the log semivariance in a round
 _LONGEST_STEP = 2.0  # factor by which a round may change the size of the variogram
-# (patches, locations in each). Single ones show the long scales, and patches the shorter ones.
+# The pilot's design, as (number of patches, locations in each). Scattered single locations show the
+# long ranges, and patches of neighbours the short ones.
 _PATCHES = ((2_500, 1), (250, 12), (10, 250))
 _ENOUGH_DETECTED = 0.3  # share of the locations; with less, the pilot grows in proportion
-_WORTHWHILE = 1.5  # times the pilot's size
+_WORTHWHILE = 1.5  # a pilot is used only if the survey is this many times as large
 
 
 @dataclass
 class JointFit:
-    """Improves one part at a time, the others held, until none moves."""
+    """Updates transform, variogram and pseudo-observations in turn, until they converge."""
 
     training: Training
     fitter: VariogramFitter
@@ -49,7 +52,7 @@ class JointFit:
     transform: Transform
     variogram: Variogram
     family: Spline | BoxCoxFit | None = None  # what fits the transform, unless that is fixed
-    sites: Sites | None = None
+    pseudo_observations: PseudoObservations | None = None
 
     @classmethod
     def run(
@@ -71,13 +74,13 @@ class JointFit:
         if alike:
             fit.given = fit.variogram = assumed_variogram(fitter.points)
             return fit
-        evidence = Evidence.of(training, fit.transform)
+        gaussian = GaussianSamples.of(training, fit.transform)
         with single_threaded_blas():
             pilot = None if given else fit._pilot(choice)
-            if fit.family or (evidence.soft.any() and not given):
-                fit._alternate(evidence, pilot)
+            if fit.family or (gaussian.soft.any() and not given):
+                fit._alternate(gaussian, pilot)
             elif not given:
-                fit.variogram = fitter.fit(evidence.plain)
+                fit.variogram = fitter.fit(gaussian.plain)
         return fit
 
     def _start_transform(self, choice: str | Transform) -> None:
@@ -99,7 +102,7 @@ class JointFit:
             self.transform = self.family.transform
 
     def _pilot(self, choice: str | Transform) -> "JointFit | None":
-        """Fit a part of a large survey, and let the fitter go on from the form found there."""
+        """Fit the pilot subset of a large survey, and pass its variogram form to the fitter."""
         rows = pilot_rows(self.training) if self.fitter.method == "reml" else None
         if rows is None:
             return None
@@ -114,10 +117,14 @@ class JointFit:
         self.fitter.follow(pilot.fitter, pilot.variogram)
         return pilot
 
-    def _alternate(self, evidence: Evidence, pilot: "JointFit | None") -> None:
-        """Start from independent samples, and choose the variogram's form once all else is near."""
-        standard = isinstance(self.family, Spline) or not np.ptp(evidence.plain.values)
-        self.variogram = Variogram(1.0 if standard else evidence.plain.values.var())
+    def _alternate(self, gaussian: GaussianSamples, pilot: "JointFit | None") -> None:
+        """Alternate between the variogram and the transform, starting from a pure nugget.
+
+        Choosing the variogram's form is slow, so it waits until a few provisional rounds have
+        brought the transform close.
+        """
+        standard = isinstance(self.family, Spline) or not np.ptp(gaussian.plain.values)
+        self.variogram = Variogram(1.0 if standard else gaussian.plain.values.var())
         self._update_transform()
         if pilot:
             self.variogram = pilot.variogram.rescaled(variance=self._variance() / pilot._variance())
@@ -132,11 +139,11 @@ class JointFit:
                     break
 
     def _next_variogram(self, sketch: bool) -> Variogram:
-        """Fit the variogram to the scores as they stand.
+        """Fit the variogram to the current scores.
 
-        Pseudo-observations hold only near the variance that they were settled under, and a fit to
-        few of them can lose the sill altogether. The spline can take any scale, so under it the
-        variogram's size moves in limited steps.
+        Pseudo-observations are valid only near the variance that they were computed with, and a fit
+        to few of them can lose the sill altogether. The spline can absorb any scale, so with it the
+        sill is allowed to change only by a limited factor in each round.
         """
         observations = self.observations()
         found = self.fitter.fit(observations, sketch)
@@ -146,50 +153,58 @@ class JointFit:
         return found.rescaled(variance=np.clip(change, 1 / _LONGEST_STEP, _LONGEST_STEP) / change)
 
     def _semivariances(self, variogram: Variogram) -> np.ndarray:
-        """From a hundredth to a third of the samples' diagonal."""
+        """The semivariances at four lags, from 1% to 30% of the samples' bounding-box diagonal."""
         lags = np.ptp(self.fitter.points, axis=0) * np.array([[1e-2], [3e-2], [0.1], [0.3]])
         return variogram.semivariance(*lags.T)
 
     def observations(self) -> Observations:
-        """The scores and pseudo-observations as they stand."""
-        return Evidence.of(self.training, self.transform).with_sites(
-            self.sites, self.variogram.sill
+        """The current scores and pseudo-observations."""
+        return GaussianSamples.of(self.training, self.transform).with_pseudo_observations(
+            self.pseudo_observations, self.variogram.sill
         )
 
     def _variance(self) -> float:
-        """The variance of the scores, in which an uncertain one counts with its weight."""
+        """The variance of the scores, in which uncertain scores have less weight."""
         _, values, _, noise = self.observations()
         weights = 1 / (self.variogram.sill + noise)
         squares = (values - np.average(values, weights=weights)) ** 2
         return float(self.variogram.sill * np.mean(squares * weights))
 
     def _state(self) -> np.ndarray:
-        """What must stop changing, free of the scale that transform and variogram can trade."""
-        scores = Evidence.of(self.training, self.transform).plain.values
+        """The scores and semivariances whose change decides convergence.
+
+        They are standardised, since stretching the scores and raising the sill gives the same
+        model.
+        """
+        scores = GaussianSamples.of(self.training, self.transform).plain.values
         semivariance = self._semivariances(self.variogram)
         variance = max(scores.var(), semivariance[-1])
         return np.r_[(scores - scores.mean()) / variance**0.5 / 2, np.log(semivariance / variance)]
 
     def _update_transform(self) -> None:
-        """Settle the sites under the variogram, then fit the transform to both."""
-        evidence, covariance = Evidence.of(self.training, self.transform), self.variogram.compiled()
-        observations = evidence.settle(covariance, self.sites)
-        self.sites = evidence.sites(observations)
+        """Update the pseudo-observations under the variogram, then fit the transform to both."""
+        gaussian = GaussianSamples.of(self.training, self.transform)
+        covariance = self.variogram.compiled()
+        observations = gaussian.settle(covariance, self.pseudo_observations)
+        self.pseudo_observations = gaussian.pseudo_observations(observations)
         if self.family is not None:
-            self.family.refit(evidence, covariance, observations)
+            self.family.refit(gaussian, covariance, observations)
             self.transform = self.family.transform
 
 
 def pilot_rows(training: Training) -> np.ndarray | None:
     """The rows at about 8,000 locations, or None if that would be most of the survey.
 
-    Only the number of detected values matters to the choice, never where they are.
+    The subset grows if detections are rare. It never depends on where they are, which would bias
+    the variogram.
     """
-    points, detected = training.locations.points, np.mean(~training.intervals.censored)
+    points = training.locations.points
+    detected = np.mean(~training.intervals.censored)
     growth = max(1.0, _ENOUGH_DETECTED / max(detected, 1e-9))
     if len(points) <= _WORTHWHILE * growth * sum(count * size for count, size in _PATCHES):
         return None
-    tree, random = KDTree(points), np.random.default_rng(0)
+    tree = KDTree(points)
+    random = np.random.default_rng(0)
     patches = [
         np.ravel(tree.query(random.choice(points, int(growth * count), replace=False), size)[1])
         for count, size in _PATCHES

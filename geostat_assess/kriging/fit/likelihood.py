@@ -1,13 +1,10 @@
 """Maximise the restricted likelihood over the free parameters of a variogram.
 
-The likelihood is a product of each sample's density given the earlier ones. How those densities
-move in the finite differences of the gradient gives the curvature too, so a few Newton steps do.
+The likelihood is the product of each sample's density given the earlier samples. The finite
+differences that give its gradient also give its curvature, so a few Newton steps are enough.
 
-What is assumed of a variogram where the samples say little about it.
-
-A few dozen samples, or a few detections among non-detects, cannot rule out a short range. The
-likelihood alone would then often settle on a pure nugget, under which the ground beside a hot spot
-is as clean as any. With enough samples this prior has next to no effect.
+The deviance is minus twice the log-likelihood. The amplitudes are the nugget and the partial sills,
+and the geometry is all other parameters.
 """
 
 import math
@@ -35,19 +32,26 @@ _SOFTENING = 0.05
 # A fitted nugget keeps this share of the sill, so that smooth families stay solvable.
 _LEAST, _MOST = 1e-6, 1e4
 _PROBE = 1e-6
-# In the deviance, where 1 is a standard error. Many samples make trials dear and that error small.
+# Tolerances in the deviance, which changes by 1 over a standard error. With many samples each
+# evaluation is slow and the standard errors are small, so a looser tolerance is enough.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
-_THOROUGH_SAMPLES, _CLIMBS = 250, 3
+_THOROUGH_SAMPLES = 250
+_CLIMBS = 3
 _COARSE_RANGES, _FINE_RANGES = 5, 12  # numbers of ranges among the first guesses
 _OTHER_RANGES = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0)
-_PROMISING = 1.0  # deviance above a peak, up to which a trial may lead to a higher one
+_PROMISING = 1.0  # a trial within this deviance of a peak may lead to a higher peak
 _DEVIANCE = attrgetter("deviance")
 _THREADED_FROM = 2_000  # samples; with fewer, a trial takes less time than starting threads
 
 
 @dataclass(frozen=True)
 class VariogramPrior:
-    """Some of the variation has a structure, with a range between the spacing and the extent."""
+    """A weak prior: some variation is spatial, with a range between sample spacing and extent.
+
+    A few dozen samples, or a few detections among non-detects, cannot rule out a short range. The
+    likelihood alone would then often choose a pure nugget, under which the ground beside a hot spot
+    is as clean as any other. With enough samples this prior has almost no effect.
+    """
 
     log_range: float
 
@@ -59,7 +63,8 @@ class VariogramPrior:
         """How many standard deviations range, nugget and anisotropy lie from what is expected."""
         parts = variogram.structures
         sills = np.array([part.partial_sill for part in parts])
-        shares, ratios = sills / sills.sum(), np.log([part.ratio for part in parts])
+        shares = sills / sills.sum()
+        ratios = np.log([part.ratio for part in parts])
         ranges = np.log([part.practical_range for part in parts]) + ratios / 2
         angles = np.radians([2 * part.azimuth for part in parts])
         return np.array(
@@ -73,7 +78,7 @@ class VariogramPrior:
 
 
 def assumed_variogram(points: np.ndarray) -> Variogram:
-    """A variogram of unit sill, under which each sample speaks only for the ground around it."""
+    """The variogram to use if none can be fitted: a sill of 1, and the sample spacing as range."""
     return Variogram(0, [Structure("spherical", 1, _spacing(points))])
 
 
@@ -91,7 +96,7 @@ class Fit(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """A point of the search, with each sample's part in the likelihood given the earlier ones."""
+    """The likelihood at one point of the search, with each sample's term in it."""
 
     vector: np.ndarray
     deviance: float
@@ -117,7 +122,7 @@ class Likelihood:
 
     @property
     def extent(self) -> float:
-        """The diagonal of their bounding box."""
+        """The diagonal of the observations' bounding box."""
         return diagonal(self.observations.points)
 
     def template(self, families: Families, fixed: Fixed | None = None) -> Template:
@@ -125,10 +130,11 @@ class Likelihood:
         return Template.of(families, fixed, False, self.extent)
 
     def maximize(self, template: Template, starts: Sequence[Variogram] = ()) -> Fit:
-        """Climb from the best of `starts`, or of a coarse search if there are none.
+        """Climb from the best of `starts`, or from the best of a coarse search if there are none.
 
-        A bounded or nested model has several peaks, so for few samples, where they matter and
-        trials are cheap, the search is finer and several of its best points are climbed.
+        The likelihood of a nested model, or of one with a finite range such as the spherical, has
+        several peaks. With few samples these matter and evaluations are fast, so the search is
+        finer and several of its best points are climbed.
         """
         search = Search(self, template)
         bounded = any(FAMILIES[form.family].bounded for form in template.forms)
@@ -145,11 +151,11 @@ class Likelihood:
 
 
 class Search:
-    """The likelihood over a vector of the geometry and the free amplitudes.
+    """The likelihood as a function of a vector of the geometry and the free amplitudes.
 
-    Where nothing fixes the size of the covariance, its best factor has a closed form, and the
-    last free amplitude is held at 1 in the search. Values are scaled to unit residual variance,
-    so that the search takes the same path in any units.
+    If no fixed amplitude or measurement error sets the size of the covariance, the best overall
+    factor has a closed form, and the last free amplitude is held at 1 during the search. The values
+    are scaled to a residual variance of 1, so that the search takes the same path in any units.
     """
 
     def __init__(
@@ -160,22 +166,27 @@ class Search:
         softening: float = _SOFTENING,
     ) -> None:
         observations = likelihood.observations
-        self.likelihood, self.template, self.softening = likelihood, template, softening
+        self.likelihood = likelihood
+        self.template = template
+        self.softening = softening
         residuals = drift_residuals(observations.drift, observations.values)
         self.unit = float(residuals.var())
-        self.values, self.noise = residuals / self.unit**0.5, observations.noise / self.unit
+        self.values = residuals / self.unit**0.5
+        self.noise = observations.noise / self.unit
         self.free = np.flatnonzero(np.isnan(template.amplitudes))
         self.held = np.nan_to_num(template.amplitudes) / self.unit
         sized = self.held.any() or self.noise.any()
         self.profile = profile and len(self.free) > 0 and not sized
         if self.profile:
-            self.held[self.free[-1]], self.free = 1, self.free[:-1]
+            self.held[self.free[-1]] = 1
+            self.free = self.free[:-1]
         limits = np.log(np.array([[_LEAST, _MOST]] * len(self.free)).reshape(-1, 2) + softening)
         self.bounds = np.r_[template.bounds(), limits]
 
     def variogram(self, vector: np.ndarray, factor: float = 1.0) -> Variogram:
         """The model at a point of the search, in the units of the observations."""
-        split, given = len(vector) - len(self.free), self.template.amplitudes
+        split = len(vector) - len(self.free)
+        given = self.template.amplitudes
         amplitudes = self.held.copy()
         amplitudes[self.free] = np.maximum(np.exp(vector[split:]) - self.softening, _LEAST)
         amplitudes = np.where(np.isnan(given), amplitudes * factor * self.unit, given)
@@ -197,8 +208,10 @@ class Search:
         residuals = residuals / factor**0.5
         if self.likelihood.prior is not None:  # its terms count as further samples of known sd
             away = self.likelihood.prior.residuals(variogram)
-            deviance, residuals = deviance + float(away @ away), np.append(residuals, away)
-            logs, leverages = np.append(logs, 0 * away), np.append(leverages, 0 * away)
+            deviance = deviance + float(away @ away)
+            residuals = np.append(residuals, away)
+            logs = np.append(logs, 0 * away)
+            leverages = np.append(leverages, 0 * away)
         return Trial(vector, deviance, factor, residuals, logs, leverages)
 
     def attempt(self, vector: np.ndarray) -> Trial | None:
@@ -223,9 +236,9 @@ class Search:
         return [trial.deviance if trial else np.inf for trial in self.attempts(vectors)]
 
     def best_size(self, trial: Trial) -> float:
-        """About the factor on the covariance that fits best. It is exact without noise."""
+        """Estimate the factor on the covariance that fits best. It is exact without noise."""
         count = len(self.values)
-        field = 1 - self.noise * np.exp(-trial.log_variances[:count])  # its share in each variance
+        field = 1 - self.noise * np.exp(-trial.log_variances[:count])  # share that is not noise
         misfit = field @ (trial.residuals[:count] ** 2 - 1)
         return float(np.clip(1 + misfit / (field @ field), 0.25, 4))
 
@@ -235,7 +248,10 @@ class Search:
         return descend(start, self.attempt, self.derivatives, self.bounds, tolerance)
 
     def along_ridge(self, peak: Trial) -> Trial:
-        """A bounded model has further peaks at other ranges with the same slope at the origin."""
+        """Look for a higher peak at other ranges with the same slope at the origin.
+
+        Models with a finite range, such as the spherical, often have one.
+        """
         model = self.variogram(peak.vector, peak.factor)
         others = [replace(model.rescaled(k, k), nugget=model.nugget) for k in _OTHER_RANGES]
         trials = self.ranked([self.locate(other) for other in others])[:1]
@@ -265,7 +281,8 @@ class Search:
 
     def guesses(self, steps: int) -> list[np.ndarray]:
         """Points to start from, with `steps` ranges between the samples' spacing and extent."""
-        extent, count = self.likelihood.extent, len(self.template.forms)
+        extent = self.likelihood.extent
+        count = len(self.template.forms)
         ranges = np.geomspace(extent / len(self.values) ** 0.5, extent, steps)
         vectors = [
             self._vector(geometry, np.r_[nugget, np.ones(count)])

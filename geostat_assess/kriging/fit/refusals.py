@@ -1,6 +1,7 @@
-"""Refuse samples that are too few, too plain or too many for what is asked.
+"""Checks that stop a kriging fit with a clear message.
 
-Refuse a variogram under which close samples would throw the map into wild swings.
+They refuse samples that are too few, too many or constant, and variograms so smooth that close
+samples would make the map overshoot wildly.
 """
 
 from collections.abc import Iterator
@@ -18,9 +19,9 @@ from geostat_assess.variogram.model import Variogram, lag_vectors
 
 MAX_DENSE_SAMPLES = 20_000
 _MIN_FREEDOM = 5
-_SUSPECT = 1e-3  # share of the sill that the other samples leave to a sample
+_SUSPECT = 1e-3  # a sample is suspect if its conditional variance is below this share of the sill
 _SUSPECTS = 10
-_OVERSHOOT = 3.0  # in ranges of the samples
+_OVERSHOOT = 3.0  # times the difference between the highest and the lowest value
 
 
 def require_dense_size(count: int) -> None:
@@ -63,27 +64,15 @@ def require_fittable(observations: Observations) -> np.ndarray:
 
 @contextmanager
 def naming_close_samples(training: Training, variogram: Variogram | None) -> Iterator[None]:
-    """Turn a singular covariance into a message."""
+    """Turn a singular covariance matrix into an `InputError` that names the close samples."""
     try:
         yield
     except SingularCovariance as error:
         raise _too_close(training, error.sample, variogram) from None
 
 
-def _too_close(training: Training, location: int, variogram: Variogram | None) -> InputError:
-    """The error for a location that the variogram cannot tell from its neighbours."""
-    points = training.locations.points
-    distances, pair = KDTree(points).query(points[location], 2)
-    shown = f" ({variogram})" if variogram else ""
-    return InputError(
-        f"The samples in {training.name_locations(pair)} are {distances[1]:.3g} apart, too close "
-        f"for a variogram this smooth with next to no nugget{shown}. "
-        "Add a nugget or an error_variance, or choose a rougher family such as exponential."
-    )
-
-
 def require_stable(system: KrigingSystem, training: Training, variogram: Variogram) -> None:
-    """Predict around the samples that strain the model most, and refuse gross overshoots."""
+    """Predict around the samples that the model fits worst, and refuse gross overshoots."""
     points, values, drift, _ = system.observations
     trend = system.trend
     suspect = np.flatnonzero(trend.whitener.variances < _SUSPECT * variogram.sill)
@@ -100,3 +89,15 @@ def require_stable(system: KrigingSystem, training: Training, variogram: Variogr
     swing = np.abs(system.predict(probes, drift[around], 1, False)[0] - values[around])
     if swing.max() > _OVERSHOOT * np.ptp(values):
         raise _too_close(training, suspect[0], variogram)
+
+
+def _too_close(training: Training, location: int, variogram: Variogram | None) -> InputError:
+    """The error for a location that the variogram cannot tell from its neighbours."""
+    points = training.locations.points
+    distances, pair = KDTree(points).query(points[location], 2)
+    shown = f" ({variogram})" if variogram else ""
+    return InputError(
+        f"The samples in {training.name_locations(pair)} are {distances[1]:.3g} apart, too close "
+        f"for a variogram this smooth with next to no nugget{shown}. "
+        "Add a nugget or an error_variance, or choose a rougher family such as exponential."
+    )

@@ -1,10 +1,13 @@
-"""The default transform: counts govern the tails and the gaps, and a smooth curve the body.
+"""Fit the default transform, a monotone spline.
 
-The parameters are the logarithms of how much the score rises across each bin of `knots`. Without a
-prior, their likelihood would be that of the samples' ranks, and k of n independent samples above a
-knot would give the share and the interval of that count. The prior asks neighbouring bins to have
-similar slopes. It lets go where bins hold few samples, or where their slopes plainly differ, so an
-extreme value is merely the highest one, however far it lies from the rest.
+It is smooth in the body of the distribution, and follows the sample counts in the tails and across
+gaps. The parameters are the logarithms of the rises: how much the score increases across each bin
+of transforms/knots.py.
+
+Without a prior, their likelihood would be that of the samples' ranks: if k of n independent samples
+lie above a knot, the share above it and its interval are those of that count. The prior favours
+similar slopes in neighbouring bins. It is weak where bins hold few samples or their slopes clearly
+differ, so an extreme value counts merely as the highest, however far out it lies.
 """
 
 from typing import NamedTuple
@@ -12,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special, stats
 
-from geostat_assess.kriging.fit.censoring import Evidence
+from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity
@@ -27,12 +30,13 @@ from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import SparseWhitener, Trend
 
 _ROUGHNESS = 0.25  # variance of the change in the log slope over one unit of the scores
-_YIELDING = 0.5  # share of a squared change, beyond twice the counts' noise, that is added to that
-_LONE_BIN = 9.0  # variance by which the log slope of a bin with one sample is free of the others
+_YIELDING = 0.5  # that variance grows by this share of any squared change beyond sampling noise
+_LONE_BIN = 9.0  # extra variance of the log slope in a bin that holds a single sample
 _POWER = 0.5, 1.0  # mean and sd of the exponent of the power law that the curve is drawn towards
-_LEAST_COUNT = 0.25  # samples' worth of belief in the rise that counting gives, for empty bins
+_LEAST_COUNT = 0.25  # an empty bin counts as this many samples, so that its rise stays defined
 _LEAST_RISE = 1e-5
-_WIDEST_STEP, _TOLERANCE = 3.0, 1e-7
+_WIDEST_STEP = 3.0
+_TOLERANCE = 1e-7
 
 
 class _Trial(NamedTuple):
@@ -41,7 +45,7 @@ class _Trial(NamedTuple):
 
 
 class Spline:
-    """Fits the transform of one set of samples, and draws others that fit them about as well."""
+    """Fits the spline transform, and draws other splines for the parameter sets."""
 
     def __init__(self, training: Training) -> None:
         known = training.intervals
@@ -51,10 +55,12 @@ class Spline:
             bool((known.censored & (known.high <= knots.values[0])).any()),
             bool((known.above & (known.low >= knots.values[-1])).any()),
         )
-        self._count, self._detected = len(known.low), int(np.sum(~known.censored))
+        self._count = len(known.low)
+        self._detected = int(np.sum(~known.censored))
         self._weights = likelihood_weights(training.locations.points)
         counts, scores = self._counted(known.censored, known.above)
-        self._counted_rises, self._unit = np.diff(scores), 1.0
+        self._counted_rises = np.diff(scores)
+        self._unit = 1.0
         self._log_rises = np.log(self._counted_rises)
         self._centre = np.average(knots.passed(self._positions.values), 0, self._weights)
         self._level = scores[0] + self._centre @ np.diff(scores)
@@ -68,18 +74,20 @@ class Spline:
         """The number of uncertain parameters: one for each bin and each tail."""
         return len(self._log_rises) + 2
 
-    def refit(self, evidence: Evidence, covariance: Covariance, settled: Observations) -> None:
-        """Improve the transform for a covariance, and pseudo-observations that agree with it."""
-        upward, weight, mean_score = self._pulls(evidence, covariance, settled)
+    def refit(
+        self, gaussian: GaussianSamples, covariance: Covariance, settled: Observations
+    ) -> None:
+        """Refit the transform, given a covariance and the observations `settled` under it."""
+        upward, weight, mean_score = self._pulls(gaussian, covariance, settled)
         low, high = map(self._knots.passed, self._positions)
         rises = np.exp(self._log_rises)
         counts = self._counts(self._weights * weight, (high - low) * rises)
         # The drift takes as many degrees of freedom from the slopes as from the residuals.
         counts *= max(1 - (settled.drift.shape[1] - 1) / max(counts.sum(), 1), 0.1)
-        # A pseudo-observation moves with the bound that holds its score back.
-        values = np.where(evidence.scores.measured, evidence.plain.values, settled.values)
+        # A pseudo-observation moves with whichever bound of its interval constrains the score.
+        values = np.where(gaussian.scores.measured, gaussian.plain.values, settled.values)
         design = low + upward[:, None] * (high - low)
-        trend = self._weighted_trend(evidence.training, covariance, settled)
+        trend = self._weighted_trend(gaussian.training, covariance, settled)
         residuals = trend.residuals(np.c_[design, values - design @ rises])
         if len(rises):
             self._maximize(residuals.T @ residuals, counts)
@@ -110,12 +118,13 @@ class Spline:
         return with_tails(knots, scores, self._unit, counts, self._censored_ends, tails)
 
     def _counts(self, weights: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        """The weight of the samples in each bin.
+        """The total weight of the samples in each bin.
 
-        A value on a knot counts half on either side, and an interval counts where its (samples,
-        bins) `spans` lie.
+        A value on a knot counts half on either side. An interval is shared among the bins in
+        proportion to its row of `spans`, which has shape (samples, bins).
         """
-        edges, positions = self._knots.edges, self._positions
+        edges = self._knots.edges
+        positions = self._positions
         point = positions.measured
         bins = (edges.searchsorted(positions.low[point], side) for side in ("left", "right"))
         counts = sum(np.bincount(own, weights[point] / 2, len(edges) + 1) for own in bins)
@@ -123,7 +132,8 @@ class Spline:
 
     def _counted(self, censored: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The samples in each bin, and the knots' normal scores by Kaplan and Meier's estimate."""
-        knots, (low, high) = self._knots, self._positions
+        knots = self._knots
+        (low, high) = self._positions
         lowest = (high <= knots.edges[0]) & (knots.piles[0] > 0) & ~censored
         highest = (low >= knots.edges[-1]) & (above | (knots.piles[1] > 0)) & ~censored & ~lowest
         weights = self._weights * ~(censored | above | lowest | highest)
@@ -137,23 +147,26 @@ class Spline:
         return counts, special.ndtri(shares)
 
     def _pulls(
-        self, evidence: Evidence, covariance: Covariance, settled: Observations
+        self, gaussian: GaussianSamples, covariance: Covariance, settled: Observations
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """`pull_of_bounds` at each location, and the scores' mean. Also notes their sd."""
+        """The two results of `pull_of_bounds` at each location, and the mean of the scores.
+
+        It also stores the standard deviation of the scores in `_unit`.
+        """
         upward, weight = np.zeros(self._count), np.ones(self._count)
         scores, variances = settled.values, np.zeros(self._count)
-        if (bounded := ~evidence.scores.measured).any():
-            whitener = evidence.training.factorizers.of(settled.points)(covariance, settled.noise)
+        if (bounded := ~gaussian.scores.measured).any():
+            whitener = gaussian.training.factorizers.of(settled.points)(covariance, settled.noise)
             trend = Trend.fit(whitener, settled.drift)
             mean, variance = leave_one_out(trend, settled, covariance.sill)
-            arrays = mean, variance, *evidence.finite_bounds(covariance.sill)
+            arrays = mean, variance, *gaussian.finite_bounds(covariance.sill)
             upward[bounded], weight[bounded] = pull_of_bounds(*(a[bounded] for a in arrays))
             gain = variance / (variance + settled.noise)
             scores, variances = mean + gain * (scores - mean), gain * settled.noise
             low, high = self._positions
             one_sided = [
-                evidence.scores.censored | (high <= self._knots.edges[0]),
-                evidence.scores.above | (low >= self._knots.edges[-1]),
+                gaussian.scores.censored | (high <= self._knots.edges[0]),
+                gaussian.scores.above | (low >= self._knots.edges[-1]),
             ]
             upward = np.select(one_sided, [1, 0], upward)
             weight[bounded & (one_sided[0] | one_sided[1])] = 0
@@ -162,8 +175,10 @@ class Spline:
         return upward, weight, centre
 
     def _scores_of_hot_spots(self, known: Intervals) -> np.ndarray:
-        """The normal scores that counting gives the knots among hot spots, and -inf elsewhere."""
-        top, edges, (low, high) = top_of_background(known), self._knots.edges, self._positions
+        """The normal scores of the knots above the background, by rank; -inf for the others."""
+        top = top_of_background(known)
+        edges = self._knots.edges
+        (low, high) = self._positions
         if top is None:
             return np.full(len(edges), -np.inf)
         weights = self._weights * ~known.censored / self._weights.sum()
@@ -185,39 +200,46 @@ class Spline:
     def _weighted_trend(
         self, training: Training, covariance: Covariance, settled: Observations
     ) -> Trend:
-        """The likelihood in which each sample's term has its declustering weight.
+        """Fit the trend with each sample's likelihood term weighted for declustering.
 
-        No Gaussian field is exactly right, and without the weights the transform would be made to
-        fit where samples crowd, which is often the hot spots, at the cost of the rest of the map.
+        No Gaussian field is exactly right. Without the weights, the transform would fit best where
+        samples are dense, which is often at hot spots, at the cost of the rest of the map.
         """
         whitener = training.factorizers.of(settled.points, 0)(covariance, settled.noise)
         assert isinstance(whitener, SparseWhitener)
         return Trend.fit(whitener.weighted(self._weights), settled.drift)
 
     def _maximize(self, products: np.ndarray, counts: np.ndarray) -> None:
-        """The residuals are linear in the rises, so the `products` of their columns suffice."""
+        """Find the most probable log rises, and their precision.
+
+        The residuals are linear in the rises, so the cross-`products` of their columns are enough.
+        """
         lacking = (_LEAST_COUNT - counts).clip(0) + _LEAST_COUNT / 10
-        gram, counts = products[:-1, :-1], counts + lacking
+        gram = products[:-1, :-1]
+        counts = counts + lacking
         cross = products[-1, :-1] + lacking / (self._unit * self._counted_rises)
 
         def evaluate(logs: np.ndarray) -> _Trial:
-            rises, away = np.exp(logs), logs - self._prior_mean
+            rises = np.exp(logs)
+            away = logs - self._prior_mean
             squares = rises @ (gram @ rises + 2 * cross) + away @ self._prior @ away
             return _Trial(logs, float(squares - 2 * counts @ logs))
 
         def derivatives(trial: _Trial) -> tuple[np.ndarray, np.ndarray]:
-            rises, away = np.exp(trial.vector), trial.vector - self._prior_mean
+            rises = np.exp(trial.vector)
+            away = trial.vector - self._prior_mean
             pull = rises * (gram @ rises + cross)
             curvature = gram * np.outer(rises, rises) + np.diag(counts) + self._prior
             return 2 * (pull - counts + self._prior @ away), 2 * curvature
 
         bounds = self._log_rises[:, None] + [-_WIDEST_STEP, _WIDEST_STEP]
         best = descend(evaluate(self._log_rises), evaluate, derivatives, bounds, _TOLERANCE)
-        self._log_rises, self._precision = best.vector, derivatives(best)[1] / 2
+        self._log_rises = best.vector
+        self._precision = derivatives(best)[1] / 2
 
 
 def _prior(knots: Knots, counts: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the precision of the log rises, which say nothing of their common factor."""
+    """The prior mean and precision of the log rises. It leaves their common factor free."""
     if not len(counts):
         return counts, np.empty((0, 0))
     log_widths = np.log(np.diff(knots.edges))

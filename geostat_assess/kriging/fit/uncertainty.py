@@ -1,4 +1,4 @@
-"""Parameter sets that the samples cannot tell from the fitted one (Laplace's approximation)."""
+"""Draw transforms and variograms that fit about as well as the best (Laplace's approximation)."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,7 +20,7 @@ _WIDEST = 1.0  # sd, on the log scales of the search, in directions where the li
 
 
 def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform, Variogram]]:
-    """Sets with the approximation's mean and covariance, the same on every call.
+    """Draw parameter sets with the approximation's mean and covariance, the same on every call.
 
     With `resample_scores`, the normal scores are refitted under Bayesian bootstrap weights.
     """
@@ -57,7 +57,8 @@ def _variograms(fit: JointFit, search: Search, normals: np.ndarray) -> list[Vari
 
 
 def _resampled_scores(training: Training, count: int) -> list[Transform]:
-    known, weights = training.intervals, declustering_weights(training.locations.points)
+    known = training.intervals
+    weights = declustering_weights(training.locations.points)
     shaken = weights * np.random.default_rng(0).exponential(size=(count, len(weights)))
     return [normal_scores(known, own) for own in shaken]
 
@@ -65,7 +66,11 @@ def _resampled_scores(training: Training, count: int) -> list[Transform]:
 def _curvature(
     deviances: Callable[[list[np.ndarray]], list[float]], centre: np.ndarray
 ) -> np.ndarray:
-    """Half the Hessian, by central differences. A step without a finite deviance is a wall."""
+    """Half the Hessian of the deviance, by central differences.
+
+    A step to a singular covariance counts as a very large curvature, which keeps draws away from
+    it.
+    """
     axes = _STEP * np.eye(len(centre))
     first, second = np.triu_indices(len(centre), 1)
     steps = np.r_[axes, axes[first] + axes[second]]
@@ -79,7 +84,8 @@ def _curvature(
 
 def _even_normals(count: int, size: int) -> np.ndarray:
     """(count, size) normals with mean 0 and variance 1, uncorrelated in runs of `count` - 1."""
-    random, runs = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    runs = []
     for _ in range(1 + size // (count - 1)):
         normals = random.standard_normal((count, count - 1))
         runs.append(np.linalg.qr(normals - normals.mean(axis=0))[0] * count**0.5)

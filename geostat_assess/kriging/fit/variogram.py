@@ -1,7 +1,4 @@
-"""Fit variograms to one set of points, again and again as the values change.
-
-Choose a variogram's form: which family, whether anisotropic, and how many structures.
-"""
+"""Choose a variogram's form (family, anisotropy, number of structures) and fit its parameters."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -27,7 +24,7 @@ from geostat_assess.variogram.parameters import Families, Fixed, Template
 METHODS = ("reml", "matheron", "cressie")
 _NESTED_FROM = 600  # fewer samples can seldom tell two scales apart
 
-# The first is the default, which another must beat by _PREFERENCE in deviance.
+# The first family is the default. Another is chosen only if its deviance is _PREFERENCE lower.
 _CANDIDATES: tuple[tuple[str, Fixed], ...] = (
     ("exponential", {}),
     ("spherical", {}),
@@ -35,7 +32,8 @@ _CANDIDATES: tuple[tuple[str, Fixed], ...] = (
     ("gaussian", {}),
 )
 _PREFERENCE = 2.0
-# Gains in deviance over a pure nugget. White noise passes the second in about 1 case of 50.
+# How far the deviance must fall below a pure nugget's to count as some, or as clear, spatial
+# structure. White noise passes for clear structure in about 1 case of 50.
 _ANY_STRUCTURE, CLEAR_STRUCTURE = 2.0, 7.0
 
 
@@ -55,16 +53,36 @@ def fit_variogram_reml(
 
     Parameters
     ----------
-    X, y, drift
-        As in `empirical_variogram`.
-    family, fixed, anisotropy, n_jobs
-        As `variogram`, `fixed`, `anisotropy` and `n_jobs` in `ExternalDriftKriging`, whose
-        ``notes_`` also say what the fit found.
+    X : DataFrame or array with n rows
+        The projected coordinates, in columns x and y or in an array's first two columns, and any
+        covariates.
+    y : array of shape (n,)
+        The values. Rows that share a location are averaged.
+    family : "auto", family name or list of names
+        A list is fitted as nested structures. "auto" chooses the family by likelihood.
+    drift : list of str, optional
+        The covariates of the mean, as in `ExternalDriftKriging`. Default: a constant mean.
+    fixed : dict, optional
+        Variogram parameters to hold while fitting, as in `fit_variogram`.
+    anisotropy : True, False or "auto"
+        Whether the range depends on direction. With "auto", ``family="auto"`` adds anisotropy if
+        the likelihood supports it.
     neighbors : int, None or "auto"
-        Earlier neighbours in Vecchia's approximation; None for the exact likelihood. "auto" is
-        exact up to 600 samples, and takes 30 beyond.
+        The number of neighbours that each sample is conditioned on in Vecchia's approximation.
+        None gives the exact likelihood. "auto" is exact up to 600 locations, and uses 30 beyond.
     error_variance : float or array of shape (n,), optional
-        Known measurement error, which is kept out of the nugget.
+        The variance of the measurement error, in data units squared. It is kept out of the nugget.
+    n_jobs : int, optional
+        The number of threads. Default: all cores.
+
+    Returns
+    -------
+    Variogram
+        Its nugget and sills are in data units squared, and its ranges in the coordinates' unit.
+
+    References
+    ----------
+    Patterson and Thompson (1971) for the restricted likelihood, and Vecchia (1988).
 
     Examples
     --------
@@ -82,7 +100,7 @@ def fit_variogram_reml(
 
 @dataclass
 class VariogramFitter:
-    """Fits variograms to values at one set of points, under one set of options."""
+    """Fits variograms at one set of locations, repeatedly as the transformed values change."""
 
     training: Training
     family: Families = "auto"
@@ -91,8 +109,8 @@ class VariogramFitter:
     method: str = "reml"
     neighbors: int | str | None = "auto"
     n_jobs: int | None = None
-    with_prior: bool = False  # whether an automatic fit leans on `VariogramPrior`
-    chosen_on: int | None = field(default=None, init=False)  # locations of a pilot, if it chose
+    with_prior: bool = False  # whether an automatic fit uses `VariogramPrior`
+    chosen_on: int | None = field(default=None, init=False)  # size of the pilot that chose the form
     _template: Template | None = field(default=None, init=False)
     _latest: Variogram | None = field(default=None, init=False)
 
@@ -112,7 +130,7 @@ class VariogramFitter:
 
     @cached_property
     def factorize(self) -> Factorizer:
-        """Exact for few samples, and Vecchia's approximation for many."""
+        """Factorises the covariance: exactly for few samples, and approximately for many."""
         neighbors: Any = self.neighbors
         if neighbors == "auto":
             return self.training.factorizers.of(self.points)
@@ -123,7 +141,7 @@ class VariogramFitter:
         return Factorizer(self.points, neighbors)
 
     def likelihood(self, observations: Observations) -> Likelihood:
-        """That of values at the points."""
+        """The restricted likelihood of observations at the fitter's locations."""
         automatic = self.with_prior and self.family == "auto" and not self.fixed
         prior = VariogramPrior.for_points(self.points) if automatic else None
         return Likelihood(observations, self.factorize, self.training.workers(self.n_jobs), prior)
@@ -131,12 +149,14 @@ class VariogramFitter:
     def fit(self, observations: Observations, sketch: bool = False) -> Variogram:
         """Fit a variogram. Later calls keep the form that the first chose, and start from it.
 
-        A `sketch` chooses nothing: it stands in while the observations themselves still change.
+        A `sketch` is a provisional fit of the default family, for use while the transform and the
+        pseudo-observations still change a lot. It does not fix the form.
         """
         residuals = require_fittable(observations)
         if self.method != "reml":
             return self._least_squares(observations, residuals)
-        likelihood, starts = self.likelihood(observations), [self._latest] if self._latest else []
+        likelihood = self.likelihood(observations)
+        starts = [self._latest] if self._latest else []
         selection = Selection(likelihood, self.family, self.fixed or {}, self.anisotropy)
         if sketch:
             fit = likelihood.maximize(selection.candidates[0], starts)
@@ -149,10 +169,12 @@ class VariogramFitter:
         return fit.variogram
 
     def follow(self, pilot: "VariogramFitter", start: Variogram) -> None:
-        """Keep the form that a fitter of fewer samples chose, and go on from `start`."""
-        template, extent = pilot.template_for(start), diagonal(self.points)
+        """Keep the form that was chosen on a pilot subset, and start the next fit from `start`."""
+        template = pilot.template_for(start)
+        extent = diagonal(self.points)
         forms = tuple(replace(form, extent=extent) for form in template.forms)
-        self._template, self._latest = replace(template, forms=forms), start
+        self._template = replace(template, forms=forms)
+        self._latest = start
         self.chosen_on = len(pilot.points) if self.family == "auto" else None
 
     def template_for(self, variogram: Variogram) -> Template:
@@ -170,7 +192,7 @@ class VariogramFitter:
         lags = residual_lags(
             self.points, residuals, cutoff, 15, self.method, azimuths, None, self.n_jobs
         )
-        if observations.noise.any():  # it is in every squared difference, but not in the nugget
+        if observations.noise.any():  # measurement error must be kept out of the nugget
             net = lags.semivariance - observations.noise.mean()
             lags = lags._replace(semivariance=net.clip(1e-9 * residuals.var()))
         fitted = fit_lags(lags, cutoff, self.family, fixed, None)
@@ -180,7 +202,7 @@ class VariogramFitter:
 
 @dataclass(frozen=True)
 class Selection:
-    """The forms that the options leave open, judged by one likelihood."""
+    """Chooses by likelihood among the variogram forms that the options allow."""
 
     likelihood: Likelihood
     family: Families
@@ -215,13 +237,14 @@ class Selection:
         if not others:
             return self.likelihood.maximize(default, sketches)
         jobs = [(default, sketches), *((template, []) for template in others)]
-        maximize, n_jobs = self.likelihood.maximize, self.likelihood.n_jobs
+        maximize = self.likelihood.maximize
+        n_jobs = self.likelihood.n_jobs
         label = "Fitting the variogram"
         fits = list(parallel_map(lambda job: maximize(*job), jobs, n_jobs=n_jobs, label=label))
         return min(fits, key=lambda fit: fit.deviance + _PREFERENCE * (fit is not fits[0]))
 
     def _try_anisotropy(self, fit: Fit) -> Fit:
-        """Take up anisotropy if it is asked for, or if it lowers the BIC."""
+        """Add anisotropy if it is asked for, or if it lowers the BIC."""
         forms = tuple(replace(form, anisotropic=True) for form in fit.template.forms)
         oriented = replace(fit.template, forms=forms)
         added = len(oriented.bounds()) - len(fit.template.bounds())
@@ -273,7 +296,11 @@ def _stretched(variogram: Variogram, azimuth: float) -> Variogram:
 
 
 def _split(variogram: Variogram, own: float, other: float, extent: float) -> Variogram:
-    """Give 30% of the one structure to an exponential one. `own` and `other` scale the two."""
+    """Move 30% of the only structure's sill to a new, exponential structure.
+
+    `own` multiplies the old structure's range. The new one's scale is `other` times the old
+    practical range, and at most `extent`.
+    """
     (first,) = variogram.structures
     kept = replace(first, scale=first.scale * own, partial_sill=0.7 * first.partial_sill)
     scale = min(first.practical_range * other, extent)

@@ -1,4 +1,7 @@
-"""Monotone maps between data units and the Gaussian scale on which kriging works."""
+"""The interface of a transform, and those given by a formula: none, logarithm and Box-Cox.
+
+A score is a value on the transformed, Gaussian scale, where kriging works.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,7 +15,7 @@ _TAIL = 6.5
 
 
 class Transform(ABC):
-    """A fitted transform. `inverse` is defined and never falling on the whole real line."""
+    """A fitted transform. `inverse` is defined and non-decreasing on the whole real line."""
 
     @property
     @abstractmethod
@@ -38,11 +41,11 @@ class Transform(ABC):
 
     @property
     def highest_score(self) -> float:
-        """The score of the highest value that the transform was fitted to, if it keeps that."""
+        """The score of the highest value that the transform was fitted to; infinite if unknown."""
         return math.inf
 
     def cut(self, thresholds: np.ndarray | float) -> np.ndarray:
-        """The scores above which, and only above which, a value exceeds the thresholds."""
+        """The score of each threshold: a value exceeds it exactly if its score is higher."""
         with np.errstate(divide="ignore"):
             scores = self.forward(np.maximum(thresholds, self.floor))
         return np.where(thresholds < self.floor, -math.inf, scores)
@@ -52,8 +55,9 @@ class Transform(ABC):
         return self.forward(values)
 
     def score_bounds(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores between which values lie that have these bounds, some of them infinite."""
-        censored, above = np.isinf(low), np.isinf(high)
+        """Transform the bounds on values, some of them infinite, to bounds on their scores."""
+        censored = np.isinf(low)
+        above = np.isinf(high)
         lower, upper = np.array([self.first_score(low), self.last_score(high)])
         lower[censored], upper[above] = -np.inf, np.inf
         # A non-detect lies below any measurements that equal its limit, if anything can.
@@ -130,7 +134,8 @@ class BoxCox(Transform):
     @classmethod
     def for_values(cls, values: np.ndarray, weights: np.ndarray) -> "BoxCox":
         """The logarithm, with the shift and unit that suit these samples."""
-        smallest, shift = values.min(), 0.0
+        smallest = values.min()
+        shift = 0.0
         if smallest < 0:
             shift = values.std() - smallest
         elif smallest == 0:
@@ -160,8 +165,9 @@ class BoxCox(Transform):
         nodes = bottom[:, None] + half * (1 + _NODES)
         weights = half * _WEIGHTS * np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
         values = self.inverse(mean[:, None] + sd[:, None] * nodes)
-        # The probability that is left lies at the bottom node: on the floor, or far in the tail.
-        rest, base = np.maximum(1 - weights.sum(axis=1), 0), self.inverse(mean + sd * bottom)
+        # The remaining probability is put at the lower end: the floor, or far out in the tail.
+        rest = np.maximum(1 - weights.sum(axis=1), 0)
+        base = self.inverse(mean + sd * bottom)
         expected = base + np.einsum("ij,ij->i", weights, values - base[:, None])
         variance = np.einsum("ij,ij->i", weights, (values - expected[:, None]) ** 2)
         return expected, np.sqrt(variance + rest * (base - expected) ** 2)

@@ -1,17 +1,10 @@
-"""Where the spline transform may bend, judged from the ranks and the gaps of the samples' values.
+"""Place the knots of the spline transform, and extend it beyond the outermost ones.
 
-Values are laid out on an axis: their logarithm, unless some are negative. A value that several
-samples share takes up a stretch of that axis, reaching halfway to its neighbours, because it stands
-for everything that was rounded to it. Knots then cut the axis into bins. These hold equal numbers
-of samples in the body of the distribution, and single samples at its ends. A wide gap between two
-values, or a pile of ties, gets a bin of its own.
-
-How the spline transform continues below the lowest and above the highest known value.
-
-The samples say how much probability lies there, but not how far it reaches. Beyond measured values
-that matters little. Below a detection limit, or above a result such as ">100", it can be most of
-the survey, and so the parameter sets differ widely: in some, nearly all non-detects lie just below
-their limit, and in others close to zero.
+Values are laid out on an axis, which is their logarithm unless some are negative. A value that
+several samples share (a pile of ties) takes up a stretch of that axis, reaching halfway to its
+neighbours, because it stands for everything that was rounded to it. Knots then cut the axis into
+bins. These hold equal numbers of samples in the body of the distribution, and single samples at its
+ends. A wide gap between two values, or a large pile, gets a bin of its own.
 """
 
 from dataclasses import dataclass
@@ -26,9 +19,10 @@ from geostat_assess.samples.intervals import Intervals
 
 # Fewer ties than this number, or this share of the samples, are taken as exact values.
 _FEWEST_TIES, _LEAST_TIED_SHARE = 3, 0.0025
-_BINS_PER_ROOT, _BINS = 1.0, (6, 48)  # bins in the body, for the square root of the sample size
+_BINS_PER_ROOT, _BINS = 1.0, (6, 48)  # bins in the body: per √(sample size), and their limits
 _TAIL_RANKS = np.unique(np.round(1.7 ** np.arange(24)))
-# A gap or a pile gets its own bin if it takes this share of one, and is this unlike the rest of it.
+# A gap or a pile gets its own bin if it takes up this share of a bin's width or samples, and its
+# density of samples differs from the rest of the bin by this factor.
 _LARGE_PART, _UNLIKE = 1 / 3, 6.0
 _SEGMENT, _MOST_SEGMENTS = 0.15, 12  # straight pieces that follow the logarithm within a bin
 # The sd of the logarithm of a tail's slope: below and above measured values, and beyond limits.
@@ -44,14 +38,14 @@ class Knots:
 
     axis: Transform
     edges: np.ndarray  # of the bins, on the axis
-    # Straight lines through these points lead from values to the axis. Neither array ever falls.
+    # Straight lines through these points lead from values to the axis. Both are non-decreasing.
     values: np.ndarray
     positions: np.ndarray
     piles: tuple[int, int]  # the ties at the lowest and the highest value, if nothing lies beyond
 
     @classmethod
     def of(cls, known: Intervals, error_free: np.ndarray) -> "Knots":
-        """`error_free` marks the locations whose ties cannot come from measurement error."""
+        """Place the knots. Only the `error_free` locations can count as ties."""
         used = _informative(known)
         levels, which = np.unique(known.values[used], return_inverse=True)
         below, beyond, exact = (
@@ -61,7 +55,7 @@ class Knots:
         counts = np.bincount(which) - below - beyond
         coarse = np.count_nonzero(counts) <= counts.sum() / 2  # then no tie is a coincidence
         tied = exact >= max(2 if coarse else _FEWEST_TIES, _LEAST_TIED_SHARE * used.sum())
-        tied[0] |= levels[0] == 0  # nothing is lower than zero, so it stands for all that would be
+        tied[0] |= levels[0] == 0  # a zero stands for every score below some level
         axis = Identity() if levels[0] < 0 else BoxCox.for_values(levels, np.bincount(which))
         stretches = _stretches(axis.forward(levels), tied)
 
@@ -76,13 +70,63 @@ class Knots:
         return cls(axis, edges, values, positions.clip(edges[0], edges[-1]), piles)
 
     def locate(self, known: Intervals) -> Intervals:
-        """The bounds on the axis. They stop at the outer knots."""
+        """The samples' bounds as positions on the axis, clipped to the outer knots."""
         lines = Piecewise("axis", self.values, self.positions)
         return Intervals(*np.clip(lines.score_bounds(*known), self.edges[0], self.edges[-1]))
 
     def passed(self, positions: np.ndarray) -> np.ndarray:
         """How much of each bin lies below each position, from 0 to 1: (positions, bins)."""
         return ((positions[:, None] - self.edges[:-1]) / np.diff(self.edges)).clip(0, 1)
+
+
+def with_tails(
+    knots: Knots,
+    scores: np.ndarray,
+    unit: float,
+    counts: tuple[int, int],
+    censored: tuple[bool, bool],
+    normals: np.ndarray | None,
+) -> Piecewise:
+    """Build the whole transform, tails included, from the `scores` of ``knots.values``.
+
+    The samples say how much probability lies in a tail, but not how far the tail reaches. Beyond
+    measured values that matters little. But a tail below a detection limit, or above a result such
+    as ">100", can hold most of the survey. The parameter sets then differ widely: in some, nearly
+    all non-detects lie just below their limit, and in others close to zero.
+
+    Parameters
+    ----------
+    unit : float
+        The standard deviation of the samples' scores.
+    counts : (int, int)
+        The number of locations, and the number of those that are not non-detects.
+    censored : (bool, bool)
+        Whether the lowest and the highest value are limits.
+    normals : array of shape (2,), optional
+        The draws that make the lower and the upper tail longer or shorter than the likeliest.
+    """
+    values = knots.values
+    (count, detected) = counts
+    spreads = np.where(censored, _CENSORED_SPREADS, _SPREADS)
+    longer = np.ones(2) if normals is None else np.exp(spreads * normals)
+    # Each tail continues at the mean slope over the outermost standard deviation of the scores.
+    inner = np.interp([scores[0] + unit, scores[-1] - unit], scores, values)
+    run = np.clip(np.ptp(scores), unit / 2, unit)
+    slopes = np.array([inner[0] - values[0], values[-1] - inner[1]]) / run
+    slopes[slopes <= 0] = (np.ptp(values) or abs(values[0]) or 1.0) / unit
+    if censored[1] and inner[1] > 0 and values[-1] > inner[1]:
+        slopes[1] = values[-1] * np.log(values[-1] / inner[1]) / run
+    scores = scores.copy()
+    scores[0] -= unit * _pile_width(knots.piles[0], count)
+    scores[-1] += unit * _pile_width(knots.piles[1], count)
+    slopes *= longer
+    if censored[0] and values[0] > 0:
+        rates = np.log(inner[0] / values[0]) / run, _ASSUMED_SD / unit
+        rate = np.average(rates, weights=[detected, _ASSUMED_SAMPLES]) * longer[0]
+        scores = np.r_[scores[0] + np.log(_FRACTIONS) / rate, scores]
+        values = np.r_[values[0] * _FRACTIONS, values]
+        slopes[0] = values[0] * rate
+    return Piecewise.with_tails("spline", values, scores, *slopes)
 
 
 def _informative(known: Intervals) -> np.ndarray:
@@ -122,9 +166,10 @@ def _edges(positions: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
 
 
 def _odd_step(positions: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The two ends of a gap or a pile within one bin, or nothing if its values spread evenly."""
+    """The indices of the two ends of a gap or a pile within one bin; empty if there is none."""
     if len(positions) > 2 and ranks[-1] > ranks[0]:
-        widths, counts = np.diff(positions) / np.ptp(positions), np.diff(ranks) / np.ptp(ranks)
+        widths = np.diff(positions) / np.ptp(positions)
+        counts = np.diff(ranks) / np.ptp(ranks)
         for part, other in ((widths, counts), (counts, widths)):
             odds = part * (1 - other) - _UNLIKE * other * (1 - part)
             odd = np.flatnonzero((part > _LARGE_PART + 1e-9) & (odds > 1e-9))
@@ -154,49 +199,9 @@ def _outline(
     return values, positions
 
 
-def with_tails(
-    knots: Knots,
-    scores: np.ndarray,
-    unit: float,
-    counts: tuple[int, int],
-    censored: tuple[bool, bool],
-    normals: np.ndarray | None,
-) -> Piecewise:
-    """The whole transform, from the `scores` of ``knots.values``.
-
-    Parameters
-    ----------
-    unit : float
-        The standard deviation of the samples' scores.
-    counts : (locations, locations other than non-detects)
-    censored : (bool, bool)
-        Whether the lowest and the highest value are limits.
-    normals : array of shape (2,), optional
-        The draws that make the lower and the upper tail longer or shorter than the likeliest.
-    """
-    values, (count, detected) = knots.values, counts
-    spreads = np.where(censored, _CENSORED_SPREADS, _SPREADS)
-    longer = np.ones(2) if normals is None else np.exp(spreads * normals)
-    # A tail goes on at the slope of the outer standard deviation of the scores.
-    inner = np.interp([scores[0] + unit, scores[-1] - unit], scores, values)
-    run = np.clip(np.ptp(scores), unit / 2, unit)
-    slopes = np.array([inner[0] - values[0], values[-1] - inner[1]]) / run
-    slopes[slopes <= 0] = (np.ptp(values) or abs(values[0]) or 1.0) / unit
-    if censored[1] and inner[1] > 0 and values[-1] > inner[1]:
-        slopes[1] = values[-1] * np.log(values[-1] / inner[1]) / run
-    scores = scores.copy()
-    scores[0] -= unit * _pile_width(knots.piles[0], count)
-    scores[-1] += unit * _pile_width(knots.piles[1], count)
-    slopes *= longer
-    if censored[0] and values[0] > 0:
-        rates = np.log(inner[0] / values[0]) / run, _ASSUMED_SD / unit
-        rate = np.average(rates, weights=[detected, _ASSUMED_SAMPLES]) * longer[0]
-        scores = np.r_[scores[0] + np.log(_FRACTIONS) / rate, scores]
-        values = np.r_[values[0] * _FRACTIONS, values]
-        slopes[0] = values[0] * rate
-    return Piecewise.with_tails("spline", values, scores, *slopes)
-
-
 def _pile_width(ties: int, count: int) -> float:
-    """The scores that an outermost value spans. The more samples share it, the less lies beyond."""
+    """The width in scores of a pile of ties at the lowest or the highest value.
+
+    The more samples share that value, the less probability is left beyond it.
+    """
     return float(ndtri(ties / (count + 1)) - ndtri(1 / (ties * (count + 1)))) if ties > 1 else 0.0

@@ -1,7 +1,4 @@
-"""Transforms that are straight lines between knots.
-
-The normal-score transform.
-"""
+"""Piecewise linear transforms, and the normal-score transform, which is one of them."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,7 +13,9 @@ from geostat_assess.samples.intervals import Intervals
 from geostat_assess.solvers.compiled import compiled
 
 _FAR = 1_000.0  # scores beyond the outer knots up to which the tails run
-_REACH, _PER_UNIT, _DEGREE = 8, 64, 6
+_REACH = 8
+_PER_UNIT = 64
+_DEGREE = 6
 _KNOT_SPACING = 0.05
 _PILE = 0.05  # ties with this share of the weight are a point mass
 
@@ -25,19 +24,22 @@ _PILE = 0.05  # ties with this share of the weight are a point mass
 class Piecewise(Transform):
     """Straight lines through knots (value, score).
 
-    Where the inverse is flat, that value has a probability of its own, and a sample with it is
-    known to lie somewhere on the flat piece.
+    Where the inverse is flat, a whole interval of scores gives one value. That value is a point
+    mass, and the score of a sample with it is only known to lie in the interval.
     """
 
     kind: str
-    values: np.ndarray = field(repr=False)  # never falling
-    scores: np.ndarray = field(repr=False)  # rising
+    values: np.ndarray = field(repr=False)  # non-decreasing
+    scores: np.ndarray = field(repr=False)  # increasing
 
     @classmethod
     def with_tails(
         cls, kind: str, values: np.ndarray, scores: np.ndarray, lower: float, upper: float
     ) -> "Piecewise":
-        """Continue the inverse at these slopes. Without negative knots, it stops at 0."""
+        """Extend the inverse beyond the knots, with slopes `lower` and `upper` in value per score.
+
+        If no knot is negative, the lower tail stops at 0.
+        """
         bottom = [(values[0] - lower * _FAR, scores[0] - _FAR)]
         if values[0] >= 0 > bottom[0][0]:
             zero = [(0.0, scores[0] - values[0] / lower)] if values[0] > 0 else []
@@ -75,9 +77,49 @@ class Piecewise(Transform):
         return _piecewise_moments(knots, _normal_table(), mean, sd, self.inverse(mean))
 
 
+def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
+    """Match the weighted distribution of the values to the standard normal.
+
+    A non-detect hands its weight down to the values below its limit (Kaplan and Meier's estimate).
+    The weight of a result such as ">100" lies just above its limit.
+    """
+    values = np.where(known.above, np.nextafter(known.low, np.inf), known.values)
+    distinct, which = np.unique(values, return_inverse=True)
+    if len(distinct) < 2:
+        raise TooLittleData(
+            f"All values are {distinct[0]:g}, and constant values have no normal scores."
+        )
+    hazard = np.bincount(which, weights * ~known.censored) / np.cumsum(np.bincount(which, weights))
+    below = np.cumprod(1 - hazard[::-1])[::-1]
+    mass = np.diff(below, append=1)
+    counts, beyond = (np.bincount(which, rows) for rows in (~known.censored, known.above))
+    # A limit is a single knot, at the edge of the probability that lies beyond it.
+    held = (mass > 0) | (np.arange(len(mass)) == 0)
+    mass = np.where(beyond > 0, 0, mass)
+    distinct = distinct[held]
+    counts = counts[held]
+    below = below[held]
+    mass = mass[held]
+    # A point mass spans its whole probability, less half a sample's share at each end.
+    half = np.where((mass >= _PILE) & (counts > 1), mass / 2 * (1 - 1 / counts.clip(1)), 0)
+    middle = (below + mass / 2).clip(weights.min() / weights.sum() / 2)
+    scores, first = np.unique(ndtri(np.c_[middle - half, middle + half]), return_index=True)
+    kept = (half[first // 2] > 0) | (np.diff(scores // _KNOT_SPACING, prepend=-np.inf) > 0)
+    kept[-1] = True
+    knots = distinct[first // 2][kept]
+    scores = scores[kept]
+    # The tails continue at the slope of their outer unit of scores.
+    inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, knots)
+    usual = np.ptp(knots) / max(np.ptp(scores), 1) or abs(knots[0]) or 1.0
+    lower, upper = inner[0] - knots[0], knots[-1] - inner[1] or usual
+    return Piecewise.with_tails(
+        "normal-score", knots, scores, lower if len(knots) > 1 else usual, upper
+    )
+
+
 @cache
 def _normal_table() -> np.ndarray:
-    """Taylor coefficients of the normal distribution function, which spare erfc and exp."""
+    """Taylor coefficients of the normal distribution function, to avoid calling erfc and exp."""
     nodes = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
     density = np.exp(-(nodes**2) / 2) / math.sqrt(2 * math.pi)
     terms = [eval_hermitenorm(n, -nodes) * density / math.factorial(n + 1) for n in range(_DEGREE)]
@@ -88,7 +130,9 @@ def _normal_table() -> np.ndarray:
 def _normal(table: np.ndarray, t: float) -> tuple[float, float]:
     """The standard normal distribution function and density, to 1e-15, within the table's reach."""
     node = np.uint64((t + _REACH) * _PER_UNIT + 0.5)
-    offset, below, density = t + _REACH - node / _PER_UNIT, table[node, _DEGREE], 0.0
+    offset = t + _REACH - node / _PER_UNIT
+    below = table[node, _DEGREE]
+    density = 0.0
     for power in range(_DEGREE - 1, -1, -1):
         below, density = below * offset + table[node, power], density * offset + below
     return below, density
@@ -127,39 +171,3 @@ def _piecewise_moments(
                 break
         expected[i], spread[i] = median[i] + first, math.sqrt(max(second - first * first, 0.0))
     return expected, spread
-
-
-def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
-    """Match the weighted distribution of the values to the standard normal.
-
-    A non-detect hands its weight down to the values below its limit (Kaplan and Meier's estimate).
-    The weight of a result such as ">100" lies just above its limit.
-    """
-    values = np.where(known.above, np.nextafter(known.low, np.inf), known.values)
-    distinct, which = np.unique(values, return_inverse=True)
-    if len(distinct) < 2:
-        raise TooLittleData(
-            f"All values are {distinct[0]:g}, and constant values have no normal scores."
-        )
-    hazard = np.bincount(which, weights * ~known.censored) / np.cumsum(np.bincount(which, weights))
-    below = np.cumprod(1 - hazard[::-1])[::-1]
-    mass = np.diff(below, append=1)
-    counts, beyond = (np.bincount(which, rows) for rows in (~known.censored, known.above))
-    # A limit is a single knot, at the edge of the probability that lies beyond it.
-    held = (mass > 0) | (np.arange(len(mass)) == 0)
-    mass = np.where(beyond > 0, 0, mass)
-    distinct, counts, below, mass = distinct[held], counts[held], below[held], mass[held]
-    # A pile spans all its probability but for half a sample's at each end.
-    half = np.where((mass >= _PILE) & (counts > 1), mass / 2 * (1 - 1 / counts.clip(1)), 0)
-    middle = (below + mass / 2).clip(weights.min() / weights.sum() / 2)
-    scores, first = np.unique(ndtri(np.c_[middle - half, middle + half]), return_index=True)
-    kept = (half[first // 2] > 0) | (np.diff(scores // _KNOT_SPACING, prepend=-np.inf) > 0)
-    kept[-1] = True
-    knots, scores = distinct[first // 2][kept], scores[kept]
-    # The tails continue at the slope of their outer unit of scores.
-    inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, knots)
-    usual = np.ptp(knots) / max(np.ptp(scores), 1) or abs(knots[0]) or 1.0
-    lower, upper = inner[0] - knots[0], knots[-1] - inner[1] or usual
-    return Piecewise.with_tails(
-        "normal-score", knots, scores, lower if len(knots) > 1 else usual, upper
-    )
