@@ -133,7 +133,7 @@ class Spline:
     def _counted(self, censored: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The samples in each bin, and the knots' normal scores by Kaplan and Meier's estimate."""
         knots = self._knots
-        (low, high) = self._positions
+        low, high = self._positions
         lowest = (high <= knots.edges[0]) & (knots.piles[0] > 0) & ~censored
         highest = (low >= knots.edges[-1]) & (above | (knots.piles[1] > 0)) & ~censored & ~lowest
         weights = self._weights * ~(censored | above | lowest | highest)
@@ -178,7 +178,7 @@ class Spline:
         """The normal scores of the knots above the background, by rank; -inf for the others."""
         top = top_of_background(known)
         edges = self._knots.edges
-        (low, high) = self._positions
+        low, high = self._positions
         if top is None:
             return np.full(len(edges), -np.inf)
         weights = self._weights * ~known.censored / self._weights.sum()

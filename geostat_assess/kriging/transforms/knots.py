@@ -106,7 +106,7 @@ def with_tails(
         The draws that make the lower and the upper tail longer or shorter than the likeliest.
     """
     values = knots.values
-    (count, detected) = counts
+    count, detected = counts
     spreads = np.where(censored, _CENSORED_SPREADS, _SPREADS)
     longer = np.ones(2) if normals is None else np.exp(spreads * normals)
     # Each tail continues at the mean slope over the outermost standard deviation of the scores.
