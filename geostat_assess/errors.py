@@ -1,4 +1,4 @@
-"""The error for bad input, and the pieces that its messages share."""
+"""The error for bad input, with shared checks and helpers for its messages."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -7,7 +7,19 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """Input that cannot give a right answer. The message names the cause and the way out."""
+    """The input cannot give a right answer. The message names the cause and the remedy.
+
+    It is a ``ValueError``. The command line prints the message and exits with status 2.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> try:
+    ...     ga.make_grid((0, 0, 100, 100), resolution=-5)
+    ... except ga.InputError as error:
+    ...     print(error)
+    resolution must be a finite number above 0, not -5.
+    """
 
 
 class TooLittleData(InputError):

@@ -1,4 +1,4 @@
-"""Packages that only an extra installs."""
+"""Import optional dependencies, and say how to install those that are missing."""
 
 import importlib
 from typing import Any
@@ -11,7 +11,7 @@ class MissingExtraError(InputError, ImportError):
 
 
 def import_extra(module: str, extra: str, problem: str) -> Any:
-    """Import a module of an extra, or state the `problem` and how to get it."""
+    """Import a module that the pip extra `extra` installs. `problem` opens the error message."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

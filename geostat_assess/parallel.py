@@ -1,4 +1,4 @@
-"""The one way in which work is spread over cores and machines, and its progress is reported."""
+"""Spread work over cores and machines, and report its progress."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +35,28 @@ _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
 
 @contextmanager
 def report_progress(listener: Listener) -> Iterator[None]:
-    """Call ``listener(label, done, total)`` as the long steps inside the block advance."""
+    """Follow the progress of the long steps inside a ``with`` block.
+
+    Parameters
+    ----------
+    listener : callable
+        It is called as ``listener(label, done, total)`` when a step starts and after each of its
+        tasks. `label` names the step, such as "Kriging", and `done` and `total` count tasks.
+
+    Yields
+    ------
+    None
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = ga.OrdinaryKriging().fit(meuse.X, meuse.y)
+    >>> with ga.report_progress(print):
+    ...     predicted = model.predict(meuse.X)
+    Kriging 0 1
+    Kriging 1 1
+    """
     with _setting(_listener, listener):
         yield
 
@@ -76,7 +97,8 @@ def parallel_map(
     Each worker there gets each of the `shared` objects once. Calls from inside a task run serially,
     so that nested steps do not fight over the cores.
     """
-    bound, cluster = partial(function, *shared), _cluster.get()
+    bound = partial(function, *shared)
+    cluster = _cluster.get()
     if _in_task.get():
         yield from map(bound, items)
         return
@@ -97,7 +119,10 @@ def parallel_map(
 def map_large_tasks(
     function: Callable[..., Result], items: Sequence, *, label: str, shared: tuple = ()
 ) -> Iterator[Result]:
-    """`parallel_map` for remote tasks that fill this machine, and so take turns on it."""
+    """`parallel_map` for remote tasks that each use all the cores of a machine.
+
+    They run side by side on a cluster, and one after another without one.
+    """
     if len(items) > 1 and cluster_size():
         return parallel_map(function, items, label=label, remote=True, shared=shared)
     results = (function(*shared, item) for item in items)
@@ -105,7 +130,7 @@ def map_large_tasks(
 
 
 def as_task(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Call a function as one of several workers, which starts no others."""
+    """Call a function as a task of a parallel step, so that any nested step runs serially."""
     with _setting(_in_task, True):
         return function(*arguments)
 
@@ -116,10 +141,16 @@ def slices(count: int, size: int) -> list[slice]:
 
 
 class _BlasLimit:
-    """The limit is the whole process's, so the first thread sets it and the last one lifts it."""
+    """A limit of one BLAS thread that several threads can hold at once.
+
+    The limit applies to the whole process, so the first thread to enter sets it and the last one to
+    leave lifts it.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._holders, self._limit = threading.RLock(), 0, ExitStack()
+        self._lock = threading.RLock()
+        self._holders = 0
+        self._limit = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:

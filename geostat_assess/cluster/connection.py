@@ -16,13 +16,17 @@ _LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
 def use_cluster(scheduler: Any) -> Iterator[None]:
     """Run the tiles, realisations and folds inside the block on a Dask cluster.
 
-    The numbers are those of one machine. The workers need the same version of this package. They
-    receive your samples and return Python objects, so use only a cluster that you trust.
+    The results are the same as on one machine. The workers need the same version of this package.
+    They receive your samples and return Python objects, so use only a cluster that you trust.
 
     Parameters
     ----------
     scheduler : str or distributed.Client
         An address such as ``tcp://head:8786``, or a client, which stays open.
+
+    Yields
+    ------
+    None
 
     Examples
     --------
@@ -36,7 +40,7 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
     from geostat_assess.cluster.workers import Workers
 
     with ExitStack() as stack:
-        # Each task carries its own tile, which Dask would take for a mistake.
+        # Each task carries its own tile, so Dask's warning of a large graph is a false alarm.
         stack.enter_context(dask.config.set({_LARGE_GRAPH: "1 GB"}))
         client = scheduler
         if not isinstance(client, Client):
@@ -52,7 +56,7 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
 
 
 def _has_no_traceback(record: logging.LogRecord) -> bool:
-    """Dask logs its own as it loses a scheduler, and they would bury the error that says so."""
+    """Filter out the tracebacks that Dask logs on losing a scheduler, which would bury our error."""
     return not record.exc_info
 
 

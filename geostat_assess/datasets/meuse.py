@@ -22,6 +22,11 @@ def meuse_files() -> dict[str, Path]:
     dict
         Paths of "samples" (CSV), "dist", "sqrt_dist", "ffreq", "soil" (GeoTIFF) and "area"
         (GeoJSON).
+
+    Examples
+    --------
+    >>> meuse_files()["samples"].name
+    'samples.csv'
     """
     rasters = {name: _FOLDER / f"{name}.tif" for name in _RASTERS}
     return {"samples": _FOLDER / "samples.csv", **rasters, "area": _FOLDER / "area.geojson"}
@@ -57,6 +62,11 @@ def load_meuse_grid() -> xr.Dataset:
     -------
     Dataset
         dist, sqrt_dist, ffreq, soil and a mask of 3,103 cells, in EPSG:28992.
+
+    Examples
+    --------
+    >>> int(load_meuse_grid()["mask"].sum())
+    3103
     """
     files = meuse_files()
     return read_grid({name: files[name] for name in _RASTERS}, categorical=_CLASSES)

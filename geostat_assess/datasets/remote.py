@@ -1,8 +1,7 @@
-"""Files that are downloaded on first use, from fixed commits.
+"""Example data that are downloaded on first use, from fixed commits of public repositories.
 
-Nitrate in German groundwater, from CORRECTIV's repository agrarnitrat-scroll-map (MIT).
-
-Remote-sensing data with many correlated features.
+The nitrate in German groundwater comes from CORRECTIV's repository agrarnitrat-scroll-map (MIT).
+The rock glaciers and the Maipo crops are remote-sensing data with many correlated features.
 """
 
 import os
@@ -18,7 +17,7 @@ from geostat_assess.io.samples.reading import Samples, read_samples
 
 _HOST = "https://raw.githubusercontent.com"
 _CORRECTIV = "correctiv/agrarnitrat-scroll-map/330d5bffe405017e5fbe289531acf261b36a1138"
-# By its place in the data folder: the repository and commit of each file, and its SHA-256.
+# The repository, commit and SHA-256 of each file, by its path in the data folder.
 _FILES = {
     "gabor.rda": (
         "alexanderbrenning/wiml/48bb0b41fff608655b49013e3b3d010a1684630b",
@@ -43,7 +42,7 @@ _DETECTION_LIMIT = 0.4427
 
 
 def fetch(name: str) -> Path:
-    """The file in the data folder, downloaded first unless it `is_stored`."""
+    """The path of a file in the data folder, which is downloaded if it is missing or altered."""
     (commit, digest), path = _FILES[name], _place(name)
     url = f"{_HOST}/{commit}/data/{path.name}"
     pooch = from_extra("pooch")
@@ -74,7 +73,7 @@ def _place(name: str) -> Path:
 
 
 def load_german_nitrate() -> Samples:
-    """The states' monitoring wells, as compiled by CORRECTIV.
+    """Nitrate in the monitoring wells of the German states, as compiled by CORRECTIV.
 
     The file is kept in the folder ``GEOSTAT_ASSESS_DATA``, or else in the user's cache.
 
@@ -84,6 +83,11 @@ def load_german_nitrate() -> Samples:
         The 6,066 rows that have a value and a location. ``y`` is the well's median nitrate in
         mg/l, ``X`` has x and y (metres, EPSG:25832), and ``extra`` the ``state``. Values of 0.4427
         are non-detects.
+
+    Examples
+    --------
+    >>> load_german_nitrate().X.shape  # doctest: +SKIP
+    (6066, 2)
     """
     return read_samples(
         fetch("germany/nitrate.csv"),
@@ -96,12 +100,17 @@ def load_german_nitrate() -> Samples:
 
 
 def load_german_states() -> gpd.GeoDataFrame:
-    """The borders of the states, kept as in `load_german_nitrate`.
+    """The borders of the German states, downloaded and stored as in `load_german_nitrate`.
 
     Returns
     -------
     GeoDataFrame
         16 rows: the German name as ``state``, and a valid geometry in EPSG:25832.
+
+    Examples
+    --------
+    >>> len(load_german_states())  # doctest: +SKIP
+    16
     """
     layer = gpd.read_file(fetch("germany/bundeslaender.topojson"))
     shapes = layer.geometry.set_crs(4326).to_crs(_CRS).make_valid()
@@ -119,6 +128,11 @@ def load_rock_glaciers() -> pd.DataFrame:
     DataFrame
         4,656 cells: ``class`` (True on a flow pattern), ``x``, ``y``, ``area`` ("LN" or "CAT"), six
         terrain attributes and 40 Gabor texture features, whose names begin with ``m30``.
+
+    Examples
+    --------
+    >>> len(load_rock_glaciers())  # doctest: +SKIP
+    4656
     """
     table = _read_rda("gabor")
     return table.assign(**{"class": table["class"] == "TRUE"})
@@ -134,6 +148,11 @@ def load_maipo() -> pd.DataFrame:
     DataFrame
         7,713 Landsat pixels: ``croptype``, ``field``, ``x``, ``y``, and for each of eight dates i
         the bands ``bi2`` to ``bi7``, ``ndvi0i`` and ``ndwi0i``.
+
+    Examples
+    --------
+    >>> len(load_maipo())  # doctest: +SKIP
+    7713
     """
     return _read_rda("maipo").rename(columns={"utmx": "x", "utmy": "y"})
 

@@ -37,7 +37,12 @@ def make_grid(bounds: Sequence[float], resolution: float, crs: Any = None) -> xr
         Cell size, in the units of `crs`.
     crs : EPSG code, anything that pyproj reads, or "local", optional
         A projected CRS. Without one, coordinates are taken as metres, and mapping on the grid is
-        refused if they look like degrees. "local" says that they are metres on a site grid.
+        refused if they look like degrees. "local" says that they are metres in a local system.
+
+     Returns
+    -------
+    xarray.Dataset
+        The cell centres ``x`` (rising) and ``y`` (falling), with the CRS and no data variables.
 
     Examples
     --------
@@ -98,15 +103,19 @@ def grid_frame(grid: xr.Dataset) -> xr.Dataset:
 
 
 def require_overlap(grid: xr.Dataset, samples: np.ndarray) -> list[str]:
-    """Refuse (n, 2) samples far from the grid, or both in degrees. Note if none lies on it."""
+    """Check that (n, 2) samples and a grid are in the same projected coordinates.
+
+    Refuses samples far from the grid, and a grid without a CRS if both look like degrees. Returns a
+    note if no sample lies on the grid.
+    """
     transform = grid_transform(grid)
     half = np.abs([transform.a, transform.e]) / 2
     box = box_around(grid.x.values, grid.y.values) + np.array([-half, half])
     sampled = box_around(*samples.T)
     require_grid_near_samples(box, sampled)
-    unit_is_open = grid.rio.crs is None and not _is_site_grid(grid)
+    unit_is_unknown = grid.rio.crs is None and not _is_site_grid(grid)
     both = box_around(*np.vstack([box, sampled]).T)
-    if unit_is_open and 2 * half.max() <= _COARSEST_DEGREES and looks_like_degrees(both):
+    if unit_is_unknown and 2 * half.max() <= _COARSEST_DEGREES and looks_like_degrees(both):
         raise InputError(
             f"The grid has no CRS, and it and the samples ({box_text(sampled)}) seem to be in "
             "degrees, which measure neither distance nor area. Use a projected CRS; read_samples "
@@ -123,7 +132,7 @@ def _is_site_grid(grid: xr.Dataset) -> bool:
 
 
 def parse_crs(crs: Any) -> pyproj.CRS:
-    """Read an EPSG code, WKT, a PROJ string or a CRS object. A system of heights is dropped."""
+    """Read an EPSG code, WKT, a PROJ string or a CRS object, dropping any vertical axis."""
     try:
         parsed = pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError as error:
@@ -148,7 +157,7 @@ def metres_per_unit(grid: xr.Dataset) -> float:
 
 
 def in_metres(grid: xr.Dataset) -> xr.Dataset:
-    """The grid with its coordinates in metres, which for a CRS in feet means without that CRS."""
+    """The grid with its coordinates in metres. A grid in feet loses its CRS in the conversion."""
     metres = metres_per_unit(grid)
     if metres == 1:
         return grid
@@ -171,6 +180,7 @@ def grid_transform(grid: xr.Dataset | xr.DataArray) -> Affine:
 def _axis(
     name: str, centres: np.ndarray, step: float, edge: float, unknown: bool
 ) -> tuple[float, float]:
+    """The step and first edge along one axis: those stored if they match the cell centres."""
     positions = np.arange(len(centres)) + 0.5
     if not unknown and np.abs(edge + step * positions - centres).max() < 1e-6 * abs(step):
         return step, edge

@@ -22,14 +22,23 @@ _LAZY = (
 
 
 def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
-    """Map a fitted model: ours, or any scikit-learn regressor fitted on x, y and covariates.
+    """Predict at the centre of each cell of a grid.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A model of this package, or any scikit-learn regressor fitted on x, y and covariates.
+    grid : xarray.Dataset
+        From `make_grid` or `read_grid`, in the CRS of the samples. It needs a variable for each
+        covariate of the model. If it has a ``mask``, only the cells inside it are assessed.
 
     Returns
     -------
     Dataset
-        ``prediction``, and ``sd`` if the model has one, with NaN in cells that are not assessed.
-        ``attrs["notes"]`` counts the cells that a missing covariate or category cost. If the
-        grid is backed by Dask, so are the maps, and nothing is read or computed yet.
+        ``prediction``, and ``sd`` if the model has one, in data units and of shape (y, x). Cells
+        that are not assessed hold NaN. ``attrs["notes"]`` counts the cells that were left out for
+        a missing covariate or an unknown category. If the grid is backed by Dask, so are the
+        maps, and nothing is read or computed yet.
 
     Examples
     --------
@@ -58,7 +67,7 @@ def _outputs(model: Any) -> list[str]:
 
 
 def _predict_table(model: Any, table: pd.DataFrame) -> np.ndarray:
-    """(outputs, cells)."""
+    """The prediction, and the sd if the model has one, as an array of shape (1 or 2, cells)."""
     needs = needs_of(model)
     # A wrapper hides its samples, so the grid could not be checked against them beforehand.
     table.attrs[SAME_CRS] = needs.locations is not None
@@ -72,14 +81,16 @@ def _predict_lazily(model: Any, grid: xr.Dataset) -> xr.Dataset:
     import dask.array
 
     needs = needs_of(model)
-    frame, names, outputs = grid_frame(grid), covariate_names(grid, needs), _outputs(model)
+    frame = grid_frame(grid)
+    names = covariate_names(grid, needs)
+    outputs = _outputs(model)
     notes = [] if needs.locations is None else require_overlap(frame, needs.locations)
     sizes = grid.unify_chunks().chunksizes
     chunks = {axis: sizes.get(axis, -1) for axis in "yx"}
     used = {name: dict(grid[name].attrs) for name in [*names, "mask"] if name in grid}
     arguments = [(dask.array.from_array(grid[a].values, (chunks[a],)), a) for a in "yx"]
     arguments += [(layer(grid, name).chunk(chunks).data, "yx") for name in used]
-    # One node of the graph, and a copy, since the user may refit the model before computing.
+    # The model enters the task graph once, as a copy, since the user may refit it before computing.
     held = dask.delayed((copy.deepcopy(model), names, used), traverse=False)
     stack = dask.array.blockwise(
         _predict_chunk,

@@ -1,1 +1,1 @@
-"""What a fitted model owes to the maps, areas and scores that are made from it."""
+"""The interfaces through which maps, areas and scores use a fitted model."""

@@ -1,4 +1,4 @@
-"""Check that a model keeps the contracts on which maps, areas and validation rely."""
+"""Check that a model implements the interfaces on which maps, areas and validation rely."""
 
 import pickle
 from typing import Any
@@ -12,13 +12,14 @@ from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
 from geostat_assess.model.spatial_model import needs_of
 
-_TARGETS, _DRAWS = 12, 1_600
+_TARGETS = 12
+_DRAWS = 1_600
 _LEVELS = (np.arange(400) + 0.5) / 400
-_ERRORS = 5.0  # standard errors by which a statistic of the draws may miss
+_ERRORS = 5.0  # a statistic of the draws may be off by this many standard errors
 
 
 def check_spatial_model(model: Any, X: pd.DataFrame, y: Any) -> None:
-    """Fit a copy of a model, and test what it owes to the rest of the package.
+    """Fit a copy of a model, and test that it behaves as the rest of the package expects.
 
     Any model must predict finite values from the columns that it says it needs, whatever the order
     of the targets and also after pickling. A `RandomField` must also have moments, quantiles,
@@ -31,6 +32,7 @@ def check_spatial_model(model: Any, X: pd.DataFrame, y: Any) -> None:
     X : DataFrame
         Samples with the columns x and y, and any covariates.
     y : array of shape (n,)
+        The measured values.
 
     Raises
     ------
@@ -46,7 +48,8 @@ def check_spatial_model(model: Any, X: pd.DataFrame, y: Any) -> None:
     fitted = clone(model).fit(X, y)
     targets = X.iloc[:: max(1, len(X) // _TARGETS)]
     targets = targets.assign(x=targets["x"] + np.ptp(X["x"]) / 97)
-    predicted, tolerance = np.ravel(fitted.predict(targets)), 1e-6 * np.ptp(np.asarray(y))
+    predicted = np.ravel(fitted.predict(targets))
+    tolerance = 1e-6 * np.ptp(np.asarray(y))
     assert np.isfinite(predicted).all(), "Predictions must be finite."
     needs = needs_of(fitted)
     others = {
@@ -71,36 +74,37 @@ def _check_distribution(
     message = "predict must give the moments of the distribution at the fitted parameters."
     found = field.predict(targets, return_std=True)
     assert_allclose(found, at_fit.moments(), atol=tolerance, err_msg=message)
-    for believed in (at_fit, field.distribution(targets)):
-        (mean, sd), quantiles = believed.moments(), believed.quantiles(_LEVELS)
+    for predictive in (at_fit, field.distribution(targets)):
+        (mean, sd), quantiles = predictive.moments(), predictive.quantiles(_LEVELS)
         assert (np.diff(quantiles) >= -tolerance).all(), "Quantiles must not fall."
         close = np.abs(quantiles.mean(axis=1) - mean) <= 0.05 * sd + tolerance
         assert close.all(), "The mean must be the average of the quantiles."
         message = "The probability must be the share of the quantiles above the threshold."
         above = np.mean(quantiles > threshold, axis=1)
-        assert_allclose(believed.exceedance(threshold), above, atol=0.005, err_msg=message)
+        assert_allclose(predictive.exceedance(threshold), above, atol=0.005, err_msg=message)
         message = "A part of the targets must keep its distribution."
-        part = believed.take(slice(1, None, 2)).moments()[0]
+        part = predictive.take(slice(1, None, 2)).moments()[0]
         assert_allclose(part, mean[1::2], atol=tolerance, err_msg=message)
 
 
 def _check_draws(field: RandomField, targets: pd.DataFrame, threshold: float) -> None:
-    sets, believed = field.count_parameter_sets(), field.distribution(targets)
+    sets = field.count_parameter_sets()
+    predictive = field.distribution(targets)
     values, above = [], []
     for number in range(sets):
         streams = np.random.default_rng(number).spawn(_DRAWS // sets)
         drawn = field.sampler(Targets(targets), number, 1)(streams)
         values.append(drawn.values())
         above.append(drawn.above(threshold))
-    draws, (mean, sd) = np.concatenate(values), believed.moments()
+    draws, (mean, sd) = np.concatenate(values), predictive.moments()
     agree = np.mean(np.concatenate(above) == (draws > threshold))
     assert agree > 0.999, "Realisations must be above the threshold where their values are."
     close = np.abs(draws.mean(axis=0) - mean) <= _ERRORS * sd / len(draws) ** 0.5 + 1e-6 * abs(mean)
     assert close.all(), "Realisations must have the mean of the distribution."
     for level in (0.1, 0.5, 0.9):
-        quantile = believed.quantiles([level])[:, 0]
+        quantile = predictive.quantiles([level])[:, 0]
         error = _ERRORS * (level * (1 - level) / len(draws)) ** 0.5
-        # Where a value has a probability of its own, the level lies between these two shares.
+        # If the distribution has a point mass at the quantile, the level lies between two shares.
         margin = 1e-6 * sd
         below, reached = (
             np.mean(draws < quantile - margin, 0),

@@ -1,4 +1,4 @@
-"""What a model believes of the value at some targets."""
+"""Predictive distributions: the probability distribution of the value at each target."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -73,7 +73,7 @@ class Normal(Distribution):
 
 @dataclass(frozen=True)
 class Joined(Distribution):
-    """Distributions that each serve some of the targets, as the models of strata do."""
+    """Distributions that each cover some of the targets, such as one for each stratum."""
 
     parts: Sequence[Distribution]
     rows: Sequence[np.ndarray]  # the targets of each part, in rising order
@@ -99,7 +99,7 @@ class Joined(Distribution):
 
 
 def joined(arrays: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
-    """One array from several, whose last axes hold the targets `rows`."""
+    """Merge arrays along their last axis, where ``arrays[i]`` holds the targets ``rows[i]``."""
     whole = np.empty((*arrays[0].shape[:-1], sum(map(len, rows))), arrays[0].dtype)
     for array, own in zip(arrays, rows, strict=True):
         whole[..., own] = array
@@ -113,7 +113,7 @@ def chance_above(margin: np.ndarray, sd: np.ndarray) -> np.ndarray:
 
 
 def checked_levels(probabilities: Any) -> np.ndarray:
-    """The probabilities of some quantiles, as an array."""
+    """The probabilities of some quantiles as an array. Each must lie between 0 and 1."""
     levels = np.atleast_1d(np.asarray(probabilities, dtype=float))
     if levels.ndim != 1 or not ((levels > 0) & (levels < 1)).all():
         raise InputError(

@@ -1,4 +1,4 @@
-"""The contract of a model that can give an exceedance area with an interval."""
+"""The interface of a model that can be simulated, and so give an area with an interval."""
 
 import math
 from abc import abstractmethod
@@ -20,9 +20,9 @@ from geostat_assess.samples.survey import Survey
 
 
 class RandomField(RegressorMixin, SpatialModel):
-    """A fitted model of how the value varies over the land.
+    """A model that gives a predictive distribution and conditional realisations.
 
-    A new one writes ``fit``, `distribution` and `sampler`. Its ``fit`` calls `remember_samples`.
+    A subclass defines ``fit``, `distribution` and `sampler`. Its ``fit`` calls `remember_samples`.
     Exceedance areas, simulation, the self-check and validation then work with it.
 
     Attributes
@@ -38,7 +38,7 @@ class RandomField(RegressorMixin, SpatialModel):
     def distribution(
         self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
     ) -> Distribution:
-        """What the model believes of the value at each target.
+        """The predictive distribution of the value at each target.
 
         Parameters
         ----------
@@ -62,6 +62,7 @@ class RandomField(RegressorMixin, SpatialModel):
         Parameters
         ----------
         targets : Targets
+            The points or cells at which to simulate.
         parameter_set : int
             Which of the `count_parameter_sets` sets to draw with.
         n_jobs : int or None
@@ -128,7 +129,24 @@ class RandomField(RegressorMixin, SpatialModel):
         return self.distribution(X, n_jobs=self.n_jobs).quantiles(quantiles)
 
     def remember_samples(self, X: Any, y: Any, censored: Any = None, above: Any = None) -> Survey:
-        """Check the arguments `X`, `y`, `censored` and `above` of ``fit``, and keep them."""
+        """Check the arguments of ``fit``, and store them as `survey_` and `locations_`.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n, 2 or more)
+            The coordinates x and y of the samples, and any covariates.
+        y : array of shape (n,)
+            The measured values, or the limit where a row is marked `censored` or `above`.
+        censored : bool array of shape (n,), optional
+            True for non-detects.
+        above : bool array of shape (n,), optional
+            True for results above a limit, such as ">100".
+
+        Returns
+        -------
+        Survey
+            The checked samples.
+        """
         self.survey_ = Survey.checked(self._remember_columns(X), y, censored, above)
         self.locations_ = self.survey_.locations.points
         return self.survey_
@@ -137,37 +155,95 @@ class RandomField(RegressorMixin, SpatialModel):
         return replace(super().needs(), by_name=True)
 
     def surveys(self) -> list[Survey]:
-        """The samples of each part of the land that is modelled on its own, such as a stratum."""
+        """The samples of each part of the study area that is modelled on its own.
+
+        Returns
+        -------
+        list of Survey
+            One for each stratum, or a single one for a model without strata.
+        """
         return [self.survey_]
 
     def part_of(self, table: pd.DataFrame) -> np.ndarray:
-        """For each target in `table`, the position among `surveys` of the part that holds it."""
+        """Find the part of the study area, such as the stratum, in which each target lies.
+
+        Parameters
+        ----------
+        table : DataFrame
+            The targets, with the columns that the model was fitted on.
+
+        Returns
+        -------
+        int array of shape (targets,)
+            Positions in the list that `surveys` returns.
+        """
         return np.zeros(len(table), dtype=int)
 
     def count_parameter_sets(self) -> int:
-        """The number of parameter sets that stand for the uncertainty of the fit."""
+        """Count the parameter sets that represent the uncertainty of the fit.
+
+        Returns
+        -------
+        int
+            It is 1 if the parameters are taken as known.
+        """
         return 1
 
     def shortest_range(self) -> float:
-        """The least distance over which values lose their correlation, to divide blocks by."""
+        """The shortest range of spatial correlation, which sets how finely blocks are divided.
+
+        Returns
+        -------
+        float
+            In the units of the coordinates. It is infinite if the model states no range.
+        """
         return math.inf
 
     def refitted(self, rows: np.ndarray) -> Self:
-        """A copy that is fitted to some `rows` of the model's own samples."""
+        """Fit a copy of the model to some of its own samples.
+
+        Parameters
+        ----------
+        rows : array of int or bool
+            The positions of those samples, or a mask of them.
+
+        Returns
+        -------
+        RandomField
+            The fitted copy. The model itself is unchanged.
+        """
         survey, model = self.survey_, clone(self)
         flags = {"censored": survey.censored[rows], "above": survey.above[rows]}
         taken = {name: own for name, own in flags.items() if has_fit_parameter(model, name)}
         return model.fit(survey.table_of(rows), survey.values[rows], **taken)
 
     def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
-        """The model itself, or a copy that is sharper at `thresholds` and says less of low values.
+        """Refit with low values treated as non-detects, to sharpen probabilities at thresholds.
 
-        Unless `always`, the copy must prove sharper at held-out samples, tried on `n_jobs` threads.
+        Parameters
+        ----------
+        thresholds : list of float
+            In data units.
+        always : bool
+            If False, the refitted copy is used only if it predicts held-out samples better.
+        n_jobs : int or None
+            The number of threads for that comparison.
+
+        Returns
+        -------
+        RandomField
+            The refitted copy, or the model itself if it is kept or cannot be focused.
         """
         return self
 
     def focus_levels(self) -> list[float]:
-        """The level up to which values are treated as non-detects, for each part that does so."""
+        """The levels at or below which `focused` has treated values as non-detects.
+
+        Returns
+        -------
+        list of float
+            In data units, one for each part of the study area that is focused.
+        """
         return []
 
 
@@ -182,7 +258,10 @@ def require_random_field(model: Any) -> None:
 
 
 def field_within(model: Any, X: Any) -> tuple[RandomField, Any] | None:
-    """The random field that a fitted model is or wraps, and the targets as that field gets them."""
+    """The random field inside a fitted pipeline or search, and `X` as that field receives it.
+
+    A random field is returned as it is. For a model that holds none, the result is None.
+    """
     if isinstance(model, Pipeline):
         if not isinstance(model[-1], RandomField | Pipeline | BaseSearchCV):
             return None
@@ -193,7 +272,7 @@ def field_within(model: Any, X: Any) -> tuple[RandomField, Any] | None:
 
 
 def normal_distribution(model: Any, X: Any) -> Normal | None:
-    """What any other model believes, if it gives a standard deviation."""
+    """Normal distributions from a model's predicted mean and sd, or None if it gives no sd."""
     if not has_sd(model):
         return None
     return Normal(*(np.ravel(own).astype(float) for own in model.predict(X, return_std=True)))

@@ -1,4 +1,4 @@
-"""What a random field is asked to simulate, and what it hands back."""
+"""The targets that a random field is asked to simulate, and the realisations that it returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ Streams = Sequence[np.random.Generator]
 
 @dataclass(frozen=True)
 class Targets:
-    """Where to simulate."""
+    """The points or cells at which to simulate."""
 
     table: pd.DataFrame
     step: np.ndarray | None = None  # (dx, dy), if the targets lie on a grid
@@ -35,9 +35,9 @@ class Targets:
 
 
 class Realizations:
-    """Some realisations, as rows, at the targets.
+    """A batch of realisations, with a row for each and a column for each target.
 
-    A field that can answer more quickly than from the values themselves has a subclass.
+    A random field may return a subclass that finds exceedances or sums without forming all values.
     """
 
     def __init__(self, targets: Targets, values: np.ndarray) -> None:
@@ -62,7 +62,7 @@ class Realizations:
 
 
 class JoinedRealizations(Realizations):
-    """The realisations of fields that each serve some of the targets, as those of strata do."""
+    """The realisations of fields that each cover some of the targets, such as strata."""
 
     def __init__(self, parts: Sequence[Realizations], rows: Sequence[np.ndarray]) -> None:
         self._parts, self._rows = parts, rows

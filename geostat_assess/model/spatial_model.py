@@ -1,6 +1,7 @@
-"""The contract of any model that can be mapped: which columns and categories it needs.
+"""The interface of any model that can be mapped: which columns and categories it needs.
 
-Our own models are a `SpatialModel`, and say so themselves. `needs_of` finds out for anyone else's.
+The models of this package derive from `SpatialModel` and state their needs. For any other
+estimator, `needs_of` infers them from scikit-learn's attributes.
 """
 
 import inspect
@@ -30,12 +31,12 @@ from geostat_assess.samples.table import (
 class Needs:
     """What a fitted model must be given to predict."""
 
-    # The columns that it reads. None means whatever there is.
+    # The columns that it reads. None means all that are available.
     columns: tuple[str, ...] | None = None
-    # It knows only the categories of these drifts. With `strata`, each serves one of its levels.
+    # It can predict only for the categories in these drifts. With `strata`, each stratum has one.
     drifts: tuple[Drift, ...] = ()
     strata: Drift | None = None
-    locations: np.ndarray | None = None  # of its samples, unless it hides them
+    locations: np.ndarray | None = None  # of its samples, if it exposes them
     by_name: bool = False  # whether it finds its columns in any table that has them
     width: int | None = None  # the number of columns, if it was fitted on a plain array
     cautions: Callable[[pd.DataFrame], Counter[str]] | None = None  # counts doubtful targets
@@ -49,12 +50,12 @@ class Needs:
         return cls(columns, (drift,), locations=locations, by_name=True)
 
     def covariates(self, available: Iterable[str]) -> list[str]:
-        """The columns other than x and y that it needs, where those `available` are on offer."""
+        """The covariates that the model needs, or all those `available` if it names none."""
         names = available if self.columns is None else self.columns
         return [name for name in names if name not in COORDINATES]
 
     def unknown_categories(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
-        """For each column of categories, the rows with one that none of the samples has."""
+        """For each categorical column, a mask of the rows whose category no sample has."""
         unknown = {}
         if self.strata:
             (by,) = self.strata.levels
@@ -88,7 +89,7 @@ class Needs:
 
 
 def needs_of(model: Any) -> Needs:
-    """What any fitted model needs. Someone else's gets the columns that it was fitted on."""
+    """The needs of any fitted model. A third-party one needs the columns it was fitted on."""
     return model.needs() if isinstance(model, SpatialModel) else _fitted_columns(model)
 
 
@@ -111,7 +112,13 @@ class SpatialModel(BaseEstimator):
     _sampled: np.ndarray | None = None
 
     def needs(self) -> Needs:
-        """The columns and categories that the fitted model needs, and where its samples are."""
+        """State what the fitted model must be given to predict.
+
+        Returns
+        -------
+        Needs
+            The columns that it reads, the categories that it knows, and its sampled locations.
+        """
         return replace(_fitted_columns(self), locations=self._sampled)
 
     @property
@@ -139,7 +146,18 @@ class SpatialModel(BaseEstimator):
         return table
 
     def named(self, X: Any) -> pd.DataFrame:
-        """New rows as a table with the column names of the samples, whose CRS they must share."""
+        """Convert targets to a table with the column names that the model was fitted on.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (targets, columns)
+            The targets. They are refused if their coordinates cannot be in the samples' CRS.
+
+        Returns
+        -------
+        DataFrame
+            A row for each target.
+        """
         check_is_fitted(self)
         table = self._with_names(X)
         if self._sampled is not None:

@@ -1,7 +1,4 @@
-"""Empirical variograms.
-
-Sum over all pairs of samples by distance and direction, without storing the pairs.
-"""
+"""Empirical variograms, summed over all pairs of samples without storing the pairs."""
 
 import math
 from collections.abc import Sequence
@@ -52,8 +49,11 @@ class EmpiricalVariogram:
         A row for each lag that holds pairs: ``distance`` (their mean), ``semivariance``,
         ``pairs``, and ``azimuth`` (NaN if all directions are pooled).
     estimator : str
+        "matheron" or "cressie".
     cutoff : float
+        The largest distance between the samples of a pair, in the units of the coordinates.
     notes : list of str
+        Which replicates were merged and which drift terms were dropped.
     """
 
     lags: pd.DataFrame
@@ -62,7 +62,19 @@ class EmpiricalVariogram:
     notes: list[str]
 
     def plot(self, ax: "Axes | None" = None, variogram: Variogram | None = None) -> "Axes":
-        """Draw the semivariances, and a model through them if one is given."""
+        """Plot the semivariances against distance.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        variogram : Variogram, optional
+            A model to draw through the points.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         points, directions = {}, {}
         for azimuth, lags in self.lags.groupby("azimuth", dropna=False):
             name = "samples" if pd.isna(azimuth) else f"{azimuth:.0f}°"
@@ -97,7 +109,9 @@ def empirical_variogram(
     Parameters
     ----------
     X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+        The projected coordinates of the samples, and any covariates.
     y : array of shape (n,)
+        The measured values.
     drift : list of str, optional
         Terms to regress out first, as in `ExternalDriftKriging`. Default: none.
     cutoff : float, optional
@@ -105,13 +119,23 @@ def empirical_variogram(
     n_lags : int
         Number of equal lags, each closed on the right.
     estimator : "matheron" or "cressie"
-        The mean of squares, or Cressie and Hawkins' estimator, which resists outliers.
+        Half the mean squared difference, or Cressie and Hawkins' estimator, which resists outliers.
     azimuths : list of float, optional
         Directions, in degrees clockwise from north. Default: all directions pooled.
     tolerance : float, optional
         Degrees to either side of each azimuth. Default: 90 over the number of azimuths.
     n_jobs : int, optional
         Number of threads. Default: all cores.
+
+    Returns
+    -------
+    EmpiricalVariogram
+        Distances are in the units of the coordinates, and semivariances in those of `y` squared.
+        Samples that share a location count once, with their mean.
+
+    References
+    ----------
+    Cressie and Hawkins (1980), for the robust estimator.
 
     Examples
     --------
@@ -169,7 +193,7 @@ def residual_lags(
     tolerance: float | None,
     n_jobs: int | None,
 ) -> Lags:
-    """`bin_residuals` as plain arrays."""
+    """The lags of `bin_residuals`, as plain arrays instead of a DataFrame."""
     require_choice("estimator", estimator, ESTIMATORS)
     require_count("n_lags", n_lags)
     if n_lags > MAX_LAGS:
@@ -178,7 +202,8 @@ def residual_lags(
         raise InputError("A variogram needs samples at two or more locations, but there is one.")
     require_positive("cutoff", cutoff)
     angles, tolerance = _directions(azimuths, tolerance)
-    edges, robust = np.arange(n_lags + 1) / n_lags * cutoff, estimator == "cressie"
+    edges = np.arange(n_lags + 1) / n_lags * cutoff
+    robust = estimator == "cressie"
     sums = pair_sums(
         points,
         residuals,
@@ -228,7 +253,8 @@ def pair_sums(
     """Count, total distance and total increment by direction and lag: (directions, lags, 3).
 
     `points` are distinct and sorted by x. Lags are of equal width and closed on the right. An
-    increment is the squared difference of the values, or if `robust` the root of its size.
+    increment is the squared difference of the values, or if `robust` the square root of their
+    absolute difference.
     """
     xy, angles = by_axis(points), np.radians(azimuths)
     directions = np.array([np.sin(angles), np.cos(angles)]).T.copy()
@@ -254,12 +280,17 @@ def _sums(
     cosine: float,
     robust: bool,
 ) -> np.ndarray:
+    """The part of `pair_sums` for the pairs whose first sample is in ``first::step``.
+
+    Pairs beyond the cutoff or outside the direction go to one extra lag, which is dropped at the
+    end. This keeps branches out of the inner loops.
+    """
     count, beyond = len(values), len(edges) - 1
     sums = np.zeros((len(directions), beyond + 1, 3))
     distances, increments = np.empty(count), np.empty(count)
     lags = np.empty(count, np.int32)
     # A pair that lies on an edge but for rounding belongs to the lag below.
-    per_unit = beyond / edges[-1] * (1 - 1e-12)
+    lags_per_distance = beyond / edges[-1] * (1 - 1e-12)
     for i in range(first, count, step):
         partners = np.uint64(i + 1), np.uint64(stops[i])
         for d in range(len(directions)):
@@ -269,7 +300,7 @@ def _sums(
                 dx, dy, difference = xy[0, j] - x, xy[1, j] - y, values[j] - value
                 distance = np.sqrt(dx * dx + dy * dy)
                 inside = abs(dx * east + dy * north) >= cosine * distance
-                lags[j] = np.int32(min(distance * per_unit, beyond) if inside else beyond)
+                lags[j] = np.int32(min(distance * lags_per_distance, beyond) if inside else beyond)
                 distances[j], increments[j] = distance, difference
             for j in range(*partners):
                 increments[j] = np.sqrt(abs(increments[j])) if robust else increments[j] ** 2

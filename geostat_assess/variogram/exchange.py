@@ -34,7 +34,7 @@ def to_gstools(variogram: dict[str, Any]) -> Any:
 
 
 def from_gstools(model: Any) -> dict[str, Any]:
-    """The inverse of `to_gstools`."""
+    """The variogram of a GSTools model, which is the inverse of `to_gstools`."""
     if model.dim != 2 or model.latlon or model.temporal:
         raise InputError(
             f"The GSTools model must be planar with dim=2, but is {model!r}. Project the "
@@ -93,7 +93,11 @@ def from_pykrige(kriging: Any) -> dict[str, Any]:
 
 
 def _long_axis(scale: float, angle: float, ratio: float) -> dict[str, float]:
-    """Restate a first axis, `angle` degrees anticlockwise from east, that may be the short one."""
+    """The scale, azimuth and ratio of an ellipse that is described by either of its axes.
+
+    That axis has the length `scale` and points `angle` degrees anticlockwise from east. The other
+    axis is `ratio` times as long.
+    """
     if ratio > 1:
         scale, angle, ratio = scale * ratio, angle + 90, 1 / ratio
     return {"scale": scale, "azimuth": (90 - angle) % 180 if ratio < 1 else 0.0, "ratio": ratio}

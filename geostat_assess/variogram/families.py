@@ -20,12 +20,12 @@ class Shape(NamedTuple):
 
 
 class Family(NamedTuple):
-    """How a family is found in GSTools."""
+    """A variogram family, and the GSTools class that gives its correlation function."""
 
     gstools_class: str
     bounded: bool = False  # reaches its sill at `scale`
     shape: Shape | None = None
-    # GSTools' len_scale / rescale for a scale of 1, by shape.
+    # Gives GSTools' len_scale / rescale for a scale of 1, as a function of the shape.
     length: Callable[[Any], float] = lambda shape: 1.0
 
 
@@ -42,7 +42,7 @@ FAMILIES = {
 
 def gstools_model(family: str, shape: float | None, scale: float, **options: Any) -> Any:
     """The two-dimensional GSTools model of a family."""
-    import gstools  # takes most of a second
+    import gstools  # imported here because it takes most of a second
 
     spec = FAMILIES[family]
     shapes = {spec.shape.gstools_name: shape} if spec.shape else {}
@@ -53,7 +53,7 @@ def gstools_model(family: str, shape: float | None, scale: float, **options: Any
 
 @lru_cache(maxsize=64)
 def correlation_table(family: str, shape: float | None) -> np.ndarray:
-    """The table of a family for a scale of 1, checked against the function that it stands for."""
+    """A family's correlation function for a scale of 1, tabulated and checked against GSTools."""
     model = gstools_model(family, shape, 1.0)
 
     def correlation(distances: np.ndarray) -> np.ndarray:
@@ -72,7 +72,10 @@ def correlation_table(family: str, shape: float | None) -> np.ndarray:
 
 @lru_cache(maxsize=64)
 def distance_at(family: str, shape: float | None, correlation: float) -> float:
-    """The distance, in scales, at which the correlation has fallen to a small value."""
+    """The distance, as a multiple of the scale, at which the correlation falls to `correlation`.
+
+    For a bounded family it is the distance at which the correlation reaches zero.
+    """
     if FAMILIES[family].bounded:
         return 1.0
     model = gstools_model(family, shape, 1.0)

@@ -1,8 +1,7 @@
-"""Fit a variogram to an empirical one by weighted least squares.
+"""Fit a variogram model to an empirical variogram by weighted least squares.
 
-The least-squares fit of a nugget and one structure of which only the scale is unknown.
-
-This usual case is compiled whole, because validation repeats it in thousands of folds.
+The usual model is a nugget and one isotropic structure without a shape parameter. Its fit is
+compiled from end to end, because validation repeats it in thousands of folds.
 """
 
 import math
@@ -37,14 +36,20 @@ def fit_variogram(
     Parameters
     ----------
     empirical : EmpiricalVariogram
+        The result of `empirical_variogram`.
     family : str or list of str
-        A family, or a list for nested structures. "auto" takes the closer of exponential and
-        spherical.
+        A family, or a list for nested structures. "auto" takes whichever of exponential and
+        spherical fits better.
     fixed : dict, optional
         Parameters to hold, such as ``{"nugget": 0}``. For nested structures give lists, with None
         for what is to be fitted: ``{"scale": [100, None]}``.
     anisotropy : bool, optional
         Whether to fit azimuth and ratio. Default: if `empirical` has three or more directions.
+
+    Returns
+    -------
+    Variogram
+        In the units of `empirical`.
 
     Examples
     --------
@@ -81,16 +86,24 @@ def fit_lags(
 
 
 class _Problem:
-    """The amplitudes enter linearly, so they are solved for at each trial of the geometry."""
+    """The least-squares problem for one template.
+
+    The semivariance is linear in the amplitudes (the nugget and the partial sills). So the
+    optimiser searches only the geometry, and the amplitudes are solved for at each of its steps.
+    """
 
     def __init__(self, lags: Lags, cutoff: float, template: Template) -> None:
-        self.template, self.cutoff = template, cutoff
-        self.distance, self.target = np.array(lags.distance), np.array(lags.semivariance)
-        self.nearest, self.azimuth = self.distance.min(), lags.azimuth
+        self.template = template
+        self.cutoff = cutoff
+        self.distance = np.array(lags.distance)
+        self.target = np.array(lags.semivariance)
+        self.nearest = self.distance.min()
+        self.azimuth = lags.azimuth
         weights = np.sqrt(lags.pairs) / self.distance
         self.weights = weights / np.linalg.norm(weights * self.target)
 
     def solve_scale(self) -> tuple[float, Variogram]:
+        """The misfit and the model, if one scale is the only unknown of the geometry."""
         (form,) = self.template.forms
         limits = self.nearest / 10, form.extent * math.exp(form.bounds()["scale"][1])
         arrays = correlation_table(form.family, None), self.distance, self.target, self.weights
@@ -98,6 +111,8 @@ class _Problem:
         return misfit, Variogram(nugget, [Structure(form.family, sill, scale)])
 
     def solve(self) -> tuple[float, Variogram]:
+        """The misfit and the model, for any template."""
+
         def misfit(geometry: np.ndarray) -> np.ndarray:
             return self._project(geometry)[0]
 
@@ -108,8 +123,8 @@ class _Problem:
             # Nested structures can trade places, and each order has its own minimum.
             starts = guesses[: 8 if len(self.template.forms) > 1 else 1]
             options = {"bounds": self.template.bounds().T, "ftol": 1e-12, "gtol": 1e-12}
-            climbs = [optimize.least_squares(misfit, start, **options) for start in starts]
-            geometry = min(climbs, key=lambda found: found.cost).x
+            searches = [optimize.least_squares(misfit, start, **options) for start in starts]
+            geometry = min(searches, key=lambda found: found.cost).x
         residuals, amplitudes = self._project(geometry)
         return float(residuals @ residuals), self.template.variogram(geometry, amplitudes)
 
@@ -123,9 +138,9 @@ class _Problem:
         amplitudes = np.nan_to_num(self.template.amplitudes)
         wanted = self.target * self.weights
         if free.any():
-            unit = self.target.max()
-            solved = optimize.nnls(basis[:, free] * unit, wanted - basis @ amplitudes)[0]
-            amplitudes[free] = solved * unit
+            largest = self.target.max()
+            solved = optimize.nnls(basis[:, free] * largest, wanted - basis @ amplitudes)[0]
+            amplitudes[free] = solved * largest
         return basis @ amplitudes - wanted, amplitudes
 
 
@@ -156,7 +171,11 @@ def best_scale(
     low: float,
     high: float,
 ) -> tuple[float, float, float, float]:
-    """The misfit, nugget, partial sill and scale, by a grid and then by golden sections."""
+    """The misfit, nugget, partial sill and scale of the best fit of one structure.
+
+    The scale is searched from `low` to `high`, first on a logarithmic grid and then by
+    golden-section search around the best grid point.
+    """
     curve = np.empty(len(distances))
 
     def trial(log_scale: float) -> tuple[float, float, float, float]:
@@ -185,7 +204,10 @@ def best_scale(
 def _amplitudes(
     curve: np.ndarray, target: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float, float]:
-    """Misfit, intercept and slope of the weighted line in `curve`, neither of them negative."""
+    """Regress `target` on `curve` with weights, and return the misfit, nugget and partial sill.
+
+    The nugget is the intercept and the partial sill is the slope. Neither may be negative.
+    """
     total = x = y = 0.0
     for i in range(len(curve)):
         w = weights[i] ** 2

@@ -53,6 +53,12 @@ class Structure:
     shape : float, optional
         The Matérn smoothness ν (0.2 to 20, default 1) or the stable exponent (0.3 to 2,
         default 1.5).
+
+    Examples
+    --------
+    >>> structure = Structure("exponential", partial_sill=0.8, scale=300)
+    >>> round(structure.practical_range)
+    899
     """
 
     family: str
@@ -97,7 +103,14 @@ class Structure:
         return self.scale * distance_at(self.family, self.shape, 0.05)
 
     def axes(self) -> np.ndarray:
-        """The matrix that turns a lag (dx, dy) into scales along and across the long axis."""
+        """The matrix that removes the anisotropy and the scale from a lag.
+
+        Returns
+        -------
+        array of shape (2, 2)
+            Multiplied by a lag (dx, dy), it gives the lag's components along and across the long
+            axis, each as a multiple of the scale in that direction.
+        """
         east, north = math.sin(math.radians(self.azimuth)), math.cos(math.radians(self.azimuth))
         return np.array([[east, north], [north / self.ratio, -east / self.ratio]]) / self.scale
 
@@ -116,6 +129,14 @@ class Structure:
 @dataclass(frozen=True)
 class Variogram:
     """A nugget plus any number of structures.
+
+    Parameters
+    ----------
+    nugget : float
+        The variance at distances below the sample spacing, in the units of the values squared.
+        Under a transform, these are the transformed values.
+    structures : list of Structure
+        The continuous parts, whose semivariances add up. Default: none, a pure nugget.
 
     Examples
     --------
@@ -146,16 +167,45 @@ class Variogram:
         return self.nugget + sum(part.partial_sill for part in self.structures)
 
     def semivariance(self, dx: Any, dy: Any = 0.0) -> np.ndarray:
-        """Semivariance at lags `dx` to the east and `dy` to the north."""
+        """The semivariance at given lags.
+
+        Parameters
+        ----------
+        dx, dy : float or array
+            The lags to the east and to the north, in the units of the coordinates.
+
+        Returns
+        -------
+        array
+            Of the broadcast shape of `dx` and `dy`. It is 0 at a lag of zero.
+        """
         return self.sill - self.covariance(dx, dy)
 
     def covariance(self, dx: Any, dy: Any = 0.0) -> np.ndarray:
-        """Covariance at lags `dx` to the east and `dy` to the north."""
+        """The covariance at given lags, which is the sill minus the semivariance.
+
+        Parameters
+        ----------
+        dx, dy : float or array
+            The lags to the east and to the north, in the units of the coordinates.
+
+        Returns
+        -------
+        array
+            Of the broadcast shape of `dx` and `dy`. It includes the nugget only at a lag of zero.
+        """
         dx, dy = np.asarray(dx, dtype=float), np.asarray(dy, dtype=float)
         return np.where(np.isnan(dx + dy), np.nan, self.compiled().at(dx, dy))
 
     def compiled(self) -> Covariance:
-        """The form that the solvers read."""
+        """Convert the model to the arrays that the compiled solvers read.
+
+        Returns
+        -------
+        Covariance
+            The nugget, and the partial sill, axes and correlation table of each structure whose
+            partial sill is above zero.
+        """
         parts = [part for part in self.structures if part.partial_sill > 0]
         tables = [correlation_table(part.family, part.shape) for part in parts]
         return Covariance(
@@ -166,7 +216,19 @@ class Variogram:
         )
 
     def rescaled(self, distance: float = 1.0, variance: float = 1.0) -> "Variogram":
-        """The same model after multiplying distances and variances by these factors."""
+        """Express the model in other units.
+
+        Parameters
+        ----------
+        distance : float
+            The factor for every scale, such as 0.001 from metres to kilometres.
+        variance : float
+            The factor for the nugget and the partial sills: the square of that for the values.
+
+        Returns
+        -------
+        Variogram
+        """
         parts = [
             replace(part, scale=part.scale * distance, partial_sill=part.partial_sill * variance)
             for part in self.structures
@@ -174,13 +236,29 @@ class Variogram:
         return Variogram(self.nugget * variance, parts)
 
     def to_dict(self) -> dict[str, Any]:
-        """The ``variogram`` object of summary.json."""
+        """Convert the model to a dictionary, as under ``variogram`` in summary.json.
+
+        Returns
+        -------
+        dict
+            ``nugget``, and ``structures``: a list with the arguments of each `Structure`.
+        """
         parts = [{k: v for k, v in asdict(s).items() if v is not None} for s in self.structures]
         return {"nugget": self.nugget, "structures": parts}
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Variogram":
-        """The inverse of `to_dict`."""
+        """Make a variogram from a dictionary.
+
+        Parameters
+        ----------
+        content : dict
+            ``nugget`` and ``structures``, as `to_dict` returns them.
+
+        Returns
+        -------
+        Variogram
+        """
         try:
             parts = [Structure(**part) for part in content.get("structures", [])]
             return cls(**{**content, "structures": parts})
@@ -190,12 +268,28 @@ class Variogram:
             raise InputError(f"A variogram has the form {form}, but: {error}.") from error
 
     def to_json(self) -> str:
-        """`to_dict` as JSON text."""
+        """Convert the model to JSON.
+
+        Returns
+        -------
+        str
+            The dictionary of `to_dict`, as indented text.
+        """
         return json.dumps(self.to_dict(), indent=2)
 
     @classmethod
     def from_json(cls, text: str) -> "Variogram":
-        """Read the text of `to_json`, or of a summary.json."""
+        """Make a variogram from JSON.
+
+        Parameters
+        ----------
+        text : str
+            The result of `to_json`, or the content of a summary.json. It is not a path.
+
+        Returns
+        -------
+        Variogram
+        """
         try:
             content = json.loads(text)
         except json.JSONDecodeError as error:
@@ -208,43 +302,113 @@ class Variogram:
         return cls.from_dict(content["variogram"] if nested else content)
 
     def to_gstools(self) -> Any:
-        """The same model as a GSTools ``CovModel``."""
+        """Convert the model for GSTools. Nested structures must share one anisotropy.
+
+        Returns
+        -------
+        gstools.CovModel
+            Two-dimensional. Nested structures give a ``SumModel``.
+        """
         return exchange.to_gstools(self.to_dict())
 
     @classmethod
     def from_gstools(cls, model: Any) -> "Variogram":
-        """Read a two-dimensional GSTools ``CovModel``, or a sum of them."""
+        """Make a variogram from a GSTools model.
+
+        Parameters
+        ----------
+        model : gstools.CovModel
+            A planar model with ``dim=2``, or a sum of them, of the families of `Structure`.
+
+        Returns
+        -------
+        Variogram
+        """
         return cls.from_dict(exchange.from_gstools(model))
 
     def to_pykrige(self) -> dict[str, Any]:
-        """Keyword arguments for PyKrige's ``OrdinaryKriging`` and ``UniversalKriging``."""
+        """Convert the model for PyKrige.
+
+        Returns
+        -------
+        dict
+            Keyword arguments for PyKrige's ``OrdinaryKriging`` and ``UniversalKriging``. Unless
+            there is one exponential, Gaussian or spherical structure, they hold a GSTools model.
+        """
         return exchange.to_pykrige(self.to_dict())
 
     @classmethod
     def from_pykrige(cls, kriging: Any) -> "Variogram":
-        """Read the variogram of a PyKrige ``OrdinaryKriging`` or ``UniversalKriging``."""
+        """Make a variogram from the one that a PyKrige object uses.
+
+        Parameters
+        ----------
+        kriging : pykrige.OrdinaryKriging or pykrige.UniversalKriging
+            In projected coordinates, with an exponential, Gaussian, spherical or GSTools model.
+
+        Returns
+        -------
+        Variogram
+        """
         return cls.from_dict(exchange.from_pykrige(kriging))
 
     def curve(self, azimuth: float, farthest: float) -> tuple[np.ndarray, np.ndarray]:
-        """Distances up to `farthest` in one direction, and the semivariances there."""
+        """The semivariance along one direction, for plotting.
+
+        Parameters
+        ----------
+        azimuth : float
+            The direction, in degrees clockwise from north.
+        farthest : float
+            The largest distance, in the units of the coordinates.
+
+        Returns
+        -------
+        distances, semivariances : arrays of shape (200,)
+            The distances start just above zero, so the curve starts at the nugget.
+        """
         distances = np.linspace(farthest * 1e-6, farthest, 200)
         return distances, self.semivariance(*lag_vectors(distances, azimuth))
 
     def main_directions(self) -> dict[str, float]:
-        """Labelled azimuths that show the whole model: one, or the long and the short axis."""
+        """The directions in which to plot the model.
+
+        Returns
+        -------
+        dict
+            Azimuths in degrees, by their label in the legend. An isotropic model has one. Any other
+            has the long and the short axis of its most anisotropic structure.
+        """
         narrowest = min(self.structures, key=lambda part: part.ratio, default=None)
         if narrowest is None or narrowest.ratio == 1:
             return {"model": 0.0}
         return {f"model, {a % 180:.0f}°": a for a in (narrowest.azimuth, narrowest.azimuth + 90)}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the model up to a little beyond its range."""
+        """Plot the semivariance up to 1.5 times the longest practical range.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         farthest = 1.5 * max((part.practical_range for part in self.structures), default=1.0)
         curves = {name: self.curve(a, farthest) for name, a in self.main_directions().items()}
         return plot_variogram({}, curves, ax)
 
     def table(self) -> pd.DataFrame:
-        """A row for the nugget and for each structure, with its practical range."""
+        """List the parameters of the model.
+
+        Returns
+        -------
+        DataFrame
+            A row for the nugget, then a row for each structure with its parameters and its
+            ``practical_range``.
+        """
         parts = [asdict(s) | {"practical_range": s.practical_range} for s in self.structures]
         rows = pd.DataFrame([{"family": "nugget", "partial_sill": self.nugget}, *parts])
         return rows.dropna(axis="columns", how="all")

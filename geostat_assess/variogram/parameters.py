@@ -1,4 +1,8 @@
-"""Which parameters of a variogram a fit may move, and how an optimiser sees them."""
+"""The free parameters of a variogram fit, and their mapping to an optimiser's coordinates.
+
+The "amplitudes" are the nugget and the partial sills. The "geometry" is the vector of all other
+free parameters: the scales, shapes and anisotropies.
+"""
 
 import itertools
 import math
@@ -50,7 +54,7 @@ class Form:
         return {name: limit for name, limit in limits.items() if name not in self.fixed}
 
     def structure(self, free: Mapping[str, float], partial_sill: float) -> Structure:
-        """The structure at a point of the optimiser."""
+        """The structure that the optimiser's coordinates `free` describe."""
         found = {name: math.exp(free[name]) for name in ("scale", "shape", "ratio") if name in free}
         if "ratio" in free:
             found["ratio"] = min(found["ratio"], 1.0)
@@ -68,7 +72,7 @@ class Form:
         return Structure(self.family, **{**found, **self.fixed, "partial_sill": partial_sill})
 
     def locate(self, structure: Structure) -> list[float]:
-        """The optimiser's point nearest to a structure."""
+        """The optimiser's coordinates of a structure, clipped to their bounds."""
         stretch, angle = -math.log(structure.ratio), math.radians(structure.azimuth)
         to_mean_axis = 0 if "ratio" in self.fixed else stretch / 2  # as `structure` reads the scale
         point = {
@@ -83,9 +87,11 @@ class Form:
 
     def guesses(self, ranges: Sequence[float]) -> list[Structure]:
         """Structures to start from, with these practical ranges."""
-        unit = Structure(self.family, 1, 1, shape=self.fixed.get("shape")).practical_range
+        per_scale = Structure(self.family, 1, 1, shape=self.fixed.get("shape")).practical_range
         azimuths = (0, 45, 90, 135) if "azimuth" in self.bounds() else (0,)
-        return [Structure(self.family, 1, reach / unit, a) for reach in ranges for a in azimuths]
+        return [
+            Structure(self.family, 1, reach / per_scale, a) for reach in ranges for a in azimuths
+        ]
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,7 @@ class Template:
     def of(
         cls, families: Families, fixed: Fixed | None, anisotropic: bool, extent: float
     ) -> "Template":
-        """Check the user's `family` and `fixed` arguments."""
+        """Make a template from the user's arguments `family` and `fixed`, after checking them."""
         names: list[Any] = list(families) if isinstance(families, list | tuple) else [families]
         if len(names) > MAX_STRUCTURES:
             raise InputError(
@@ -136,7 +142,7 @@ class Template:
         return Variogram(amplitudes[0], self.structures(geometry, amplitudes[1:]))
 
     def locate(self, structures: Sequence[Structure]) -> np.ndarray:
-        """The geometry vector nearest to some structures."""
+        """The geometry vector of some structures, clipped to its bounds."""
         pairs = zip(self.forms, structures, strict=True)
         return np.array([value for form, part in pairs for value in form.locate(part)])
 
