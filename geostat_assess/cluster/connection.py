@@ -56,7 +56,7 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
 
 
 def _has_no_traceback(record: logging.LogRecord) -> bool:
-    """Filter out the tracebacks that Dask logs on losing a scheduler, which would bury our error."""
+    """Drop the tracebacks that Dask logs on losing a scheduler, which would bury the error."""
     return not record.exc_info
 
 

@@ -25,14 +25,15 @@ _VERSION = version("geostat-assess")
 
 
 class Workers:
-    """What `parallel_map` needs of a cluster."""
+    """A Dask client behind the `Cluster` interface that `parallel_map` uses."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._prefix = client, f"geostat-assess-{uuid.uuid4().hex}"
-        self._sent: list[str] = []  # by their last use
+        self._client = client
+        self._prefix = f"geostat-assess-{uuid.uuid4().hex}"
+        self._sent: list[str] = []  # least recently used first
 
     def require_ready(self) -> None:
-        """Wait for a worker, and refuse those whose numbers might differ from this machine's."""
+        """Wait for a worker, and refuse any that has another version of this package."""
         try:
             self._client.wait_for_workers(1, timeout=_WAIT)
         except TimeoutError as error:
@@ -40,7 +41,7 @@ class Workers:
                 f"The cluster has had no worker for {_WAIT} s. Start some with: dask worker ADDRESS"
             ) from error
 
-        # Local, so that it is sent whole to workers that lack this package.
+        # A nested function is pickled by value, so it also runs on workers that lack this package.
         def installed() -> str | None:
             return next((found.version for found in distributions(name="geostat-assess")), None)
 
@@ -61,13 +62,16 @@ class Workers:
         return pool(joblib.delayed(_run)(names, item) for item in items)
 
     def release(self) -> None:
-        """Take back all that was sent, unless the cluster is gone."""
+        """Remove the objects that were sent to the workers, unless the cluster is gone."""
         with suppress(OSError), _losses_explained(self._client):
             while self._sent and self._client.status == "running":
                 self._client.unregister_worker_plugin(self._sent.pop())
 
     def _send(self, value: Any) -> str:
-        """Named by its content, so that a model which was refitted meanwhile goes anew."""
+        """Put an object on every worker, unless it is already there, and return its name.
+
+        The name is a hash of the content, so a model that has been refitted is sent again.
+        """
         try:
             content = cloudpickle.dumps(value)
         except (TypeError, pickle.PicklingError) as error:
@@ -78,15 +82,15 @@ class Workers:
         if name in self._sent:
             self._sent.remove(name)
         else:
-            self._client.register_plugin(_Parcel(content), name=name)
+            self._client.register_plugin(_SharedObject(content), name=name)
         self._sent.append(name)
         while len(self._sent) > _KEPT:
             self._client.unregister_worker_plugin(self._sent.pop(0))
         return name
 
 
-class _Parcel(WorkerPlugin):
-    """An object on every worker.
+class _SharedObject(WorkerPlugin):
+    """A pickled object that is kept on every worker, as a worker plugin.
 
     The scheduler hands a plugin to each worker once, and to those that join later. Scattered data
     would be lost with a worker, or dropped and copied again to save memory.
@@ -100,7 +104,7 @@ class _Parcel(WorkerPlugin):
         self._lock = threading.Lock()
 
     def open(self) -> Any:
-        _require_same(get_worker().address, _VERSION, self._version)  # it may have joined late
+        _require_same(get_worker().address, _VERSION, self._version)  # for late joiners
         with self._lock:
             if self._content is not None:
                 try:
@@ -113,7 +117,7 @@ class _Parcel(WorkerPlugin):
 
 
 class _Backend(ParallelBackendBase):
-    """Unlike joblib's own backend for Dask, it does not wait for ever on a task that was lost."""
+    """A joblib backend for Dask that, unlike joblib's own, does not hang on a lost task."""
 
     supports_retrieve_callback = True
 
@@ -147,6 +151,7 @@ class _Backend(ParallelBackendBase):
 
 @contextmanager
 def _losses_explained(client: Client) -> Iterator[None]:
+    """Turn the loss of a worker or the scheduler into a ConnectionError with a remedy."""
     try:
         yield
     except KilledWorker as error:
@@ -170,7 +175,7 @@ def _require_same(worker: str, found: str | None, wanted: str) -> None:
 
 
 def _run(names: list[str], item: Any) -> Any:
-    parcels: dict[str, Any] = get_worker().plugins
-    function, *shared = (parcels[name].open() for name in names)
+    plugins: dict[str, Any] = get_worker().plugins
+    function, *shared = (plugins[name].open() for name in names)
     with single_threaded_blas():
         return as_task(function, *shared, item)

@@ -41,37 +41,6 @@ _CRS = 25832
 _DETECTION_LIMIT = 0.4427
 
 
-def fetch(name: str) -> Path:
-    """The path of a file in the data folder, which is downloaded if it is missing or altered."""
-    (commit, digest), path = _FILES[name], _place(name)
-    url = f"{_HOST}/{commit}/data/{path.name}"
-    pooch = from_extra("pooch")
-    try:
-        pooch.retrieve(url, f"sha256:{digest}", path.name, path.parent)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path.name} is not in {path.parent}, or differs, and could not be downloaded "
-            f"({error}). Save {url} there, or set GEOSTAT_ASSESS_DATA to a folder that has {name}."
-        ) from error
-    return path
-
-
-def is_stored(name: str) -> bool:
-    """Whether the data folder has the file, unchanged."""
-    path = _place(name)
-    return path.is_file() and from_extra("pooch").file_hash(str(path)) == _FILES[name][1]
-
-
-def from_extra(module: str) -> ModuleType:
-    """Import a library of the extra ``datasets``, or say how to install it."""
-    return import_extra(module, "datasets", f"These data need {module}")
-
-
-def _place(name: str) -> Path:
-    folder = os.environ.get("GEOSTAT_ASSESS_DATA") or from_extra("pooch").os_cache("geostat-assess")
-    return Path(folder, name).expanduser()
-
-
 def load_german_nitrate() -> Samples:
     """Nitrate in the monitoring wells of the German states, as compiled by CORRECTIV.
 
@@ -155,6 +124,37 @@ def load_maipo() -> pd.DataFrame:
     7713
     """
     return _read_rda("maipo").rename(columns={"utmx": "x", "utmy": "y"})
+
+
+def fetch(name: str) -> Path:
+    """The path of a file in the data folder, which is downloaded if it is missing or altered."""
+    (commit, digest), path = _FILES[name], _place(name)
+    url = f"{_HOST}/{commit}/data/{path.name}"
+    pooch = from_extra("pooch")
+    try:
+        pooch.retrieve(url, f"sha256:{digest}", path.name, path.parent)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path.name} is not in {path.parent}, or differs, and could not be downloaded "
+            f"({error}). Save {url} there, or set GEOSTAT_ASSESS_DATA to a folder that has {name}."
+        ) from error
+    return path
+
+
+def is_stored(name: str) -> bool:
+    """Whether the data folder has the file, unchanged."""
+    path = _place(name)
+    return path.is_file() and from_extra("pooch").file_hash(str(path)) == _FILES[name][1]
+
+
+def from_extra(module: str) -> ModuleType:
+    """Import a library of the extra ``datasets``, or say how to install it."""
+    return import_extra(module, "datasets", f"These data need {module}")
+
+
+def _place(name: str) -> Path:
+    folder = os.environ.get("GEOSTAT_ASSESS_DATA") or from_extra("pooch").os_cache("geostat-assess")
+    return Path(folder, name).expanduser()
 
 
 def _read_rda(name: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
-"""The cells of a grid that a model can assess, as tables and back as rasters.
+"""The cells of a grid that a model can assess: read as tables, and written back as rasters.
 
-The cells of a part of a grid as a table, and which of them a model can assess.
+A cell is assessed if it lies inside the mask, has every covariate that the model needs, and has
+only categories that the model knows.
 """
 
 from collections import Counter
@@ -20,7 +21,8 @@ from geostat_assess.model.spatial_model import Needs, needs_of
 from geostat_assess.parallel import map_large_tasks
 from geostat_assess.samples.mix_ups import SAME_CRS
 
-TILE_CELLS, _MOST_BANDS = 500_000, 4
+TILE_CELLS = 500_000
+_MOST_BANDS = 4  # a tile is at most this many of the `row_windows` tall
 RESERVED = ("x", "y", "mask", "zone")
 
 
@@ -36,9 +38,11 @@ class Cells:
 
     @classmethod
     def of(cls, grid: xr.Dataset, model: Any = None) -> "Cells":
-        """The cells that a fitted model can assess. Without one, all that have each covariate."""
+        """The cells that a fitted model can assess. Without a model, those with all covariates."""
         needs = Needs() if model is None else needs_of(model)
-        frame, names, findings = grid_frame(grid), covariate_names(grid, needs), Findings()
+        frame = grid_frame(grid)
+        names = covariate_names(grid, needs)
+        findings = Findings()
         assessed = np.empty((grid.sizes["y"], grid.sizes["x"]), dtype=bool)
         categories: dict[str, pd.Index] = {}
         for rows in row_windows(assessed.shape):
@@ -58,7 +62,7 @@ class Cells:
 
     @property
     def count(self) -> int:
-        """Their number."""
+        """The number of assessed cells."""
         return int(self._before_row[-1])
 
     @property
@@ -80,7 +84,8 @@ class Cells:
     @cached_property
     def tiles(self) -> list[slice]:
         """Bands of rows with about the same number of assessed cells."""
-        shape, edges = self.assessed.shape, [0]
+        shape = self.assessed.shape
+        edges = [0]
         tallest = row_windows(shape)[0].stop * _MOST_BANDS
         while (start := edges[-1]) < shape[0]:
             full = self._before_row.searchsorted(self._before_row[start] + TILE_CELLS, "right") - 1
@@ -88,7 +93,7 @@ class Cells:
         return list(map(slice, edges[:-1], edges[1:]))
 
     def numbers(self, rows: slice) -> slice:
-        """The cells in a band of rows."""
+        """The range of cell numbers in a band of rows."""
         return slice(*self._before_row[[rows.start, rows.stop]].tolist())
 
     def table_of(self, rows: slice) -> pd.DataFrame:
@@ -107,7 +112,7 @@ class Cells:
     def map(
         self, function: Callable[..., np.ndarray], shared: tuple, label: str
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Each tile that has cells, with ``function(*shared, its table)``."""
+        """Call ``function(*shared, table)`` on each tile with cells, yielding (rows, result)."""
         tiles = [rows for rows in self.tiles if self.assessed[rows].any()]
         results = map_large_tasks(function, _Tables(self, tiles), label=label, shared=shared)
         return zip(tiles, results, strict=True)
@@ -144,7 +149,10 @@ class Cells:
         dtype: Any = None,
         nodata: float = np.nan,
     ) -> xr.Dataset:
-        """Lay out tiles with (names, cells) values. Tiles without cells may be left out."""
+        """Assemble rasters from tiles, each given as its rows and (names, cells) values.
+
+        Tiles without assessed cells may be left out.
+        """
         layers = [Layer(self.assessed.shape, dtype or float) for _ in names]
         empty = [(r, np.empty((len(names), 0))) for r in self.tiles if not self.assessed[r].any()]
         for source in (empty, tiles):
@@ -158,12 +166,13 @@ class Cells:
 
     @cached_property
     def _before_row(self) -> np.ndarray:
+        """The number of assessed cells before each row, followed by their total."""
         return np.append(0, np.cumsum(np.count_nonzero(self.assessed, axis=1)))
 
 
 @dataclass(frozen=True)
 class _Tables(Sequence):
-    """Each is made when its turn comes."""
+    """The tables of some tiles. Each is built only when it is asked for, to save memory."""
 
     cells: Cells
     tiles: list[slice]
@@ -177,13 +186,16 @@ class _Tables(Sequence):
 
 @dataclass
 class Findings:
-    """Counts of cells, by what is to be said of them, over any number of windows."""
+    """Counts of the cells that need a note, added up over the windows of a grid.
+
+    The keys of `counts` complete a sentence that begins with the number of cells.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
     unknown: dict[str, Counter[Any]] = field(default_factory=dict)  # categories, by covariate
 
     def notes(self) -> list[str]:
-        """A sentence for each."""
+        """A note for each count above zero."""
         notes = [
             f"{levels.total():,} cells have a category of {name!r} that no sample has "
             f"({listing(levels)}) and are not assessed."
@@ -224,7 +236,8 @@ def assess(
             findings.unknown.setdefault(name, Counter()).update(counts[counts > 0].to_dict())
             known &= ~rows
     if not known.all():
-        assessed[assessed], table = known, table[known].reset_index(drop=True)
+        assessed[assessed] = known
+        table = table[known].reset_index(drop=True)
     return assessed, table
 
 
@@ -239,7 +252,7 @@ def cell_table(window: xr.Dataset, names: list[str], chosen: np.ndarray) -> pd.D
 
 
 def as_column(values: np.ndarray, attrs: dict[Any, Any]) -> Any:
-    """The values of a variable with these attributes, as categories if they are such."""
+    """A grid variable's values as a table column, categorical if `attrs` or the type say so."""
     if "categories" in attrs:
         return pd.Categorical.from_codes(values.astype(np.int64), attrs["categories"])
     if attrs.get("categorical") or values.dtype.kind in "OUST":
@@ -270,7 +283,7 @@ def masked(grid: xr.Dataset) -> np.ndarray:
 
 
 def _is_missing(variable: xr.Variable) -> np.ndarray:
-    """Unless asked to mask it, rioxarray leaves a raster's nodata among the values."""
+    """True where a value is missing or equals the nodata value, which rioxarray may not mask."""
     values, nodata = variable.values, variable.attrs.get("_FillValue")
     missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
     return missing if nodata is None else missing | (values == nodata)

@@ -39,7 +39,7 @@ def make_grid(bounds: Sequence[float], resolution: float, crs: Any = None) -> xr
         A projected CRS. Without one, coordinates are taken as metres, and mapping on the grid is
         refused if they look like degrees. "local" says that they are metres in a local system.
 
-     Returns
+    Returns
     -------
     xarray.Dataset
         The cell centres ``x`` (rising) and ``y`` (falling), with the CRS and no data variables.
@@ -127,10 +127,6 @@ def require_overlap(grid: xr.Dataset, samples: np.ndarray) -> list[str]:
     return ["No sample lies on the grid. Check the CRS, and that x and y are not swapped."]
 
 
-def _is_site_grid(grid: xr.Dataset) -> bool:
-    return _IN_METRES.items() <= grid.x.attrs.items()
-
-
 def parse_crs(crs: Any) -> pyproj.CRS:
     """Read an EPSG code, WKT, a PROJ string or a CRS object, dropping any vertical axis."""
     try:
@@ -177,23 +173,6 @@ def grid_transform(grid: xr.Dataset | xr.DataArray) -> Affine:
     return Affine(x_step, 0, x_edge, 0, y_step, y_edge)
 
 
-def _axis(
-    name: str, centres: np.ndarray, step: float, edge: float, unknown: bool
-) -> tuple[float, float]:
-    """The step and first edge along one axis: those stored if they match the cell centres."""
-    positions = np.arange(len(centres)) + 0.5
-    if not unknown and np.abs(edge + step * positions - centres).max() < 1e-6 * abs(step):
-        return step, edge
-    if len(centres) > 1:
-        step = float(centres[-1] - centres[0]) / (len(centres) - 1)
-    elif unknown:
-        raise InputError(f"The grid has one cell along {name} and no cell size. Use make_grid.")
-    edge = float(centres[0]) - step / 2
-    if not np.abs(edge + step * positions - centres).max() < 1e-3 * abs(step):
-        raise InputError(f"The grid's {name} coordinates are not evenly spaced. Use make_grid.")
-    return step, edge
-
-
 def area_distortion(crs: Any, x: np.ndarray, y: np.ndarray) -> float:
     """Mean ratio of area on the map to area on the ground at points of a projected CRS."""
     crs = parse_crs(crs)
@@ -221,3 +200,24 @@ def cell_area_km2(grid: xr.Dataset, x: np.ndarray, y: np.ndarray) -> tuple[float
         f"The grid's CRS shows areas {distortion:.3g} times their size here, and they were "
         "corrected by that factor. An equal-area or national CRS is more exact."
     ]
+
+
+def _is_site_grid(grid: xr.Dataset) -> bool:
+    return _IN_METRES.items() <= grid.x.attrs.items()
+
+
+def _axis(
+    name: str, centres: np.ndarray, step: float, edge: float, unknown: bool
+) -> tuple[float, float]:
+    """The step and first edge along one axis: those stored if they match the cell centres."""
+    positions = np.arange(len(centres)) + 0.5
+    if not unknown and np.abs(edge + step * positions - centres).max() < 1e-6 * abs(step):
+        return step, edge
+    if len(centres) > 1:
+        step = float(centres[-1] - centres[0]) / (len(centres) - 1)
+    elif unknown:
+        raise InputError(f"The grid has one cell along {name} and no cell size. Use make_grid.")
+    edge = float(centres[0]) - step / 2
+    if not np.abs(edge + step * positions - centres).max() < 1e-3 * abs(step):
+        raise InputError(f"The grid's {name} coordinates are not evenly spaced. Use make_grid.")
+    return step, edge

@@ -11,13 +11,17 @@ import xarray as xr
 
 from geostat_assess.grid.geometry import grid_transform
 
-_DIGITS = 10  # of a share, beyond which rounding decides
+_DIGITS = 10  # decimals kept of a share; later ones are rounding error
 
 
 def cell_overlaps(
     shapes: np.ndarray, grid: xr.Dataset | xr.DataArray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each polygon and cell that meet: the polygon, the cell by rows, its covered share."""
+    """Find every pair of a polygon and a cell that overlap.
+
+    Returns three arrays with an entry for each pair: the polygon's position in `shapes`, the cell's
+    number in row-major order, and the share of the cell that the polygon covers.
+    """
     transform, size = grid_transform(grid), np.array([grid.sizes["x"], grid.sizes["y"]])
     origin, step = np.array([transform.c, transform.f]), np.array([transform.a, transform.e])
     shapes = shapely.transform(shapes, lambda points: (points - origin) / step)
@@ -39,15 +43,19 @@ def cell_overlaps(
 
 
 def _pieces(shapes: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The polygon, middle and signed height of each piece. Those off the grid lie on its edge."""
+    """Cut the outlines at the cell borders, and return each piece's polygon, middle and height.
+
+    Heights are signed. Pieces outside the grid are moved onto its edge.
+    """
     owner, first, last = _edges(shapes)
     every = np.arange(len(owner))
     cuts = [(every, np.zeros(len(every))), (every, np.ones(len(every)))]
     cuts += [_crossings(first[:, axis], last[:, axis], size[axis]) for axis in (0, 1)]
-    edge, way = map(np.concatenate, zip(*cuts, strict=True))
-    order = np.lexsort((way, edge))
-    edge, way = edge[order], way[order, None]
-    points = (first[edge] * (1 - way) + last[edge] * way).clip(0, size)
+    edge, fraction = map(np.concatenate, zip(*cuts, strict=True))
+    order = np.lexsort((fraction, edge))
+    edge = edge[order]
+    fraction = fraction[order, None]
+    points = (first[edge] * (1 - fraction) + last[edge] * fraction).clip(0, size)
     piece = np.flatnonzero(edge[1:] == edge[:-1])
     start, stop = points[piece], points[piece + 1]
     return owner[edge[piece]], (start + stop) / 2, start[:, 1] - stop[:, 1]
@@ -65,7 +73,10 @@ def _edges(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _crossings(first: np.ndarray, last: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The edges that cross a whole number from 0 to `size`, and the share of their way there."""
+    """Where edges cross the grid lines 0 to `size` of one axis.
+
+    Returns the edge of each crossing, and the fraction of that edge's length at which it lies.
+    """
     low = np.floor(np.minimum(first, last)).clip(-1, size) + 1
     counts = (np.ceil(np.maximum(first, last)).clip(0, size + 1) - low).clip(0).astype(int)
     edge = np.repeat(np.arange(len(first)), counts)

@@ -38,7 +38,7 @@ class Layer:
         self._values[rows] = values
 
     def variable(self, attrs: dict[str, Any] | None = None) -> xr.Variable:
-        """In memory, or read on demand like a variable of an opened file."""
+        """The layer as an xarray variable. One that is kept on disk is read on demand."""
         data: Any = self._values
         if isinstance(data, _OnDisk):
             lazy: Any = indexing.LazilyIndexedArray(data)
@@ -47,7 +47,7 @@ class Layer:
 
 
 class _OnDisk(BackendArray):
-    """The file has no name, so it goes with the process however that ends."""
+    """An array in an unnamed temporary file, which disappears even if the process is killed."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self.shape, self.dtype = shape, dtype
@@ -55,7 +55,7 @@ class _OnDisk(BackendArray):
         weakref.finalize(self, self._file.close)
 
     def __setitem__(self, rows: slice, values: np.ndarray) -> None:
-        # Not through a memory map, on which a full disk would kill the process.
+        # Writing through a memory map would kill the process if the disk were full.
         try:
             self._file.seek(rows.start * self.shape[1] * self.dtype.itemsize)
             self._file.write(np.ascontiguousarray(values, self.dtype).data)

@@ -1,11 +1,9 @@
-"""Unconditional Gaussian fields on a lattice, by circulant embedding.
+"""Unconditional Gaussian fields on a regular lattice, by circulant embedding.
 
-A covariance that dies out soon is wrapped round a torus a little larger than the lattice. A long
-one would need a huge torus, so it is split by wavelength: the short waves go on a small torus, and
-all that this leaves is smooth enough to be drawn on a few nodes and interpolated. Either way the
-covariance that results is compared with the one asked for.
-
-A regular lattice of nodes.
+A covariance of short range is wrapped round a torus a little larger than the lattice. One of long
+range would need a huge torus, so it is split by wavelength. The short waves are drawn on a small
+torus. The long waves are smooth enough to be drawn on a few nodes and interpolated. In both cases
+the resulting covariance is checked against the one that was asked for.
 """
 
 from dataclasses import dataclass
@@ -20,7 +18,8 @@ from geostat_assess.variogram.model import Structure, Variogram
 
 TOLERANCE = 2e-3  # of the semivariance, at every lag
 _NEGLIGIBLE = 1e-5  # correlation
-_SMALL_TORUS, _MAX_TORUS = 2**15, 2**27
+_SMALL_TORUS = 2**15
+_MAX_TORUS = 2**27
 _FILTER_ORDER = 6
 _BAND = 1.55  # the low-pass filter is negligible beyond this multiple of its wavenumber
 _SPARE_NODES = 6
@@ -33,7 +32,10 @@ _FACTORING = 4e-4
 
 @dataclass(frozen=True)
 class Lattice:
-    """Node (row, column) lies at ``origin + (column, row) * step``. Pairs are (x, y)."""
+    """A regular lattice, whose node (row, column) lies at ``origin + (column, row) * step``.
+
+    `origin`, `step` and `size` are each in the order (x, y).
+    """
 
     origin: np.ndarray
     step: np.ndarray  # signed
@@ -94,7 +96,9 @@ class _LongWaves:
 
 
 class Embedding:
-    """Draws one structure on a lattice. The nugget is not drawn, but makes small errors harmless.
+    """Draws one structure of a variogram on a lattice.
+
+    The nugget is not drawn. It only counts towards the semivariance by which errors are judged.
 
     Attributes
     ----------
@@ -141,7 +145,7 @@ class Embedding:
         spectrum: np.ndarray,
         long: _LongWaves | None,
     ) -> bool:
-        """Take up an embedding, and say whether it is accurate."""
+        """Store an embedding for `draw`, and return whether its error is within the tolerance."""
         self._torus, self._long = torus, long
         self.error = _error(covariance, self.lattice, fft.irfft2(spectrum, torus[::-1]), long)
         # The real inverse transform drops the imaginary half of the columns that have no mirror.
@@ -152,6 +156,7 @@ class Embedding:
 
 
 def _fast(size: np.ndarray) -> np.ndarray:
+    """Round each length up to one for which the FFT is fast."""
     return np.array([fft.next_fast_len(int(length), real=True) for length in size])
 
 
@@ -185,7 +190,10 @@ def _split_torus(lattice: Lattice, nodes: int, padding: float) -> np.ndarray:
 
 
 def _splits(lattice: Lattice) -> list[tuple[float, int, float]]:
-    """The work, nodes and padding of the quickest split at each padding, and of the finest."""
+    """The candidate splits, as (work, nodes, padding).
+
+    They are the cheapest split at each padding, and the one with the most nodes and padding.
+    """
     choices = [(_NODE_COUNTS, padding) for padding in _PADDINGS]
     return [
         min((_split_cost(lattice, nodes, padding), nodes, padding) for nodes in counts)
@@ -240,12 +248,11 @@ def _short_spectrum(
 
 
 def _interpolation(length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A (length, count) polynomial interpolation, and its well-spread nodes."""
+    """A (length, count) matrix of polynomial interpolation, and the nodes that it starts from."""
     if count >= length:
         return np.eye(length), np.arange(length)
-    basis = np.linalg.qr(np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, length), count - 1))[
-        0
-    ]
+    polynomials = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, length), count - 1)
+    basis = np.linalg.qr(polynomials)[0]
     nodes = np.sort(linalg.qr(basis.T, mode="r", pivoting=True)[1][:count])
     return np.linalg.solve(basis[nodes].T, basis.T).T, nodes
 
@@ -253,8 +260,9 @@ def _interpolation(length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
 def _error(
     covariance: Covariance, lattice: Lattice, short: np.ndarray, long: _LongWaves | None
 ) -> float:
-    """Largest relative error of the semivariance among pairs of nodes at all lags."""
-    random, count = np.random.default_rng(0), 600
+    """The largest relative error of the semivariance, in random pairs of nodes at many lags."""
+    random = np.random.default_rng(0)
+    count = 600
     first = random.integers(lattice.size, size=(count, 2))
     lags = lattice.size.max() ** random.uniform(0, 1.2, (count, 1)) * random.normal(size=(count, 2))
     second = (first + lags.round()).clip(0, lattice.size - 1).astype(int)

@@ -14,9 +14,9 @@ from geostat_assess.solvers.conditionals import conditionals, earlier_neighbors,
 from geostat_assess.solvers.covariance import Covariance, by_axis
 
 _EARLIER = 30
-# The number of spacings, and of nodes at each.
+# The number of spacings, and of nodes at each. Points outside the lattice need the larger pair.
 _USUAL, _CAREFUL = (2, 16), (5, 48)
-_NEAREST_OUTSIDE = 2_000  # points farther out than these hardly reach the map, and take less care
+_NEAREST_OUTSIDE = 2_000  # points farther out than these barely affect the map, so get _USUAL
 _TASK = 32_768
 
 
@@ -32,7 +32,7 @@ class OffLatticeSampler:
     weights : sparse (n, nodes + n) matrix
         For each point in sequence, its weights for those nodes and for the points in sequence.
     sd : array
-        What is left to chance at each point in sequence.
+        The conditional standard deviation of each point in sequence.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class OffLatticeSampler:
     ) -> None:
         self.order = scattered_order(len(points))
         points = points[self.order]
-        # Nearness is judged by the strongest structure, whose anisotropy may be extreme.
+        # Distances follow the structure with the largest sill, whose anisotropy may be extreme.
         metric = covariance.axes[covariance.sills.argmax()]
         earlier = earlier_neighbors((points - points[0]) @ metric.T, _EARLIER)
         tasks = _node_lists(lattice, points, metric * lattice.step)
@@ -106,7 +106,7 @@ def _nearest_on_lattice(lattice: Lattice, positions: np.ndarray, metric: np.ndar
 def _node_lists(
     lattice: Lattice, points: np.ndarray, metric: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Groups of points, each with the nodes that they are drawn from, padded with -1."""
+    """Groups of points, each with the nodes that its points are conditioned on, padded with -1."""
     positions = lattice.positions(points)
     anchors = _nearest_on_lattice(lattice, positions, metric)
     gap = np.hypot(*(positions - anchors).T)
@@ -115,8 +115,8 @@ def _node_lists(
     coarsest = max(int(np.log2(lattice.size.max())) - 2, 0)
     tasks = []
     for chosen, (count, size) in ((~careful, _USUAL), (careful, _CAREFUL)):
-        members, stencil = np.flatnonzero(chosen), _stencil(metric, size)
-        for rows in (members[part] for part in slices(len(members), _TASK // (count * size))):
+        selected, stencil = np.flatnonzero(chosen), _stencil(metric, size)
+        for rows in (selected[part] for part in slices(len(selected), _TASK // (count * size))):
             finest = np.log2(np.maximum(gap[rows] / 3, 1)).clip(max=max(coarsest - count + 1, 0))
             strides = (2 ** (finest.astype(int)[:, None] + np.arange(count)))[..., None, None]
             corners = (anchors[rows, None, None] // strides).astype(int)
@@ -136,6 +136,7 @@ def _distinct(nodes: np.ndarray) -> np.ndarray:
 def _add_in_sequence(
     starts: np.ndarray, sources: np.ndarray, weights: np.ndarray, values: np.ndarray
 ) -> None:
+    """Add to each point's row of `values`, in order, the weighted sum of its conditioning rows."""
     first = len(values) - len(starts) + 1
     total = np.empty(values.shape[1])
     for point in range(len(starts) - 1):

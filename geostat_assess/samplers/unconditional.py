@@ -10,14 +10,16 @@ from geostat_assess.samplers.embedding import Embedding, Lattice
 from geostat_assess.samplers.off_lattice import OffLatticeSampler
 from geostat_assess.variogram.model import Variogram
 
-_DENSE_ON_GRID, _DENSE_SCATTERED = 1_200, 2_500
+# Up to these numbers of points, a Cholesky factor is used instead of a lattice.
+_DENSE_ON_GRID = 1_200
+_DENSE_SCATTERED = 2_500
 THIN = 100  # nodes for each point, above which a lattice is mostly empty
 _MARGIN = 4
 _HELPER_NODES = 20_000, 1_000_000
 
 
 class Sampler(Protocol):
-    """Prepared once, drawn from many times."""
+    """Draws unconditional fields. It is prepared once and then used for many draws."""
 
     def draw(self, streams: Streams) -> tuple[np.ndarray, np.ndarray]:
         """A row for each stream, at the targets (float32) and at the samples."""
@@ -30,7 +32,7 @@ def prepare_sampler(
     step: np.ndarray | None,
     n_jobs: int | None,
 ) -> Sampler:
-    """The sampler that suits the job. `step` is the spacing, if the targets lie on a lattice."""
+    """Choose a dense or a lattice sampler. `step` is the spacing, if the targets lie on a grid."""
     if not any(part.partial_sill for part in variogram.structures):
         return _NoStructure(len(targets), len(samples))
     count = len(targets) + len(samples)
@@ -46,6 +48,8 @@ def normals(streams: Streams, count: int) -> np.ndarray:
 
 
 class _NoStructure:
+    """The sampler of a pure nugget, whose continuous part is zero."""
+
     def __init__(self, targets: int, samples: int) -> None:
         self._counts = targets, samples
 
@@ -70,7 +74,10 @@ class DenseSampler:
 
 
 class LatticeSampler:
-    """Draws on a lattice, then at the samples. Scattered targets are drawn as the samples are."""
+    """Draws a field on a lattice, and then at the samples conditional on that field.
+
+    Targets that do not lie on the lattice are drawn in the same way as the samples.
+    """
 
     def __init__(
         self,
@@ -89,7 +96,7 @@ class LatticeSampler:
             self.target_nodes = lattice.flat(lattice.positions(targets).round().astype(np.int64))
         parts = [part for part in variogram.structures if part.partial_sill > 0]
         self._embeddings = [Embedding(part, variogram.nugget, lattice) for part in parts]
-        # Allowing for the embedding's error keeps smooth families from amplifying it.
+        # The embedding's error counts as noise at the nodes, or smooth families would amplify it.
         error = max(embedding.error for embedding in self._embeddings)
         noise = (
             error * variogram.semivariance(*np.diag(lattice.step)).min() + 1e-12 * variogram.sill

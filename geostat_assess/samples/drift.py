@@ -1,4 +1,4 @@
-"""From covariate columns to a centred, scaled drift matrix of full rank."""
+"""Turn covariate columns into a centred, scaled drift matrix of full rank."""
 
 import itertools
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _COLLINEAR = 1e-6
 
 
 class Term(NamedTuple):
-    """A product of columns. A categorical factor is its indicator of one level."""
+    """A product of columns. A categorical column enters as the indicator of one of its levels."""
 
     factors: tuple[tuple[str, str | None], ...]
 
@@ -38,7 +38,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Drift:
-    """The drift terms that a set of samples can support, beside the intercept."""
+    """The drift terms, other than the intercept, that can be estimated from a set of samples."""
 
     terms: tuple[Term, ...]
     levels: dict[str, list[str]]  # of the categorical columns; the first is the reference
@@ -62,7 +62,7 @@ class Drift:
 
     @classmethod
     def of_levels(cls, column: pd.Series) -> "Drift":
-        """No terms, only the levels of one column."""
+        """A drift without terms, which only records the levels of one categorical column."""
         return cls((), {str(column.name): _levels(column)}, np.empty(0), np.empty(0))
 
     @property
@@ -71,7 +71,7 @@ class Drift:
         return list(dict.fromkeys(name for term in self.terms for name, _ in term.factors))
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
-        """The (rows, 1 + terms) drift, led by the intercept."""
+        """The drift matrix, of shape (rows, 1 + terms). Its first column is the intercept."""
         require_columns(table, self.columns)
         # A column whose terms were all dropped may still bring a level that no sample has.
         names = dict.fromkeys([*self.columns, *(name for name in self.levels if name in table)])
@@ -86,7 +86,10 @@ class Drift:
         return matrix
 
     def nearest_terms(self, other: "Drift", matrix: np.ndarray) -> np.ndarray:
-        """Restate rows of another drift's matrix. A term that it lacks is taken at its mean."""
+        """Convert rows of the drift matrix of `other` to the terms and scaling of this drift.
+
+        A term that `other` lacks is set to its mean.
+        """
         restated = np.zeros((len(matrix), 1 + len(self.terms)))
         restated[:, 0] = 1
         for own, term in enumerate(self.terms):
@@ -102,7 +105,10 @@ class Drift:
         return {name: self.codes(table[name]) < 0 for name in present}
 
     def coefficient_table(self, estimates: np.ndarray, covariance: np.ndarray) -> pd.DataFrame:
-        """Coefficients of `matrix` and their covariance, restated for the user's own columns."""
+        """Estimates and standard errors of the coefficients, in the units of the covariates.
+
+        `estimates` and `covariance` refer to the centred, scaled columns of `matrix`.
+        """
         back = np.diag(np.r_[1, 1 / self.spreads])
         back[0, 1:] = -self.centres / self.spreads
         errors = np.sqrt(np.einsum("ij,jk,ik->i", back, covariance, back))
@@ -132,7 +138,7 @@ class Drift:
 
 
 def has_full_rank(matrix: np.ndarray) -> bool:
-    """Whether rows of a drift matrix are clearly enough to estimate all its terms."""
+    """Whether a drift matrix has full column rank, with a margin for rounding."""
     margin = 1e-8 * len(matrix) * np.eye(matrix.shape[1])
     return not lapack.dpotrf(matrix.T @ matrix - margin)[1]
 
@@ -174,7 +180,10 @@ def _require_filled(column: pd.Series) -> None:
 
 
 def _expand(products: list[tuple[str, ...]], levels: dict[str, list[str]]) -> tuple[Term, ...]:
-    """One term per combination of levels. The reference comes last, to be dropped if redundant."""
+    """One term for each combination of levels.
+
+    The reference level comes last, so that it is the one to be dropped if the terms are collinear.
+    """
     terms: list[Term] = []
     for product in products:
         choices = [[*levels[n][1:], levels[n][0]] if n in levels else [None] for n in product]

@@ -47,7 +47,7 @@ class Intervals(NamedTuple):
 
     @property
     def differ(self) -> bool:
-        """Whether any value is known to be higher than another."""
+        """Whether the values certainly vary: at least one is known to be above another."""
         highest, lowest = self.low.max(), self.high.min()
         at_limit = (self.values == highest) & ~self.measured
         return bool(highest > lowest or (highest == lowest and at_limit.any()))
@@ -64,7 +64,7 @@ class Intervals(NamedTuple):
 
 
 def limit_flags(table: pd.DataFrame, censored: Any, above: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Check the arguments `censored` and `above`."""
+    """Check the arguments `censored` and `above`, and return them as masks of the rows."""
     below = censored_rows(table, censored)
     if above is None:
         return below, np.zeros(len(table), dtype=bool)
@@ -82,9 +82,9 @@ def limit_flags(table: pd.DataFrame, censored: Any, above: Any) -> tuple[np.ndar
 
 
 def informative_rows(rows: Intervals, locations: Locations) -> np.ndarray:
-    """False for the limits that say nothing beside the other rows of their location.
+    """False for each limit that adds nothing to the other rows at its location.
 
-    It is no news that a well is below 1,000 if it measured 5, or was found to be below 20.
+    For example, "<1000" adds nothing at a well that also has the result 5 or "<20".
     """
     count = locations.total(rows.measured)
     mean = locations.total(np.where(rows.measured, rows.low, 0)) / count.clip(1)

@@ -1,7 +1,4 @@
-"""Samples that share a location become one datum.
-
-Weights that undo the clustering of samples.
-"""
+"""The distinct locations of the samples: merging of replicates, and declustering weights."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +10,7 @@ import pandas as pd
 from geostat_assess.notes import Note
 from geostat_assess.samples.table import name_rows
 
-_CHANCE_VARIANCE = 0.2  # of the weights of random points, whose mean is 1
+_CHANCE_VARIANCE = 0.2  # variance of the declustering weights of random points, at a mean of 1
 
 
 @dataclass(frozen=True)
@@ -21,8 +18,8 @@ class Locations:
     """The distinct locations of some rows, sorted, so that the order of rows never matters."""
 
     points: np.ndarray  # (locations, 2)
-    of_row: np.ndarray  # (rows,)
-    counts: np.ndarray  # (locations,)
+    of_row: np.ndarray  # (rows,), the position of each row's location in `points`
+    counts: np.ndarray  # (locations,), the number of rows at each
 
     @classmethod
     def of(cls, points: np.ndarray) -> "Locations":
@@ -66,7 +63,8 @@ class Locations:
     def pool(self, error_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's share in its location's mean, and the error variance of those means.
 
-        Shares follow precision, so where some rows have no error they alone count.
+        Rows are weighted by the inverse of their error variance. If some rows at a location have no
+        error, only they count.
         """
         if len(self.points) == len(error_variance):
             return np.ones(len(error_variance)), self.average(error_variance)
@@ -109,9 +107,10 @@ def find_points(points: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def declustering_weights(points: np.ndarray) -> np.ndarray:
-    """Weights of (n, 2) points that sum to 1: each occupied cell counts once.
+    """Cell-declustering weights of (n, 2) points, which sum to 1.
 
-    Cells are two mean spacings wide, and the weights are averaged over 16 origins.
+    Each occupied cell has the same total weight. Cells are two mean sample spacings wide, and the
+    weights are averaged over 16 origins of the cells.
     """
     sides = np.ptp(points, axis=0)
     size = 2 * max(math.sqrt(sides.prod() / len(points)), sides.max() / len(points)) or 1.0
@@ -126,8 +125,8 @@ def declustering_weights(points: np.ndarray) -> np.ndarray:
 def likelihood_weights(points: np.ndarray) -> np.ndarray:
     """Declustering weights that add up to the effective number of samples.
 
-    The weights of random points vary too, which only adds noise. So they are evened out by as much
-    of their variation as chance explains.
+    Even randomly placed points get unequal weights, which only adds noise to a fit. So the weights
+    are shrunk towards their mean, to remove the part of their variance that chance explains.
     """
     weights = declustering_weights(points) * len(points)
     weights = 1 + (weights - 1) * max(1 - _CHANCE_VARIANCE / max(weights.var(), 1e-9), 0) ** 0.5

@@ -15,9 +15,9 @@ from geostat_assess.errors import InputError
 # a checked grid, and held-out samples. Any part of them may lie far from any part of the samples.
 SAME_CRS = "same_crs_as_samples"
 
-# In the unit of the coordinates. A mix-up of map coordinates moves points by more than the first,
-# and no extrapolation in one CRS reaches as far as the second.
-_NEAR, _OUT_OF_REACH = 10_000, 1_000_000
+# Both distances are in the unit of the coordinates.
+_NEAR = 10_000  # a mix-up of map coordinates moves points farther than this
+_OUT_OF_REACH = 1_000_000  # no extrapolation within one CRS goes this far
 _PROJECT = "Project them to the CRS of the {}, for example with GeoDataFrame.to_crs."
 
 
@@ -32,12 +32,12 @@ def box_around(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def box_text(box: np.ndarray) -> str:
-    """A box for a message."""
+    """Describe a box for an error message."""
     return "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format(*box.ravel())
 
 
 def looks_like_degrees(box: np.ndarray) -> bool:
-    """Whether a box is in the range of degrees, and away from (0, 0), where site grids start."""
+    """Whether a box is in the range of degrees and away from (0, 0), where local grids start."""
     x, y = box.T
     return (fits_degrees((x, y)) or fits_degrees((y, x))) and _is_off_origin(box)
 
@@ -67,7 +67,7 @@ def require_near_samples(targets: pd.DataFrame, samples: np.ndarray) -> None:
 
 
 def require_grid_near_samples(grid: np.ndarray, sampled: np.ndarray) -> None:
-    """Refuse a grid's box if it lies far from the box of the samples, beside the size of both."""
+    """Refuse a grid whose box lies far from that of the samples, relative to their sizes."""
     if _gap(sampled, grid) > 2 * max(_diagonal(sampled), _diagonal(grid)):
         cause = _mix_up(sampled, grid, "cells") or _other_crs(sampled, "grid")
         raise InputError(
@@ -76,7 +76,7 @@ def require_grid_near_samples(grid: np.ndarray, sampled: np.ndarray) -> None:
 
 
 def _starts_near(targets: pd.DataFrame, samples: np.ndarray) -> bool:
-    """A quick test of the first target, which settles nearly every call of ``predict``."""
+    """Whether the first target is near the samples, a quick test that most calls pass."""
     some = samples[:: 1 + len(samples) // 64]
     for axis, sampled in zip("xy", some.T.tolist(), strict=True):
         first = targets.iat[0, targets.columns.get_loc(axis)]

@@ -1,4 +1,4 @@
-"""The checked samples that a model is fitted to, and what they say of each location."""
+"""The checked samples that a model is fitted to, and their mean at each location."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ from geostat_assess.samples.intervals import (
 from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import coordinates, error_variances, name_rows, per_row
 
-# Samples are held out one of this many parts at a time.
+# The number of folds into which the samples are split when they are held out.
 PARTS = 5
 _ENOUGH_TESTS = 2_000
 _THREADED_FROM = 300
@@ -27,10 +27,10 @@ _THREADED_FROM = 300
 
 @dataclass(frozen=True)
 class Survey:
-    """Rows in data units. Those that share a location count as their arithmetic mean."""
+    """The samples, in data units. Those that share a location count as their arithmetic mean."""
 
     table: pd.DataFrame
-    rows: np.ndarray  # of the table
+    rows: np.ndarray  # the positions of the samples in `table`
     values: np.ndarray  # the limit, where censored or above
     censored: np.ndarray
     above: np.ndarray
@@ -50,11 +50,12 @@ class Survey:
         if not len(table):
             raise InputError("X has no rows. A model needs at least 1 sample.")
         locations = Locations.of(coordinates(table))
-        flags, errors = limit_flags(table, censored, above), error_variances(table, error_variance)
+        flags = limit_flags(table, censored, above)
+        errors = error_variances(table, error_variance)
         return Survey(table.copy(), np.arange(len(table)), values, *flags, errors, locations)
 
     def subset(self, rows: np.ndarray, **changes: Any) -> Self:
-        """Some of the rows. Its `table` still holds all of them."""
+        """The survey of some of the rows. Its `table` is not copied, and still holds all rows."""
         names = "rows", "values", "censored", "above", "error_variance"
         arrays = {name: getattr(self, name)[rows] for name in names}
         if "locations" not in changes:
@@ -78,7 +79,8 @@ class Survey:
     @cached_property
     def means(self) -> tuple[Intervals, np.ndarray]:
         """The mean of each location's rows, weighted by precision, and its error variance."""
-        rows, locations = Intervals.of(self.values, self.censored, self.above), self.locations
+        rows = Intervals.of(self.values, self.censored, self.above)
+        locations = self.locations
         if len(self.values) == len(locations.points):
             return Intervals(*map(locations.average, rows)), locations.average(self.error_variance)
         kept = np.flatnonzero(informative_rows(rows, locations))
@@ -91,22 +93,28 @@ class Survey:
         """What was merged or left out."""
         notes = self.locations.notes(self.index)
         rows = Intervals.of(self.values, self.censored, self.above)
-        if (idle := ~informative_rows(rows, self.locations)).any():
+        if (redundant := ~informative_rows(rows, self.locations)).any():
             notes.append(
                 Note(
                     "Limits that add nothing to the other results at their location are left out "
-                    f"of its mean: {name_rows(self.index, idle)}.",
+                    f"of its mean: {name_rows(self.index, redundant)}.",
                     "idle limits",
                 )
             )
         return notes
 
     def exceeding(self, thresholds: list[float]) -> np.ndarray:
-        """1 where a location's mean exceeds, 0 where not, else NaN: (locations, thresholds)."""
+        """Whether each location's mean exceeds each threshold, as (locations, thresholds).
+
+        An entry is 1 if it does, 0 if it does not, and NaN if a limit leaves that unknown.
+        """
         return np.column_stack([self.intervals.exceeding(threshold) for threshold in thresholds])
 
     def held_out_parts(self, seed: int) -> list[np.ndarray]:
-        """Masks of the rows to hold out in turn: fifths of the locations, or enough of them."""
+        """Masks of the rows to hold out in turn, each with a fifth of the locations.
+
+        A large survey gets only as many of the five as are needed to test enough locations.
+        """
         parts = split_into_parts(self.locations.of_row, seed)
         needed = min(PARTS, -(-_ENOUGH_TESTS * PARTS // len(self.locations.points)))
         return [parts == part for part in range(needed) if (parts == part).any()]
@@ -117,7 +125,10 @@ class Survey:
         return locations, self.table_of(rows[first])
 
     def workers(self, n_jobs: int | None) -> int | None:
-        """`n_jobs` for fits to these samples. Small fits are mostly Python, which threads slow."""
+        """The `n_jobs` to use for fits to these samples.
+
+        Small fits spend most of their time in Python code, where threads only slow them down.
+        """
         threaded = len(self.locations.points) >= _THREADED_FROM
         return n_jobs if threaded else min(worker_count(n_jobs), 1)
 
@@ -127,5 +138,5 @@ class Survey:
 
 
 def split_into_parts(groups: np.ndarray, seed: int | None, count: int = PARTS) -> np.ndarray:
-    """Deal whole groups of rows at random into parts of about equal size."""
+    """Assign whole groups of rows at random to `count` parts, and return each row's part."""
     return (np.random.default_rng(seed).permutation(groups.max() + 1) % count)[groups]

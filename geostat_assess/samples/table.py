@@ -1,6 +1,6 @@
-"""Check what users pass as `X`, `y` and per-row arguments.
+"""Check what users pass as `X`, `y` and per-row arguments, and convert it to tables and arrays.
 
-A GeoDataFrame or GeoSeries of points as a table with the columns x and y.
+`X` may be a DataFrame, an array, or a GeoDataFrame or GeoSeries of points.
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def has_named_columns(X: Any) -> bool:
 def as_table(X: Any, min_columns: int = 2) -> pd.DataFrame:
     """`X` as a DataFrame. The columns of a plain array become x, y, x2, x3 and so on.
 
-    Points give the columns x and y, and the masked entries of a masked array are NaN.
+    Point geometries become the columns x and y. The masked entries of a masked array become NaN.
     """
     if has_geometry(X):
         X = point_table(X)
@@ -127,7 +127,7 @@ def in_row_order(table: pd.DataFrame, values: Any, what: str) -> Any:
 
 
 def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
-    """Check the argument `censored`."""
+    """Check the argument `censored`, and return it as a mask of the rows."""
     if given is None:
         return np.zeros(len(table), dtype=bool)
     flags = per_row(table, given, "censored")
@@ -137,7 +137,7 @@ def censored_rows(table: pd.DataFrame, given: Any) -> np.ndarray:
 
 
 def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
-    """Check the argument `error_variance`."""
+    """Check the argument `error_variance`, and return a variance for each row."""
     if given is None or np.isscalar(given):
         given = np.full(len(table), 0.0 if given is None else given)
     variances = per_row(table, given, "error_variance")
@@ -145,21 +145,6 @@ def error_variances(table: pd.DataFrame, given: Any) -> np.ndarray:
         rows = name_rows(table.index, variances < 0)
         raise InputError(f"error_variance is negative in {rows}. Use 0 for an exact sample.")
     return variances
-
-
-def _unmasked(values: Any) -> Any:
-    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
-        return values
-    kind = float if values.dtype.kind in "biuf" else object
-    return np.ma.filled(values.astype(kind), np.nan)
-
-
-def _require_same_order(rows: pd.Index, labels: pd.Index, what: str) -> None:
-    if not rows.equals(labels) and rows.is_unique and labels.is_unique and rows.isin(labels).all():
-        raise InputError(
-            f"X and {what} have the same row labels in different orders. Pass {what}.loc[X.index] "
-            f"to match them by label, or {what}.to_numpy() to match them by position."
-        )
 
 
 def has_geometry(X: Any) -> bool:
@@ -179,7 +164,10 @@ def require_projected(geometry: Any) -> None:
 
 
 def point_table(X: Any) -> pd.DataFrame:
-    """The coordinates, then the columns that hold no geometry. Columns x and y are kept."""
+    """A GeoDataFrame or GeoSeries of points as a plain table with the columns x and y.
+
+    Existing columns x and y are kept, but must agree with the geometry if that is projected points.
+    """
     geometry = X.geometry
     frame = pd.DataFrame(X)
     table = frame.loc[:, (frame.dtypes.astype(str) != "geometry").to_numpy()]
@@ -205,3 +193,18 @@ def point_table(X: Any) -> pd.DataFrame:
     if len(own) == 2:
         return table
     return table.assign(**points)[["x", "y", *table.columns.drop(own)]]
+
+
+def _unmasked(values: Any) -> Any:
+    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
+        return values
+    kind = float if values.dtype.kind in "biuf" else object
+    return np.ma.filled(values.astype(kind), np.nan)
+
+
+def _require_same_order(rows: pd.Index, labels: pd.Index, what: str) -> None:
+    if not rows.equals(labels) and rows.is_unique and labels.is_unique and rows.isin(labels).all():
+        raise InputError(
+            f"X and {what} have the same row labels in different orders. Pass {what}.loc[X.index] "
+            f"to match them by label, or {what}.to_numpy() to match them by position."
+        )

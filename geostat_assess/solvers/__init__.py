@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: correlation tables, kriging systems and the likelihood."""
+"""Numerical routines on plain arrays: correlation tables, kriging systems and the likelihood."""

@@ -1,4 +1,4 @@
-"""How hot loops are compiled, and kept on disk for later runs."""
+"""Compile inner loops with Numba, and cache them on disk for later runs."""
 
 import hashlib
 import logging
@@ -56,13 +56,20 @@ def _compile(function: Function, fastmath: set[str] | bool) -> Function:
 
 
 def _has_cache_folder(function: Callable[..., Any]) -> bool:
-    """For a user without a home, Numba would load code from a "~" in the working directory."""
+    """Whether Numba has a safe folder for its cache.
+
+    For a user without a home, it would load code from a folder "~" in the working directory.
+    """
     beside = os.access(Path(function.__code__.co_filename).parent, os.W_OK)
     return beside or "NUMBA_CACHE_DIR" in os.environ or os.path.expanduser("~") != "~"
 
 
 def _enable_cache(loop: Any) -> bool:
-    """Numba checks only a loop's own file for changes, so the cache's name covers the others."""
+    """Turn on a loop's disk cache, and return whether that worked.
+
+    Numba checks only the loop's own file for changes. So the cache's name includes a fingerprint of
+    the other files that the loop depends on.
+    """
     function, name = loop.py_func, loop.py_func.__qualname__
     function.__qualname__ = f"{name}-{_fingerprint(function.__module__)}"
     try:
@@ -76,7 +83,7 @@ def _enable_cache(loop: Any) -> bool:
 
 @cache
 def _fingerprint(module: str) -> str:
-    """Changes with this file, the module, and the loops and numbers that the module imports."""
+    """A hash of this file, the module, and the loops and numbers that the module imports."""
     names = vars(sys.modules[module])
     callees = {value.py_func.__module__ for value in names.values() if is_jitted(value)}
     parts = [

@@ -1,6 +1,6 @@
-"""The distribution of each point given a short list of others.
+"""The distribution of each point conditional on its nearest predecessors in a sequence.
 
-Orderings and neighbour lists for methods that take points in sequence.
+Sequential simulation and Vecchia's approximation share this ordering, neighbour search and solver.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, look_up
 from geostat_assess.solvers.elimination import back_substitute_each, eliminate_each
 
-_LANES = 32
+_LANES = 32  # groups that are solved side by side, so that the inner loops vectorise
 
 
 @compiled
@@ -20,20 +20,20 @@ def conditionals(
     """Simple-kriging weights and variance of the last point of each group, given the others.
 
     `points` is (2, n), `noise` their extra variance, and `groups` holds point numbers, with -1 for
-    none. A point with at most `floor` of variance left by those before it gets no weight.
+    none. A point gets no weight if its variance, given those before it, is at most `floor`.
     """
     count, size = groups.shape
     weights, variances = np.empty((count, size - 1)), np.empty(count)
     stack, floors = np.empty((size, size, _LANES)), np.full((size, _LANES), floor)
-    members = np.empty((3, size, _LANES))  # x, y and noise
+    gathered = np.empty((3, size, _LANES))  # x, y and noise
     for start in range(0, count, _LANES):
         lanes = min(_LANES, count - start)
         for lane in range(_LANES):
             for i in range(size):
                 point = groups[start + min(lane, lanes - 1), i]
-                members[0, i, lane], members[1, i, lane] = points[0, point], points[1, point]
-                members[2, i, lane] = noise[point]
-        _fill_each(covariance, members, stack)
+                gathered[0, i, lane], gathered[1, i, lane] = points[0, point], points[1, point]
+                gathered[2, i, lane] = noise[point]
+        _fill_each(covariance, gathered, stack)
         for lane in range(lanes):
             for i in range(size):
                 if groups[start + lane, i] < 0:
@@ -49,15 +49,15 @@ def conditionals(
 
 
 @compiled
-def _fill_each(covariance: Covariance, members: np.ndarray, stack: np.ndarray) -> None:
+def _fill_each(covariance: Covariance, gathered: np.ndarray, stack: np.ndarray) -> None:
     """Write the upper triangles of the groups' covariance matrices, side by side."""
     nugget, sills, axes, tables = covariance
     size, _, count = stack.shape
-    x, y, squared = members[0], members[1], np.empty((size, count))
+    x, y, squared = gathered[0], gathered[1], np.empty((size, count))
     for i in range(size):
         first, stop = np.uint64(i + 1), np.uint64(size)
         for t in range(count):
-            stack[i, i, t] = nugget + members[2, i, t]
+            stack[i, i, t] = nugget + gathered[2, i, t]
         for j in range(first, stop):
             for t in range(count):
                 stack[i, j, t] = nugget if (x[j, t] == x[i, t]) & (y[j, t] == y[i, t]) else 0.0
@@ -76,7 +76,7 @@ def _fill_each(covariance: Covariance, members: np.ndarray, stack: np.ndarray) -
 
 
 def scattered_order(count: int) -> np.ndarray:
-    """A fixed shuffle. Early points then lie far apart, and carry the long scales."""
+    """A fixed random order, in which the early points lie far apart and so cover long distances."""
     return np.random.default_rng(0).permutation(count)
 
 

@@ -1,9 +1,9 @@
-"""Any correlation function inside compiled loops, by a table of polynomials.
+"""Evaluate any correlation function inside compiled loops, from a table of polynomials.
 
-The table is laid over the squared scaled distance, with 16 intervals in each power of two. A
-float's exponent and its first four mantissa bits thus name the interval, and its other bits are
-the argument of that interval's polynomial. No root or exponential is left to evaluate, the cusp
-at zero is resolved, and the end of a bounded model is a knot.
+The table is indexed by the squared scaled distance, with 16 intervals in each power of two. A
+float's exponent and its first four mantissa bits thus give the interval, and its other bits are the
+argument of that interval's polynomial. No square root or exponential has to be evaluated, the cusp
+at zero is resolved, and the range of a bounded model falls on the border of two intervals.
 """
 
 from collections.abc import Callable
@@ -117,7 +117,7 @@ def look_up(table: np.ndarray, squared_distance: float) -> float:
     row = np.uint64(min(max((bits >> _ARGUMENT_BITS) - _INDEX_OFFSET, 0), _LAST_ROW))
     t = (bits & _ARGUMENT_MASK) * _ARGUMENT_UNIT - 0.5
     t2 = t * t
-    # Estrin's scheme, whose halves run side by side.
+    # Estrin's scheme lets the processor evaluate the two halves of the polynomial at once.
     low = (table[row, 0] + t * table[row, 1]) + t2 * (table[row, 2] + t * table[row, 3])
     high = (table[row, 4] + t * table[row, 5]) + t2 * (table[row, 6] + t * table[row, 7])
     return low + (t2 * t2) * high

@@ -1,10 +1,9 @@
-"""Kriging from all samples.
+"""Kriging from all samples (a global neighbourhood).
 
-The covariances between all samples and a small patch of many targets, as a short product.
-
-Across a patch, the covariance with a distant sample is smooth, and a few Chebyshev polynomials
-give it to near rounding error. Only the samples for which they do not are evaluated at every
-target: those close by, and those whose bounded range ends inside the patch.
+For a compact patch of many targets, the covariances with the samples are kept as a low-rank
+product. Across a patch, the covariance with a distant sample is smooth, and a few Chebyshev
+polynomials give it almost to rounding error. Only the other samples are evaluated at every target:
+those close by, and those whose bounded range ends inside the patch.
 """
 
 from collections.abc import Iterator
@@ -26,7 +25,7 @@ _ORDERS = np.array(list(np.ndindex(len(_NODES), len(_NODES)))).T
 _KEPT = _ORDERS.sum(axis=0) <= _DEGREE
 _TO_TERMS = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
 _FEWEST_TARGETS = 500
-_BLOCK = 256  # targets whose covariances stay in the cache
+_BLOCK = 256  # the covariances of this many targets fit in the processor's cache
 _PATCH = 2_500
 _BANDS = 8
 # Below this share of the sill, a pivot would magnify the small errors of a patch's factors.
@@ -34,7 +33,7 @@ _WELL_CONDITIONED = 1e-5
 
 
 class Factors(NamedTuple):
-    """The covariances are ``left @ basis``."""
+    """The covariances between the samples and a patch of targets, as ``left @ basis``."""
 
     left: np.ndarray  # (samples, rank)
     basis: np.ndarray  # (rank, targets): the polynomials, then the covariances that are exact

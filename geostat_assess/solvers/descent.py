@@ -1,4 +1,4 @@
-"""Newton's method within bounds, for deviances whose curvature is known roughly and cheaply."""
+"""Minimise a deviance within bounds by Newton's method, with an approximate Hessian."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -7,23 +7,24 @@ import numpy as np
 from scipy import optimize
 from scipy.linalg import lapack
 
-_STEPS, _LONGEST = 100, 1.5
+_STEPS = 100
+_LONGEST = 1.5  # the largest change of any coordinate in one step
 _SHORTENINGS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
-_RIDGE = 1e-3  # keeps the search still in directions that change nothing
-# A step that gains what was expected leaves about this share of that to be gained.
+_RIDGE = 1e-3  # prevents steps in directions along which the deviance is flat
+# After a step that lowers the deviance as predicted, about this share of that drop still remains.
 _REMAINDER = 0.03
 
 
 class Trial(Protocol):
-    """What is known at one point of a search."""
+    """One evaluation of the deviance during a search."""
 
     @property
     def vector(self) -> np.ndarray:
-        """The point."""
+        """The parameters at which it was evaluated."""
 
     @property
     def deviance(self) -> float:
-        """The value to be lowered."""
+        """The value to be minimised."""
 
 
 Point = TypeVar("Point", bound=Trial)
@@ -39,7 +40,7 @@ def descend(
     """The nearest minimum, to within about `tolerance` in the deviance.
 
     `evaluate` returns None where there is no deviance. `derivatives` returns the gradient and a
-    positive semidefinite stand-in for the Hessian, which the last step then corrects.
+    positive semidefinite approximation of the Hessian, which gets a BFGS update from the last step.
     """
     here, before = start, None
     for _ in range(_STEPS if len(bounds) else 0):
@@ -76,7 +77,7 @@ def _corrected(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> n
 def _newton_step(
     gradient: np.ndarray, curvature: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    """The lowest point of a quadratic within a box."""
+    """The step from `low` to `high` that minimises the quadratic model of the deviance."""
     values, vectors, _ = lapack.dsyev(curvature)
     roots = np.sqrt(np.maximum(values, 1e-14 * values[-1]))
     target = -(gradient @ vectors) / roots

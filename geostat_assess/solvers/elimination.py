@@ -2,7 +2,7 @@
 
 Both forms work on the upper triangle of a symmetric matrix with further columns to its right.
 Eliminating the first pivots leaves their rows as in ``A = Uᵀ D⁻¹ U`` (D is U's diagonal), and the
-Schur complement in the rows below. This is Cholesky's method without the roots, so a negative
+Schur complement in the rows below. This is Cholesky's method without square roots, so a negative
 definite block can follow a positive definite one.
 """
 

@@ -19,7 +19,10 @@ def inverse_distance_means(
     power: float,
     n_jobs: int | None,
 ) -> np.ndarray:
-    """At (m, 2) points, from the nearest of (n, 2) distinct samples. Ties go to the earlier."""
+    """Weighted means at (m, 2) points, each from its `neighbors` nearest of (n, 2) samples.
+
+    The samples must be at distinct locations. Of two equally distant ones, the earlier is taken.
+    """
     means, sources = np.empty(len(points)), by_axis(samples)
     values = np.require(values, float, ["C", "W"])
 
@@ -53,7 +56,10 @@ def _fill(
 def _windows(
     tile: Tile, samples: np.ndarray, values: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Squared distances and values, (neighbours, targets). With no radius no slot is empty."""
+    """The squared distances and values of each target's neighbours: (neighbours, targets).
+
+    There is no search radius, so every target has the same number of neighbours.
+    """
     xs, ys = targets[0, tile.start : tile.stop], targets[1, tile.start : tile.stop]
     squared = np.empty((tile.core + len(tile.chosen), len(xs)))
     window = np.empty_like(squared)
@@ -67,7 +73,10 @@ def _windows(
 
 @compiled
 def _weighted_means(squared: np.ndarray, window: np.ndarray, power: float) -> np.ndarray:
-    """Ratios to the shortest distance cannot overflow, whatever the power and the unit."""
+    """The inverse-distance mean of each column of `window`.
+
+    Weights are relative to that of the nearest sample, so no power or unit makes them overflow.
+    """
     rows, count = squared.shape
     shortest, sums, totals = squared[0].copy(), np.zeros(count), np.zeros(count)
     for i in range(rows):

@@ -4,7 +4,7 @@ Write the inverse of the bordered kriging matrix as ``[[Q, B], [Bᵀ, -Σ]]``, a
 target has the weights λ in the full system, then removing the samples S changes its mean by
 ``-λ_Sᵀ Q_SS⁻¹ a_S`` and its variance by ``+λ_Sᵀ Q_SS⁻¹ λ_S`` (Dubrule 1983, for λ = e_i). With
 ``Q_SS = LLᵀ``, these are running sums over the rows of ``L⁻¹λ_S`` and ``L⁻¹a_S``, so one factor
-gives every beginning of S at once.
+gives the answer for the first k samples of S, for every k at once.
 
 Targets lie on a sample j, with a drift that may differ from that sample's by δ. If its error
 variance is v, their weights are ``λ = e_j - v Q e_j + Bδ``.
@@ -15,12 +15,12 @@ from scipy import linalg
 
 from geostat_assess.solvers.dense import DenseSystem
 
-# Removing a sample with less than this share of a precision left makes the drift singular.
+# If a sample's pivot is below this share of its precision, removing it makes the drift singular.
 _SINGULAR = 1e-7
 
 
 class Removal:
-    """Prepared once for a system, then asked about any lists of its samples."""
+    """Predictions of one dense system without any chosen samples, from a single inversion."""
 
     def __init__(self, system: DenseSystem) -> None:
         self._observations = system.observations
@@ -67,7 +67,7 @@ class Removal:
         return means[rows, which], variances[rows, which]
 
     def _factor(self, removed: np.ndarray) -> np.ndarray:
-        """L, for as many of the samples as can go."""
+        """L, for the samples up to the first whose removal would make the drift singular."""
         block = self._precision[removed[:, None], removed]
         lower, failed = linalg.lapack.dpotrf(block, lower=True)
         regular = lower.diagonal() ** 2 > self._floor[removed]

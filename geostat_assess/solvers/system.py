@@ -1,6 +1,6 @@
 """What the dense and the moving-window kriging systems have in common.
 
-Cut many targets into compact groups, each of which is one task for a thread.
+Both implement `KrigingSystem`, and both split their targets into compact groups for the threads.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,8 @@ _SLACK = 1e-9  # keeps the farthest point inside the last box
 class Weights(NamedTuple):
     """The kriging weights of some targets, ready to be applied many times."""
 
-    # Takes (realisations, samples) values and subtracts their kriging from (realisations, targets).
+    # Kriges (realisations, samples) values, and subtracts the estimates in place from its second
+    # argument, of shape (realisations, targets).
     subtract: Callable[[np.ndarray, np.ndarray], None]
     # Takes `variance` and gives what `predict` would, where possible without solving again.
     predict: Callable[[bool], tuple[np.ndarray, np.ndarray]]
@@ -29,7 +30,7 @@ class Observations(NamedTuple):
 
     points: np.ndarray  # (n, 2)
     values: np.ndarray  # (n,)
-    drift: np.ndarray  # (n, terms), led by the intercept
+    drift: np.ndarray  # (n, terms), with the intercept first
     noise: np.ndarray  # (n,) variance of the measurement error
 
 

@@ -18,7 +18,11 @@ _SLACK = 1e-9
 
 
 class Tile(NamedTuple):
-    """Targets with their windows: the core that all use, and each one's part of the fringe."""
+    """A group of nearby targets and the samples in their windows.
+
+    The "core" is the samples that are in every target's window. The "fringe" is those that are in
+    only some of the windows.
+    """
 
     start: int  # the tile's targets are order[start:stop]
     stop: int
@@ -29,7 +33,7 @@ class Tile(NamedTuple):
 
 @compiled_exactly
 def all_pending(samples: np.ndarray, targets: np.ndarray) -> list[tuple[int, int, np.ndarray]]:
-    """The stack of boxes for `next_tile`: one, with all targets and all samples."""
+    """The initial stack of boxes for `next_tile`: one box with all targets and all samples."""
     return [(0, targets.shape[1], np.arange(samples.shape[1]))]
 
 
@@ -45,7 +49,7 @@ def next_tile(
     """Cut the next tile from the pending boxes, permuting (2, m) `targets` and `order` to match.
 
     A window holds the `k` nearest samples within `radius`. Ties go to the earlier sample. This is
-    no generator because Numba's generators never free the arrays that they yield.
+    not a generator, because Numba's generators never free the arrays that they yield.
     """
     start, stop, candidates = pending.pop()
     while True:
@@ -105,7 +109,10 @@ def _narrow(
     k: int,
     radius: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates that some target within `reach` of (x, y) may use, and which all must."""
+    """Keep the candidates that a target within `reach` of (x, y) may use.
+
+    Also returns a mask of the kept ones that every such target is sure to use.
+    """
     distances = np.empty(len(candidates))
     for i, c in enumerate(candidates):
         distances[i] = np.sqrt((samples[0, c] - x) ** 2 + (samples[1, c] - y) ** 2)
@@ -142,14 +149,17 @@ def _select(values: np.ndarray, rank: int) -> float:
 def _membership(
     samples: np.ndarray, doubtful: np.ndarray, xs: np.ndarray, ys: np.ndarray, k: int, radius: float
 ) -> np.ndarray:
-    """Whether each doubtful sample is among the `k` nearest of those to each target."""
+    """Whether each target's window holds each doubtful sample: (doubtful, targets).
+
+    It does if the sample is within `radius` and among the target's `k` nearest doubtful samples.
+    """
     count = len(xs)
     squared = np.empty((len(doubtful), count))
     for i, c in enumerate(doubtful):
         x, y = samples[0, c], samples[1, c]
         for t in range(count):
             squared[i, t] = (xs[t] - x) ** 2 + (ys[t] - y) ** 2
-    member = np.empty((len(doubtful), count), np.bool_)
+    in_window = np.empty((len(doubtful), count), np.bool_)
     ranks = np.zeros((len(doubtful), count), np.int64)
     rank = np.empty(count, np.int64)
     for i in range(len(doubtful)):
@@ -161,8 +171,8 @@ def _membership(
                 rank[t] += nearer
                 ranks[j, t] += 1 - nearer
         for t in range(count):
-            member[i, t] = (rank[t] < k) & (squared[i, t] <= radius * radius)
-    return member
+            in_window[i, t] = (rank[t] < k) & (squared[i, t] <= radius * radius)
+    return in_window
 
 
 @compiled_exactly
@@ -183,30 +193,30 @@ def _tile(
         core += sure[i]
     doubtful = doubtful[: len(candidates) - core]
     xs, ys = targets[0, start:stop], targets[1, start:stop]
-    member = _membership(samples, doubtful, xs, ys, k - core, radius)
+    in_window = _membership(samples, doubtful, xs, ys, k - core, radius)
     users = np.empty_like(doubtful)
     for i, c in enumerate(doubtful):
-        users[i] = member[i].sum()
+        users[i] = in_window[i].sum()
         used[core] = c
         core += users[i] == len(xs)
-    chosen, size = _share_out(member, users, doubtful, used, core)
+    chosen, size = _share_out(in_window, users, doubtful, used, core)
     return Tile(start, stop, used[:size], core, chosen)
 
 
 @compiled_exactly
 def _share_out(
-    member: np.ndarray, users: np.ndarray, doubtful: np.ndarray, used: np.ndarray, core: int
+    in_window: np.ndarray, users: np.ndarray, doubtful: np.ndarray, used: np.ndarray, core: int
 ) -> tuple[np.ndarray, int]:
     """Append the fringe to the core in `used`, and list each target's part of it."""
-    count = member.shape[1]
+    count = in_window.shape[1]
     chosen = np.full((len(doubtful) + 1, count), -1)
     filled = np.zeros(count, np.uint64)
     size, slots = core, 0
     for i, c in enumerate(doubtful):
         if 0 < users[i] < count:
             for t in range(count):
-                chosen[filled[t], t] = size if member[i, t] else -1
-                filled[t] += np.uint64(member[i, t])
+                chosen[filled[t], t] = size if in_window[i, t] else -1
+                filled[t] += np.uint64(in_window[i, t])
             used[size] = c
             size += 1
     for t in range(count):

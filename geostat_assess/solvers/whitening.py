@@ -1,6 +1,7 @@
-"""Factors W of the samples' inverse covariance, K⁻¹ = WᵀW: exact, or by Vecchia's method.
+"""Whitening of correlated samples, for generalised least squares and the restricted likelihood.
 
-Generalised least squares and the restricted likelihood.
+A whitener is a factor W of the inverse of the samples' covariance matrix, K⁻¹ = WᵀW. It is exact
+for few samples, and Vecchia's sparse approximation for many.
 """
 
 from dataclasses import dataclass
@@ -16,13 +17,13 @@ from geostat_assess.solvers.covariance import Covariance, by_axis
 
 EXACT_SAMPLES = 600
 VECCHIA_NEIGHBORS = 30
-# Below this share of its variance, what is left of a sample is mostly rounding error.
+# A conditional variance below this share of the sill is mostly rounding error.
 _SINGULAR = 1e-13
 _WELL_CONDITIONED = 30.0
 
 
 class SingularCovariance(np.linalg.LinAlgError):
-    """The other samples leave `sample` no variance."""
+    """The covariance matrix is singular, because the other samples determine `sample` exactly."""
 
     def __init__(self, sample: int) -> None:
         super().__init__(sample)
@@ -95,7 +96,7 @@ class SparseWhitener:
         )
 
     def __reduce__(self) -> tuple:
-        """The matrices are only views, which would be pickled as copies."""
+        """Leave out the cached matrices, which share the arrays but would be pickled as copies."""
         return type(self), (self.entries, self.columns, self.variances)
 
     @cached_property
@@ -169,7 +170,10 @@ class _NeighborLists(NamedTuple):
 
 
 class Factorizers:
-    """Chooses between the two kinds for one set of points, and finds its neighbours only once."""
+    """Chooses the exact or the approximate `Factorizer` for one set of points.
+
+    The approximate one is kept, so that its neighbours are searched only once.
+    """
 
     def __init__(self) -> None:
         self._approximate: Factorizer | None = None
@@ -180,11 +184,6 @@ class Factorizers:
             return Factorizer(points, None)
         self._approximate = self._approximate or Factorizer(points, VECCHIA_NEIGHBORS)
         return self._approximate
-
-
-def _require_regular(variances: np.ndarray, covariance: Covariance) -> None:
-    if not variances.min() > _SINGULAR * covariance.sill:
-        raise SingularCovariance(int(variances.argmin()))
 
 
 @dataclass(frozen=True)
@@ -213,9 +212,10 @@ class Trend:
         return whitened - self.basis @ (self.basis.T @ whitened)
 
     def deviance(self, residuals: np.ndarray, profile: bool) -> tuple[float, float]:
-        """Minus twice the restricted log-likelihood of `residuals`, up to a constant, and a factor.
+        """The deviance of whitened `residuals`, and the factor applied to the covariance.
 
-        With `profile`, the covariance is first multiplied by the factor that fits best.
+        The deviance is minus twice the restricted log-likelihood, up to a constant. With `profile`,
+        the covariance is first multiplied by the factor that fits best. Otherwise the factor is 1.
         """
         squares = float(residuals @ residuals)
         freedom = self.basis.shape[0] - self.basis.shape[1]
@@ -224,8 +224,13 @@ class Trend:
         return float(volume + freedom * np.log(factor) + squares / factor), factor
 
 
+def _require_regular(variances: np.ndarray, covariance: Covariance) -> None:
+    if not variances.min() > _SINGULAR * covariance.sill:
+        raise SingularCovariance(int(variances.argmin()))
+
+
 def _orthonormalized(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Q and R⁻¹, by Cholesky's method, or by slower reflections if the columns nearly coincide."""
+    """Q and R⁻¹ by Cholesky's method, or by slower Householder QR for nearly collinear columns."""
     # LAPACK is called directly because validation does this for thousands of small systems.
     products = columns.T @ columns
     upper, failed = lapack.dpotrf(products)

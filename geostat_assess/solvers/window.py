@@ -1,4 +1,4 @@
-"""Kriging from the nearest samples."""
+"""Kriging from the nearest samples (a moving window)."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _KEPT_DRIFT_ENTRIES = 1_000_000  # beyond this, the parameter sets would fill th
 
 
 class _Chunk(NamedTuple):
-    """The blocks of weights of one chunk of targets, end to end."""
+    """The blocks of kriging weights for one chunk of targets, concatenated."""
 
     targets: np.ndarray
     sources: np.ndarray
@@ -50,7 +50,7 @@ class WindowSystem:
         self._rule = int(neighbors), float(radius), local_trend
 
     def _windows(self) -> Windows:
-        """Made on each use, since it holds a copy of the drift."""
+        """The input of the compiled solver. It is not stored, because it copies the drift."""
         points, values, drift, noise = self.observations
         columns = np.ascontiguousarray(np.c_[drift, values - drift @ self._coefficients])
         sill = self.covariance.sill
@@ -58,7 +58,7 @@ class WindowSystem:
 
     @cached_property
     def trend(self) -> Trend:
-        """Kept only once asked for, since its factor is most of a parameter set's memory."""
+        """The GLS trend, stored only on first use because it is most of a system's memory."""
         return self._fit_trend()
 
     def _fit_trend(self) -> Trend:

@@ -10,7 +10,7 @@ trend, and c, f and s a target's covariances, drift and variance, each target ha
 
 Eliminating K leaves simple kriging: minus the estimate in row z of the last column, the variance
 in the corner, and in the rows of F the drift that the weights miss. Eliminating F too gives
-universal kriging in the window. Drift that is still missed is the global trend's to supply.
+universal kriging in the window. The global trend supplies any drift that is still missed.
 
 The core of a tile is eliminated once for all its targets, and each target is left with a small
 matrix for its own part of the fringe.
@@ -35,13 +35,13 @@ _COLLINEAR = 1e-11
 
 
 class Windows(NamedTuple):
-    """The samples and the rule for their windows."""
+    """The samples, and the settings that select each target's window."""
 
     covariance: Covariance
     sill: float
     points: np.ndarray  # (2, n)
     noise: np.ndarray  # (n,)
-    columns: np.ndarray  # (n, terms + 1): the drift, led by the intercept, and the residuals
+    columns: np.ndarray  # (n, terms + 1): the drift, intercept first, and then the residuals
     neighbors: int
     radius: float
     local_trend: bool
@@ -83,7 +83,7 @@ def solve_windows(
 
 @compiled
 def _drift_centre(windows: Windows, tile: Tile) -> np.ndarray:
-    """Drift at a sample of the tile. Subtracting it keeps the window's normal equations exact."""
+    """The drift at one sample of the tile, which is subtracted to avoid cancellation errors."""
     centre = np.zeros(windows.columns.shape[1])
     if len(tile.samples):
         for term in range(1, len(centre) - 1):
@@ -169,6 +169,7 @@ def _eliminate_targets(own: np.ndarray, slots: int, local_trend: bool, sill: flo
 def _read_off(
     own: np.ndarray, pivots: int, centre: np.ndarray, out: np.ndarray, start: int
 ) -> None:
+    """Copy each target's missed drift, kriged residual and variance from its matrix to `out`."""
     terms = len(centre) - 1
     for t in range(own.shape[2]):
         for term in range(terms):
