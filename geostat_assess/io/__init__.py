@@ -1,1 +1,1 @@
-"""Tables, rasters, polygons and coordinate reference systems."""
+"""Reading and writing of tables, rasters and polygons, with their coordinate systems."""

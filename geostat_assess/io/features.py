@@ -1,4 +1,4 @@
-"""Polygons feature by feature, such as parcels."""
+"""Read a polygon layer in which each feature, such as a parcel, is assessed separately."""
 
 from pathlib import Path
 from typing import Any
@@ -30,19 +30,23 @@ def read_features(
     Parameters
     ----------
     source : path or GeoDataFrame
-        A polygon layer, also as ``path#layer``, ``path#field`` or ``path#layer#field``.
+        A polygon layer. A path can select a layer or a field, as in ``path#layer``,
+        ``path#field`` or ``path#layer#field``.
     crs : EPSG code, anything that pyproj reads, or None
-        The CRS of the result. None stands for a site grid, and needs a layer without a CRS.
+        The CRS of the result. None means local coordinates in metres, and requires that the
+        layer has no CRS either.
     field : str, optional
         The field that names the features. By default they are numbered from 1.
     grid : Dataset, optional
-        The layer must overlap it. Needed to check the CRS assumed for a layer that has none.
+        A grid that the layer must overlap. It is required if `crs` is given and the layer has no
+        CRS, because the overlap is the check on the CRS that is then assumed.
 
     Returns
     -------
     GeoDataFrame
-        The text column ``name`` and the geometry. ``attrs["notes"]`` lists what was assumed or
-        repaired. Reading the result again keeps its names.
+        One row per feature, with the text column ``name`` and the geometry. ``attrs["notes"]``
+        lists what was assumed or repaired. The names are kept if the result is passed to this
+        function again.
 
     Examples
     --------
@@ -65,13 +69,14 @@ def read_features(
 
 
 def _areal(shape: shapely.Geometry) -> shapely.Geometry:
-    """Repairing a polygon after projecting it can leave lines beside it."""
+    """Drop the stray lines that repairing a projected polygon can leave beside it."""
     return shape if isinstance(shape, shapely.Polygon | shapely.MultiPolygon) else shape.buffer(0)
 
 
 def _placed(
     layer: Polygons, crs: pyproj.CRS | None, grid: xr.Dataset | None
 ) -> tuple[Polygons, list[str]]:
+    """Settle the layer's CRS and check that the layer overlaps the grid, if there is one."""
     if crs is None and layer.crs is not None:
         raise InputError(
             f"{layer.path} is in {crs_name(layer.crs)}, but the other data have no CRS. Give "

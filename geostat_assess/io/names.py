@@ -1,7 +1,4 @@
-"""Names as people type them.
-
-How messages speak of the lines of a file, and of the options that would read them.
-"""
+"""Match names as people type them, and format line numbers and options for messages."""
 
 import re
 import unicodedata
@@ -15,12 +12,12 @@ from geostat_assess.errors import InputError, listing, suggestion
 
 
 def tidy(label: object) -> str:
-    """A label without the differences that nobody sees: kinds of spaces, and split accents."""
+    """Remove invisible differences from a label: white space and the encoding of accents."""
     return " ".join(unicodedata.normalize("NFC", str(label)).split())
 
 
 def fold(name: object) -> str:
-    """A name without its letter case and stray spaces."""
+    """Normalise a name for comparisons that ignore letter case and extra spaces."""
     return tidy(unicodedata.normalize("NFKC", str(name))).casefold()
 
 
@@ -37,7 +34,7 @@ def spaced_words(name: str) -> str:
 
 
 def as_number(label: str) -> str:
-    """One spelling for a label that is a plain number, and any other label as it is.
+    """Normalise the spelling of a label that is a plain number, and leave others unchanged.
 
     >>> as_number("007"), as_number("0,50"), as_number("2.0"), as_number("W1")
     ('7', '0.5', '2', 'W1')
@@ -47,7 +44,11 @@ def as_number(label: str) -> str:
 
 
 def find_name(name: str, known: Sequence[str], owner: object, kind: str) -> int:
-    """Position of a column, layer or the like. The exact name wins: Co and CO stay apart."""
+    """Return the position of a column, layer or sheet among the `known` names.
+
+    Letter case is ignored only if there is no exact match, so that Co and CO stay distinct. `owner`
+    and `kind` word the error, as in "wells.csv has no column".
+    """
     exact = [i for i, other in enumerate(known) if other == name]
     found = exact or [i for i, other in enumerate(known) if fold(other) == fold(name)]
     if not found:
@@ -59,7 +60,10 @@ def find_name(name: str, known: Sequence[str], owner: object, kind: str) -> int:
 
 
 def lookalike_notes(names: Iterable[str], where: str) -> list[str]:
-    """Point out classes that may be one. They stay apart, since case matters in many codes."""
+    """Return a note on names that differ only in letter case, spacing or a final full stop.
+
+    Such names are not merged, because case matters in many codes.
+    """
     spellings = defaultdict(list)
     for name in sorted(set(names)):
         spellings[fold(name).rstrip(".")].append(repr(name))
@@ -78,7 +82,7 @@ def name_lines(lines: Collection[int]) -> str:
 
 
 def typed(flag: str, argument: str) -> str:
-    """An option as it can be pasted into a shell, on Windows too.
+    """Quote a command-line option so that it can be pasted into a shell, also on Windows.
 
     >>> print(typed("--where", "unit=mg/l"), typed("--where", "unit=mg/l as N"))
     --where unit=mg/l --where "unit=mg/l as N"
@@ -89,7 +93,7 @@ def typed(flag: str, argument: str) -> str:
 
 
 def remark(text: str, rows: pd.Series) -> list[str]:
-    """A note on the lines at which `rows` is true, or none if there are none."""
+    """Return a note that lists the lines where `rows` is true, or an empty list."""
     return [f"{text}: {name_lines(rows.index[rows])}."] if rows.any() else []
 
 

@@ -1,4 +1,4 @@
-"""Paths of files: the check before any is opened, selectors, and what a GIS puts beside them."""
+"""Check input paths, split off ``#`` selectors, and find the sidecar files of a GIS."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,7 @@ _SIDECARS = {
 
 
 def existing_path(path: PathLike) -> Path:
-    """Refuse a path that leads to nothing, or to an empty file."""
+    """Return the path with ``~`` expanded. Refuse a file that is missing or empty."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, not a {type(path).__name__}.")
     file = Path(path).expanduser()
@@ -39,13 +39,16 @@ def existing_path(path: PathLike) -> Path:
 
 
 def sidecars(file: Path) -> list[Path]:
-    """The files that a GIS has derived from this one, and would show in place of a new version."""
+    """List the files that a GIS has derived from this one, which go stale if it is replaced."""
     endings = _SIDECARS.get(file.suffix.lower().replace(".tiff", ".tif"), ())
     return [path for path in (Path(f"{file}{ending}") for ending in endings) if path.is_file()]
 
 
 def split_source(source: PathLike, most: int) -> tuple[Path, list[str]]:
-    """The file and up to `most` selectors of ``path#selector``. A path that exists wins."""
+    """Split ``path#selector`` into the file and at most `most` selectors.
+
+    A file name may itself contain ``#``, so the longest leading part that exists is the file.
+    """
     if not isinstance(source, str | os.PathLike):
         return existing_path(source), []
     parts = os.fspath(source).split("#")

@@ -1,1 +1,1 @@
-"""From a table's cells to samples."""
+"""Turn a table of text cells into samples with coordinates, values and detection limits."""

@@ -78,7 +78,7 @@ def read_samples(
     ----------
     path : path
         Delimited text, Geo-EAS, AGS, a workbook, a point layer, KML or Parquet, or a zip file
-        that holds a table. Title lines and a units row are skipped.
+        that holds a table. Title lines and a row of units are skipped.
     value : str
         The column of measurements. ``<0.5`` is a non-detect at that limit, and ``>100`` is
         only known to exceed 100.
@@ -86,20 +86,21 @@ def read_samples(
         The columns of easting or longitude and of northing or latitude, if their names are unusual.
     crs : EPSG code, anything that pyproj reads, or "local", optional
         The CRS of the file's coordinates. Needed if they could be degrees; "local" says that
-        they are metres on a site grid. A point layer brings its own.
-    to_crs : optional
-        A projected CRS for the result. By default `crs` is kept if it is in metres and keeps
-        areas, and otherwise replaced by a UTM zone or a local equal-area projection.
+        they are local coordinates in metres. By default, a point layer's own CRS is used.
+    to_crs : EPSG code or anything that pyproj reads, optional
+        A projected CRS for the result. By default `crs` is kept if it is in metres and true to
+        scale, and otherwise replaced by a UTM zone or a local equal-area projection.
     xy_unit : {"m", "km", "ft"}, optional
         The unit of the file's coordinates, if it is not that of `crs`.
     where : dict, optional
-        Keep only the rows that have these cells, as in ``{"determinand": "Nitrate-N"}``. A list
-        keeps the rows with any of its items.
+        Keep only the rows with these values, by column, as in ``{"determinand": "Nitrate-N"}``.
+        A list keeps the rows with any of its items.
     stations : path, optional
         A second table or a point layer with the coordinates of each `well`. Its other columns
         can be used as if they were the table's own.
     covariates, categorical : lists of str
-        Further columns to read, and those among them that hold classes.
+        The columns to read as covariates. Those in `categorical` are read as classes, and need
+        not be repeated in `covariates`.
     decimal : {".", ","}, optional
         The decimal mark of cells that can be read both ways, such as ``1,234``.
     sheet, layer : str, optional
@@ -107,33 +108,38 @@ def read_samples(
     encoding : str, optional
         The encoding of text that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1250".
     flag, limit : str, optional
-        The columns that flag non-detects and that hold detection limits, if the table leaves
-        doubt. ``flag="none"`` says that no column flags `value`.
+        The columns that flag non-detects and that hold detection limits, if they are not found
+        automatically. ``flag="none"`` says that no column flags `value`.
     detection_limits : list of float
         Values equal to one of these are non-detects. Lower values stay measurements.
     negatives : {"limits", "values"}, optional
-        Whether -10 stands for <10 or is a measurement. Needed if it could be either.
+        Whether -10 stands for <10 ("limits") or is a measurement ("values"). Needed if it could
+        be either.
     codes : dict, optional
-        What flags or cells of `value` mean that are not known otherwise: "below" or "above" a
-        limit, "measured", "missing", or a limit itself, as in ``{"K": "below", "ND": "<0.5"}``.
+        The meaning of unrecognised codes in the flag column or the value column. Each meaning is
+        "below" or "above" a limit, "measured", "missing", or a limit itself,
+        as in ``{"K": "below", "ND": "<0.5"}``.
     merge : {"mean", "median", "maximum", "latest"}, optional
-        How the rows of one well or location become one. "mean" keeps them all, for the models
-        merge rows that share a location. So does the default, but it refuses several depths.
+        How to combine the rows of one well or location. "mean" keeps all rows, because the models
+        themselves average rows that share a location. The default also keeps all rows, but
+        refuses a table with several depths at one location.
     well : str, optional
         The column that names the wells. The rows of a well get their median location.
     date : str, optional
         The column of dates for ``merge="latest"``.
     date_order : {"dmy", "mdy"}, optional
-        The order in dates that can be read both ways, such as 01/02/2024.
+        The order of day and month in dates that can be read both ways, such as 01/02/2024.
     extra : list of str
         Further columns for ``Samples.extra``, such as a group label or a design weight.
     classes : bool
-        `value` holds classes, which are read as text.
+        If true, `value` holds class labels, which are read as text.
 
     Returns
     -------
     Samples
-        Rows without a value, a coordinate or a covariate are left out and listed.
+        The coordinates and covariates in ``X``, the values in the file's unit in ``y``, and the
+        non-detects in ``censored``. Rows without a value, a coordinate or a covariate are dropped
+        and listed in ``left_out``.
 
     Raises
     ------
@@ -159,14 +165,16 @@ def read_samples(
             require_choice(option, choice, _CHOICES[option])
     check_rule(merge, date)
     given = detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
-    limits, meanings = np.ravel(given).tolist(), checked_codes(codes)
+    limits = np.ravel(given).tolist()
+    meanings = checked_codes(codes)
     flags = None if flag == "none" else flag
     if classes and (merge not in (None, "mean") or any([flags, limit, limits, negatives, codes])):
         raise InputError(
             f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
             "non-detects."
         )
-    categorical, extra = as_names(categorical), as_names(extra)
+    categorical = as_names(categorical)
+    extra = as_names(extra)
     names = list(dict.fromkeys(as_names(covariates) + categorical))
     require_covariate_names(names)
     roles = {VALUE: value, FLAG: flags, LIMIT: limit, WELL: well, DATE: date}
@@ -209,7 +217,7 @@ def as_names(names: Iterable[str]) -> list[str]:
 
 
 def require_covariate_names(names: Iterable[str]) -> None:
-    """Refuse the names that samples and grids need for themselves."""
+    """Refuse covariate names that are reserved for other variables of samples and grids."""
     for name in names:
         if not isinstance(name, str) or name in ("", "spatial_ref", *RESERVED):
             raise InputError(
@@ -243,7 +251,8 @@ def _positions(table: Table, wanted: dict[Key, str]) -> dict[Key, int]:
 
 def _settle_coordinates(records: Records, crs: Any, xy_unit: str | None) -> None:
     """Bring the coordinates to the unit of their CRS, and check that they fit it."""
-    table, columns = records.table, records.columns
+    table = records.table
+    columns = records.columns
     label = f"{columns[X].name} {table.units.get(records.positions[X], '')}"
     factor, notes = coordinate_factor(columns[X], columns[Y], label, crs, xy_unit, table.path)
     columns[X], columns[Y] = columns[X] * factor, columns[Y] * factor
@@ -251,7 +260,7 @@ def _settle_coordinates(records: Records, crs: Any, xy_unit: str | None) -> None
 
 
 def _settle_values(records: Records, limits: list[float], classes: bool) -> None:
-    """Spell classes alike, or mark the values at declared limits as non-detects."""
+    """Normalise class labels, or mark the values at declared detection limits as non-detects."""
     values = records.columns[VALUE]
     if classes:
         records.notes += lookalike_notes(values.unique(), f"Column {values.name!r}")
@@ -295,7 +304,7 @@ def _assemble(
 def _project(samples: Samples, to_crs: Any) -> Samples:
     if samples.crs is None:
         return samples if to_crs is None else samples.to_crs(to_crs)
-    # This also refuses an extent that no plane can carry, which holds for any `to_crs`.
+    # This is called even with `to_crs`, because it refuses an extent too large for any projection.
     target, notes = working_crs(samples.points, samples.crs)
     if to_crs is not None:
         return samples.to_crs(to_crs)

@@ -19,30 +19,32 @@ class Samples:
 
     Attributes
     ----------
-    X : DataFrame
-        Projected coordinates ``x`` and ``y``, then the covariates. The index is the file's line.
-    y : Series
+    X : DataFrame, shape (n, 2 + number of covariates)
+        Projected coordinates ``x`` and ``y``, then the covariates. The index is the line number
+        in the file.
+    y : Series, shape (n,)
         The values, or the limit where a row is `censored` or `above`.
     censored : ndarray of bool, shape (n,)
         True for non-detects.
     crs : pyproj.CRS or None
         The CRS of `X`.
     notes : list of str
-        What was decided or left out on the way.
+        What was assumed, converted or left out while reading.
     n_read : int
-        Data rows in the file, used or not. With ``where``, those that it keeps.
+        The number of data rows in the file, used or not. With ``where``, only matching rows count.
     left_out : dict
-        The lines of all unused rows, by reason.
+        The line numbers of all unused rows, by reason.
     source_crs : pyproj.CRS or None
         The CRS in which the file's coordinates are written.
     source : str
-        The file, for messages.
+        The path of the file, for use in messages.
     unit : str or None
         The unit of `y`, if the file has a row or a column of units.
     extra : DataFrame
         Further columns that are not covariates, with the index of `X`.
     merged_into : Series or None
-        If rows were merged: for each used line of the file, the line of `X` that stands for it.
+        For each used line of the file, the index of the row of `X` into which it was merged.
+        None if no rows were merged.
     above : ndarray of bool, shape (n,)
         True for rows that are only known to exceed their value, such as ``>100``.
     """
@@ -67,7 +69,7 @@ class Samples:
 
     @property
     def n_used(self) -> int:
-        """The rows of the file that are used, counted before merging."""
+        """The number of rows of the file that are used, counted before merging."""
         return len(self.y if self.merged_into is None else self.merged_into)
 
     @property
@@ -76,12 +78,17 @@ class Samples:
         return self.X["x"].to_numpy(), self.X["y"].to_numpy()
 
     def to_crs(self, crs: Any) -> "Samples":
-        """The same samples in another CRS.
+        """Transform the samples to another CRS.
 
         Parameters
         ----------
         crs : EPSG code or anything that pyproj reads
-            A projected CRS. Coordinates come out in its unit.
+            A projected CRS.
+
+        Returns
+        -------
+        Samples
+            A copy with the coordinates in `crs`, in that CRS's unit of length.
         """
         target = parse_crs(crs)
         if not target.is_projected:
@@ -100,14 +107,19 @@ class Samples:
         return replace(self, X=self.X.assign(x=x, y=y), crs=target)
 
     def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
-        """The samples without some rows, which are recorded in `left_out` and `notes`.
+        """Drop some rows, and record them in `left_out` and `notes`.
 
         Parameters
         ----------
         rows : ndarray of bool, shape (n,)
             True for the rows to leave out.
         reason : str
-            Completes "2 rows have ...".
+            Why they are dropped, worded to complete "2 rows have ...", such as "no depth".
+
+        Returns
+        -------
+        Samples
+            The remaining samples. The original object is not changed.
         """
         if not rows.any():
             return self

@@ -1,1 +1,1 @@
-"""Coordinate systems, rasters, polygons and the grid that is made of them."""
+"""Coordinate systems, rasters and polygons, and the prediction grid that is built from them."""

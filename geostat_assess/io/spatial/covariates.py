@@ -1,6 +1,6 @@
-"""Covariate rasters and polygons, read in one way at cell centres and at samples.
+"""Read covariates from rasters and polygon layers, in the same way at cells and at samples.
 
-Polygon layers as categorical covariates.
+A raster gives numbers or class codes. A polygon layer always gives a categorical covariate.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -56,18 +56,30 @@ def add_covariates(
     Parameters
     ----------
     samples : Samples
-        They may lie outside the grid, as long as they are on the rasters.
+        As returned by `read_samples`. Some may lie outside the grid, as long as the covariates
+        cover them.
     covariates : dict or None
-        Rasters and polygon layers by name, as given to `read_grid`.
+        The path of each raster or polygon layer by covariate name, as given to `read_grid`.
     grid : Dataset
         The grid on which the samples will be mapped.
     categorical : list of str
-        The rasters that hold classes, besides those that the grid marks as such.
+        The names of rasters that hold class codes, besides those that are categorical in `grid`.
 
     Returns
     -------
     Samples
-        With a column per covariate. Rows at which one has no value are left out and listed.
+        The samples in the grid's CRS, with one more column in ``X`` for each covariate. Rows
+        where a covariate has no value are dropped and listed in ``left_out``.
+
+    Examples
+    --------
+    >>> from geostat_assess import read_grid, read_samples
+    >>> from geostat_assess.datasets import meuse_files
+    >>> files = meuse_files()
+    >>> samples = read_samples(files["samples"], "zinc", crs=28992)
+    >>> covariates = {"dist": files["dist"]}
+    >>> add_covariates(samples, covariates, read_grid(covariates)).X.columns.tolist()
+    ['x', 'y', 'dist']
     """
     layers, classes = open_covariates(covariates, categorical)
     classes += [name for name in layers if name in grid and grid[name].attrs.get("categorical")]
@@ -79,7 +91,7 @@ def add_covariates(
     placed = replace(placed, notes=placed.notes + notes)
     for name, layer in layers.items():
         placed = _add_column(placed, name, layer, grid, name in classes)
-    # Rows go one covariate at a time, so the classes are known only now.
+    # Each covariate can drop rows, so only now is it known which classes remain.
     coded = [name for name in classes if isinstance(layers[name], Raster)]
     columns = {name: as_categories(placed.X[name]) for name in coded}
     kept = placed.X.select_dtypes("category")
@@ -91,7 +103,8 @@ def open_covariates(
     covariates: Mapping[str, PathLike] | None, categorical: Iterable[str]
 ) -> tuple[dict[str, Covariate], list[str]]:
     """Open the covariates, and check their names and those of the categorical ones."""
-    covariates, classes = {} if covariates is None else covariates, as_names(categorical)
+    covariates = {} if covariates is None else covariates
+    classes = as_names(categorical)
     if not isinstance(covariates, Mapping):
         raise InputError("covariates must map names to rasters, as in {'dist': 'dist.tif'}.")
     require_covariate_names(covariates)
@@ -100,6 +113,72 @@ def open_covariates(
             hint = suggestion(name, covariates) if covariates else "Give its raster as well."
             raise InputError(f"{name!r} is called categorical but is not a covariate. {hint}")
     return {name: _open(path) for name, path in covariates.items()}, classes
+
+
+def grid_variable(
+    layer: Covariate, grid: xr.Dataset, *, categorical: bool
+) -> tuple[xr.Variable, list[str]]:
+    """Read a covariate at all cell centres, and return it with notes."""
+    values = Layer((grid.sizes["y"], grid.sizes["x"]))
+    notes = list(layer.notes)
+    contested = 0
+    for rows, band in bands_on_grid(layer, grid, categorical=categorical):
+        if isinstance(layer, Polygons):
+            contested += int(np.count_nonzero(band == CONTESTED))
+            band[band == CONTESTED] = np.nan
+        elif categorical:
+            _require_codes(band, layer)
+        values[rows] = band
+    attrs: dict[str, object] = {"source_crs": layer.crs.to_wkt()} if layer.crs else {}
+    if isinstance(layer, Polygons):
+        names = class_labels(layer)[1]
+        attrs |= {"categorical": True, "categories": names}
+        notes += lookalike_notes(names, layer.path.name)
+    elif categorical:
+        attrs["categorical"] = True
+    if contested:
+        notes.append(
+            f"Polygons of different classes overlap in {contested:,} cells, which get no class "
+            f"from {layer.path.name}."
+        )
+    return values.variable(attrs), notes
+
+
+def bands_on_grid(
+    layer: Covariate, grid: xr.Dataset, *, categorical: bool
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield the grid's rows in strips, each with the layer's values at its cell centres."""
+    for rows in row_windows((grid.sizes["y"], grid.sizes["x"])):
+        x, y = np.meshgrid(grid.x.values, grid.y.values[rows])
+        yield rows, _values_at((x.ravel(), y.ravel()), layer, grid, categorical).reshape(x.shape)
+
+
+def class_labels(layer: Polygons) -> tuple[np.ndarray, list[str]]:
+    """Return each polygon's class ("" if it has none), and all classes in order of code."""
+    return layer.labels(None, f"{layer.path.name}#FIELD", required=False)
+
+
+def classes_at(points: Points, crs: pyproj.CRS | None, layer: Polygons) -> np.ndarray:
+    """Return the code of each point's class, NaN if it has none, or CONTESTED.
+
+    A polygon that contains the point takes precedence over one that has it on its boundary. A point
+    that lies only on boundaries gets the lowest of their codes.
+    """
+    labels, names = class_labels(layer)
+    shapes = layer.shapes[labels != ""]
+    codes = pd.Index(names).get_indexer(labels[labels != ""]).astype(float)
+    x, y = move_beside(points, crs, layer.crs, layer.points)
+    finite = np.flatnonzero(np.isfinite(x))
+    tree = shapely.STRtree(shapely.points(x[finite], y[finite]))
+    shapely.prepare(shapes)
+    polygon, point = tree.query(shapes, "intersects")
+    point = finite[point]
+    inside = shapely.contains_xy(shapes[polygon], x[point], y[point])
+    touched, lowest, highest = np.full((3, len(x)), np.nan)
+    np.fmin.at(touched, point, codes[polygon])
+    np.fmin.at(lowest, point[inside], codes[polygon[inside]])
+    np.fmax.at(highest, point[inside], codes[polygon[inside]])
+    return np.select([np.isnan(lowest), lowest < highest], [touched, CONTESTED], lowest)
 
 
 def _open(path: PathLike) -> Covariate:
@@ -127,45 +206,8 @@ def _has_layers(file: Path) -> bool:
     return False
 
 
-def grid_variable(
-    layer: Covariate, grid: xr.Dataset, *, categorical: bool
-) -> tuple[xr.Variable, list[str]]:
-    """A covariate on the grid, with notes."""
-    values, notes = Layer((grid.sizes["y"], grid.sizes["x"])), list(layer.notes)
-    contested = 0
-    for rows, band in bands_on_grid(layer, grid, categorical=categorical):
-        if isinstance(layer, Polygons):
-            contested += int(np.count_nonzero(band == CONTESTED))
-            band[band == CONTESTED] = np.nan
-        elif categorical:
-            _require_codes(band, layer)
-        values[rows] = band
-    attrs: dict[str, object] = {"source_crs": layer.crs.to_wkt()} if layer.crs else {}
-    if isinstance(layer, Polygons):
-        names = class_labels(layer)[1]
-        attrs |= {"categorical": True, "categories": names}
-        notes += lookalike_notes(names, layer.path.name)
-    elif categorical:
-        attrs["categorical"] = True
-    if contested:
-        notes.append(
-            f"Polygons of different classes overlap in {contested:,} cells, which get no class "
-            f"from {layer.path.name}."
-        )
-    return values.variable(attrs), notes
-
-
-def bands_on_grid(
-    layer: Covariate, grid: xr.Dataset, *, categorical: bool
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Bands of rows, each with the layer at its cell centres."""
-    for rows in row_windows((grid.sizes["y"], grid.sizes["x"])):
-        x, y = np.meshgrid(grid.x.values, grid.y.values[rows])
-        yield rows, _values_at((x.ravel(), y.ravel()), layer, grid, categorical).reshape(x.shape)
-
-
 def _require_codes(values: np.ndarray, raster: Raster) -> None:
-    """Refuse fractions in a raster of classes, which are the mark of an interpolated one."""
+    """Refuse fractions in a categorical raster, which suggest that it was interpolated."""
     fractions = values[values % 1 > 0]
     if len(fractions):
         raise InputError(
@@ -182,7 +224,10 @@ def _values_at(points: Points, layer: Covariate, grid: xr.Dataset, categorical: 
 
 
 def _shares_cells(raster: Raster, grid: xr.Dataset) -> bool:
-    """Then nothing is interpolated on the grid, and so nothing may be at the samples."""
+    """Whether the raster's cells coincide with the grid's.
+
+    The grid then takes the cell values without interpolation, so the samples must do the same.
+    """
     steps = np.array([0.0, 1, 0]), np.array([0.0, 0, 1])
     corners = np.array(apply(~raster.transform, apply(grid_transform(grid), steps)))
     unit_steps = np.allclose(np.abs(corners[:, 1:] - corners[:, :1]), np.eye(2), rtol=0, atol=1e-7)
@@ -217,36 +262,9 @@ def _add_column(
 
 
 def _with_classes(samples: Samples, name: str, codes: np.ndarray, labels: list[str]) -> Samples:
-    outside, contested = np.isnan(codes), codes == CONTESTED
+    outside = np.isnan(codes)
+    contested = codes == CONTESTED
     column = pd.Categorical.from_codes(np.where(outside | contested, -1, codes).astype(int), labels)
     samples = replace(samples, X=samples.X.assign(**{name: column}))
     samples = samples.leave_out(outside, f"no {name!r} (in no polygon with a class)")
     return samples.leave_out(contested[~outside], f"several classes of {name!r} (polygons overlap)")
-
-
-def class_labels(layer: Polygons) -> tuple[np.ndarray, list[str]]:
-    """Each polygon's class, empty if it has none, and the classes in the order of their codes."""
-    return layer.labels(None, f"{layer.path.name}#FIELD", required=False)
-
-
-def classes_at(points: Points, crs: pyproj.CRS | None, layer: Polygons) -> np.ndarray:
-    """The code of each point's class, NaN if it has none, or CONTESTED.
-
-    A polygon that holds a point inside wins over one that touches it, and among those that only
-    touch it the first class.
-    """
-    labels, names = class_labels(layer)
-    shapes = layer.shapes[labels != ""]
-    codes = pd.Index(names).get_indexer(labels[labels != ""]).astype(float)
-    x, y = move_beside(points, crs, layer.crs, layer.points)
-    finite = np.flatnonzero(np.isfinite(x))
-    tree = shapely.STRtree(shapely.points(x[finite], y[finite]))
-    shapely.prepare(shapes)
-    polygon, point = tree.query(shapes, "intersects")
-    point = finite[point]
-    inside = shapely.contains_xy(shapes[polygon], x[point], y[point])
-    touched, lowest, highest = np.full((3, len(x)), np.nan)
-    np.fmin.at(touched, point, codes[polygon])
-    np.fmin.at(lowest, point[inside], codes[polygon[inside]])
-    np.fmax.at(highest, point[inside], codes[polygon[inside]])
-    return np.select([np.isnan(lowest), lowest < highest], [touched, CONTESTED], lowest)

@@ -1,8 +1,7 @@
-"""Coordinate reference systems: naming them, moving between them and choosing a metric one.
+"""Name, compare and choose coordinate reference systems, and transform points between them.
 
-Changes of datum for which no shift is known.
-
-PROJ then keeps longitude and latitude as they are, which misplaces points by some hundred metres.
+Where PROJ knows no shift between two datums, it leaves longitude and latitude unchanged, which can
+misplace points by a few hundred metres. `require_known_shift` checks for this.
 """
 
 from functools import lru_cache
@@ -27,15 +26,17 @@ from geostat_assess.samples.mix_ups import fits_degrees as fits_degrees
 
 WGS84 = pyproj.CRS.from_epsg(4326)
 CRS_OPTION = "crs= (--crs on the command line)"
-# The mean error of distances that a CRS may have. National and continental ones stay inside it.
+# The largest accepted mean relative error of distances. National and continental CRSs meet it.
 DISTANCE_TOLERANCE = 0.05
 # This far from its centre, an equal-area projection changes distances by 10%.
 PLANE_RADIUS_KM = 5_500
 
 Bounds = tuple[float, float, float, float]
 Points = tuple[np.ndarray, np.ndarray]
-# In metres: the usual distance of a classical datum from WGS 84, and the error of published shifts.
-_USUAL_SHIFT, _NEGLIGIBLE = 200.0, 5.0
+# In metres: the typical offset of a classical datum from WGS 84, and the error of published datum
+# shifts, below which an offset is ignored.
+_USUAL_SHIFT = 200.0
+_NEGLIGIBLE = 5.0
 
 
 def crs_label(crs: Any) -> str | None:
@@ -43,12 +44,13 @@ def crs_label(crs: Any) -> str | None:
 
     Parameters
     ----------
-    crs : anything that pyproj reads, or None
+    crs : EPSG code, anything that pyproj reads, or None
+        The coordinate reference system.
 
     Returns
     -------
     str or None
-        The EPSG code if one matches exactly, else WKT. None for no CRS.
+        The EPSG code if one matches exactly, and otherwise WKT. None if `crs` is None.
 
     Examples
     --------
@@ -66,21 +68,21 @@ def crs_label(crs: Any) -> str | None:
 
 def crs_name(crs: pyproj.CRS) -> str:
     """A short name for a message."""
-    if crs.name == "unknown" and crs.ellipsoid:  # as PROJ calls any that a PROJ string defines
+    if crs.name == "unknown" and crs.ellipsoid:  # PROJ's name for a CRS from a PROJ string
         return f"an unnamed CRS on the ellipsoid {crs.ellipsoid.name}"
     label = str(crs_label(crs))
     return f"{label} ({crs.name})" if label.startswith("EPSG:") else crs.name
 
 
 def same_crs(first: pyproj.CRS | None, second: pyproj.CRS | None) -> bool:
-    """Whether coordinates mean the same in both."""
+    """Whether two CRSs are equivalent, apart from the order of their axes."""
     if first is None or second is None:
         return first is second
     return first.equals(second, ignore_axis_order=True)
 
 
 def declared_crs(crs: Any) -> pyproj.CRS | None:
-    """The CRS of a layer, or None for the stand-ins that formats write when there is none."""
+    """Parse a layer's CRS. Return None for the placeholders that some formats write instead."""
     if not crs:
         return None
     crs = parse_crs(crs)
@@ -96,9 +98,10 @@ def unit_length(crs: pyproj.CRS | None) -> float:
 def move(
     points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None, *, ballpark: bool = True
 ) -> Points:
-    """Transform (east, north) coordinates. Points that have no image become NaN.
+    """Transform (east, north) coordinates. Points that cannot be transformed become NaN.
 
-    With `ballpark`, no datum shift is applied where none is known; `io.datums` judges that.
+    With `ballpark`, PROJ omits the datum shift where it knows none. `require_known_shift` checks
+    whether the resulting error matters.
     """
     if source is None or target is None or same_crs(source, target):
         return points
@@ -116,16 +119,10 @@ def move(
     return moved[0], moved[1]
 
 
-@lru_cache
-def _transformer(source: pyproj.CRS, target: pyproj.CRS, ballpark: bool) -> pyproj.Transformer:
-    """PROJ searches its database for each new pair, which takes longer than most uses of it."""
-    return pyproj.Transformer.from_crs(source, target, always_xy=True, allow_ballpark=ballpark)
-
-
 def move_beside(
     points: Points, source: pyproj.CRS | None, target: pyproj.CRS | None, beside: Points
 ) -> Points:
-    """Transform points to the CRS of others, with longitudes from 0 to 360 if those are so."""
+    """Transform points, and wrap longitudes to match those of `beside`, such as 0 to 360."""
     x, y = move(points, source, target)
     if target is not None and target.is_geographic:
         west, _, east, _ = bounds_of(beside)
@@ -154,8 +151,8 @@ def shift_is_known(source: pyproj.CRS, target: pyproj.CRS) -> bool:
 def is_geocentric(crs: pyproj.CRS) -> bool:
     """Whether a CRS shares the longitudes and latitudes of WGS 84, to a metre or two.
 
-    Modern datums, such as CGCS2000, have its ellipsoid. Satellite and weather products put its
-    coordinates on a sphere.
+    Modern datums, such as CGCS2000, use an ellipsoid of the same size. Satellite and weather
+    products put WGS 84 coordinates on a sphere.
     """
     ellipsoid = crs.ellipsoid
     return ellipsoid is not None and (
@@ -192,14 +189,15 @@ def keeps_areas(crs: pyproj.CRS, points: Points) -> bool:
 
 
 def is_true_to_scale(crs: pyproj.CRS, points: Points) -> bool:
-    """Whether a CRS keeps areas at these points, and distances in every direction.
+    """Whether a CRS nearly preserves areas, and distances in all directions, at these points.
 
-    Equal-area projections of the whole world, such as the sinusoidal one, keep only the areas.
+    Equal-area projections of the whole world, such as the sinusoidal one, preserve only areas.
     """
     x, y = spread_points(points)
     if not keeps_areas(crs, (x, y)):
         return False
-    metres, angles = 100, np.radians(np.arange(0, 180, 15))
+    metres = 100
+    angles = np.radians(np.arange(0, 180, 15))
     step = metres / unit_length(crs)
     x, y = x[:, None], y[:, None]
     ground = ground_distances((x, y), (x + step * np.cos(angles), y + step * np.sin(angles)), crs)
@@ -207,10 +205,10 @@ def is_true_to_scale(crs: pyproj.CRS, points: Points) -> bool:
 
 
 def metric_crs(points: Points, source: pyproj.CRS) -> pyproj.CRS:
-    """A CRS in metres for these points: their UTM zone, or an equal-area one if they outgrow it.
+    """Choose a CRS in metres: the points' UTM zone or, for a larger extent, an equal-area one.
 
-    It has the datum WGS 84, unless no shift to that is known. Points that no plane can carry are
-    refused.
+    Its datum is WGS 84, unless no shift to WGS 84 is known. Points that span too much of the globe
+    for any map projection are refused.
 
     >>> metric_crs((np.array([179.8, -179.9]), np.array([-17.0, -16.5])), WGS84).name
     'WGS 84 / UTM zone 60S'
@@ -221,7 +219,8 @@ def metric_crs(points: Points, source: pyproj.CRS) -> pyproj.CRS:
     centre, middle = ((west + east) / 2 + 180) % 360 - 180, (south + north) / 2
     datum = WGS84 if is_geocentric(source) or shift_is_known(source, WGS84) else source.geodetic_crs
     if east - west <= 6 and north - south <= 8 and south >= -80 and north <= 84:
-        zone, half = int((centre + 180) // 6) + 1, "N" if middle >= 0 else "S"
+        zone = int((centre + 180) // 6) + 1
+        half = "N" if middle >= 0 else "S"
         if datum is WGS84:
             return pyproj.CRS.from_epsg((32600 if half == "N" else 32700) + zone)
         name = f"UTM zone {zone}{half} on the datum of the input"
@@ -236,38 +235,21 @@ def metric_crs(points: Points, source: pyproj.CRS) -> pyproj.CRS:
     return parse_crs(ProjectedCRS(conversion, name, None, own_datum).to_wkt())
 
 
-def _require_plane(
-    longitude: np.ndarray, latitude: np.ndarray, centre: tuple[float, float]
-) -> None:
-    # A raster's edge may lie just beyond a pole.
-    x, y = np.radians(longitude - centre[0]), np.radians(latitude.clip(-90, 90))
-    middle = np.radians(centre[1])
-    cosine = np.sin(y) * np.sin(middle) + np.cos(y) * np.cos(middle) * np.cos(x)
-    farthest = np.nanargmin(cosine)
-    reach = 6371 * np.arccos(cosine[farthest].clip(-1, 1))
-    if reach > PLANE_RADIUS_KM:
-        raise InputError(
-            "The data span too much of the globe for one map: longitude "
-            f"{longitude[farthest]:.4g}, latitude {latitude[farthest]:.4g} lies {reach:,.0f} km "
-            "from their centre. A plane keeps distances within 10% for an extent of at most "
-            f"{2 * PLANE_RADIUS_KM:,} km. Map each region on its own: keep only its samples, and "
-            "give its area with mask= (--mask on the command line)."
-        )
-
-
 def require_known_shift(
     name: object, route: list[pyproj.CRS | None], grid: xr.Dataset, at: Points | None = None
 ) -> list[str]:
-    """Refuse data that an unknown datum shift may misplace by over half a cell, and else note it.
+    """Refuse data that an unknown datum shift may misplace by more than half a cell.
 
-    The data pass through the CRSs of the `route` on their way to the grid's. The shift is judged
-    `at` some points in the grid's CRS, by default around its middle.
+    A smaller error is returned as a note. The data pass through the CRSs in `route` on their way to
+    the grid's CRS. The error is evaluated at the points `at`, given in the grid's CRS, and by
+    default at nine points around the middle of the grid.
     """
     crs = declared_crs(grid.rio.crs)
     if at is None:
         x, y = np.meshgrid(*(np.quantile(grid[axis].values, [0.25, 0.5, 0.75]) for axis in "xy"))
         at = x.ravel(), y.ravel()
-    transform, notes = grid_transform(grid), []
+    transform = grid_transform(grid)
+    notes = []
     cell = min(abs(transform.a), abs(transform.e)) * metres_per_unit(grid)
     for source, target in pairwise([*route, crs]):
         if source is None or target is None or same_crs(source, target):
@@ -290,12 +272,37 @@ def require_known_shift(
     return notes
 
 
+@lru_cache
+def _transformer(source: pyproj.CRS, target: pyproj.CRS, ballpark: bool) -> pyproj.Transformer:
+    """Cache transformers, since PROJ's database search usually takes longer than their use."""
+    return pyproj.Transformer.from_crs(source, target, always_xy=True, allow_ballpark=ballpark)
+
+
+def _require_plane(
+    longitude: np.ndarray, latitude: np.ndarray, centre: tuple[float, float]
+) -> None:
+    # A raster's edge may lie just beyond a pole.
+    x, y = np.radians(longitude - centre[0]), np.radians(latitude.clip(-90, 90))
+    middle = np.radians(centre[1])
+    cosine = np.sin(y) * np.sin(middle) + np.cos(y) * np.cos(middle) * np.cos(x)
+    farthest = np.nanargmin(cosine)
+    reach = 6371 * np.arccos(cosine[farthest].clip(-1, 1))
+    if reach > PLANE_RADIUS_KM:
+        raise InputError(
+            "The data span too much of the globe for one map: longitude "
+            f"{longitude[farthest]:.4g}, latitude {latitude[farthest]:.4g} lies {reach:,.0f} km "
+            "from their centre. A plane keeps distances within 10% for an extent of at most "
+            f"{2 * PLANE_RADIUS_KM:,} km. Map each region on its own: keep only its samples, and "
+            "give its area with mask= (--mask on the command line)."
+        )
+
+
 def _neglected_shift(points: Points, source: pyproj.CRS, target: pyproj.CRS) -> float:
     """How far, in metres, `move` may misplace these points."""
     if not shift_is_known(source, target):
         return 0.0 if is_geocentric(source) and is_geocentric(target) else _USUAL_SHIFT
     # PROJ applies no shift outside the region for which one was published, as for AGD66 outside
-    # Canberra. Applying it all the same shows the size of what is left out.
+    # Canberra. Forcing it to apply the shift shows how large the omitted one is.
     usual = move(points, source, target)
     shifted = move(points, source, target, ballpark=False)
     return float(np.nanmax(ground_distances(usual, shifted, target), initial=0))

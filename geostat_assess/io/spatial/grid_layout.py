@@ -37,7 +37,8 @@ RESOLUTION_OPTION = "resolution= (--resolution on the command line)"
 class Layout:
     """The inputs that decide where cells lie.
 
-    `raster` is the template or else the first covariate, and `extent` is what the grid must cover.
+    `raster` is the template or else the first raster covariate. `extent` is the input that the grid
+    must cover, and `resolution` is in metres.
     """
 
     raster: Raster | None
@@ -47,7 +48,7 @@ class Layout:
     resolution: float | None
 
     def empty_grid(self) -> tuple[xr.Dataset, list[str]]:
-        """The grid's cells, and notes on what was chosen."""
+        """Return a grid without variables, and notes on the CRS and cell size chosen."""
         crs, notes = self._choose_crs()
         extent = self.extent.to_crs(crs) if isinstance(self.extent, Polygons) else self.extent
         bounds = bounds_of(move(extent.points, extent.crs, crs))
@@ -62,7 +63,8 @@ class Layout:
         return make_grid(_snap(bounds, origin, size), size, crs), notes
 
     def _choose_crs(self) -> tuple[pyproj.CRS | None, list[str]]:
-        extent, raster = self.extent, self.raster
+        extent = self.extent
+        raster = self.raster
         source = extent.crs or self.crs
         if source is None:
             return None, []
@@ -93,7 +95,7 @@ class Layout:
         return []
 
     def _choose_resolution(self, bounds: Bounds, crs: pyproj.CRS | None) -> float:
-        """The raster's cell size at the study area, or a round one for DEFAULT_CELLS, in metres."""
+        """Choose a cell size in metres: the raster's, or a round one giving about DEFAULT_CELLS."""
         west, south, east, north = bounds
         if self.raster is None:
             size = math.sqrt((east - west) * (north - south) / DEFAULT_CELLS) * unit_length(crs)
@@ -119,6 +121,7 @@ def _north_up(raster: Raster) -> Affine | None:
 def _own_cells(
     transform: Affine, shape: tuple[int, int], bounds: Bounds, crs: pyproj.CRS | None
 ) -> xr.Dataset:
+    """Build a grid of a raster's own cells, cropped to `bounds` if the raster is large."""
     if shape[0] * shape[1] <= UNCROPPED_CELLS:
         return grid_from_transform(transform, shape, crs)
     corners: Points = np.array(bounds[::2]), np.array(bounds[1::2])

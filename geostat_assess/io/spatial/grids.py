@@ -66,37 +66,45 @@ def read_grid(
     Parameters
     ----------
     covariates : dict, optional
-        Paths by name. Rasters may have any CRS, resolution and orientation, and a band or
-        variable is chosen as in ``soil.tif#2`` or ``climate.nc#rain``. Polygon layers give
-        classes, as in ``geology.shp#rock`` or ``geology.gpkg#aquifers#rock``.
+        The path of each covariate by its name. Rasters may have any CRS, resolution and
+        orientation. A band or variable is chosen as in ``soil.tif#2`` or ``climate.nc#rain``.
+        A polygon layer gives a categorical covariate, with its field (and layer) chosen
+        as in ``geology.shp#rock`` or ``geology.gpkg#aquifers#rock``.
     template : path, optional
-        A raster whose cells the grid takes.
+        A raster whose cells the grid copies. It cannot be combined with `resolution`.
     resolution : float, optional
-        Cell size in metres, whatever the CRS's unit. By default the first covariate's cells,
-        else a round size that gives about 250,000 cells.
+        Cell size in metres, whatever the CRS's unit. The default is that of the first raster
+        covariate, or else a round size that gives about 250,000 cells.
     crs : EPSG code or anything that pyproj reads, optional
         The grid's CRS if no raster has one that is true to scale. By default that of the samples.
-        "local" says that layers without a CRS are in metres on a site grid.
+        "local" says that layers without a CRS have local coordinates in metres.
     mask, zones : path, optional
-        Polygon layers, also as ``path#layer``. Cells are taken by their centre.
+        Polygon layers of the area to assess and of the zones to report on. A layer is chosen as
+        in ``path#layer``. A cell belongs to a polygon if its centre lies in it.
     zone_field : str, optional
         The field that names the zones, or several as in ``"county,state"``. Polygons of one name
         form one zone.
     categorical : list of str
-        The rasters that hold class codes, which are never interpolated.
+        The names of the rasters that hold class codes, which are never interpolated.
     samples : Samples, optional
-        They are checked against the grid, and give its CRS and area if nothing else does.
+        Samples that must overlap the grid. If no other input sets the CRS or the assessed area,
+        their CRS and their convex hull are used.
 
     Returns
     -------
     Dataset
-        A float (y, x) variable per covariate, NaN on nodata; a boolean ``mask``; and with zones
-        an int32 ``zone``, -1 outside them, whose ``attrs["members"][code]`` lists positions in its
-        ``attrs["names"]``. The grid's ``attrs["assessed_area"]`` says what gave the mask: "mask",
-        else "zones", "template", "covariates" or "convex hull". Its ``attrs["notes"]`` lists what
-        was assumed or chosen. A covariate from polygons holds positions in its
-        ``attrs["categories"]``. Above 8 million cells, covariates and zones are kept in temporary
-        files, and read on demand.
+        The grid, with these variables of dimensions (y, x):
+
+        - One float variable per covariate, NaN where it has no data. A covariate from polygons
+          holds indices into its ``attrs["categories"]``.
+        - ``mask``, which is true in the assessed area.
+        - ``zone``, if `zones` is given: an int32 code, -1 outside all zones. Zones may overlap, so
+          its ``attrs["members"][code]`` lists a cell's zones as indices into ``attrs["names"]``.
+
+        The grid's ``attrs["assessed_area"]`` names the source of the mask, which is the first
+        available of "mask", "zones", "template", "covariates" and "convex hull". Its
+        ``attrs["notes"]`` lists what was assumed or chosen. Above 8 million cells, covariates and
+        zones are kept in temporary files and read on demand.
 
     Examples
     --------
@@ -184,7 +192,7 @@ def _layout(inputs: _Inputs, crs: pyproj.CRS | None, resolution: float | None) -
 
 
 def _lies_on_a_line(samples: Samples) -> bool:
-    """Rounded coordinates give a line of samples a sliver of area, which counts as none."""
+    """Whether the samples are collinear, allowing for the rounding of their coordinates."""
     outline = hull(samples.points)
     return not outline.area > _SLIVER * outline.length**2
 
@@ -197,7 +205,9 @@ def _assessed_area(inputs: _Inputs, grid: xr.Dataset) -> tuple[str, np.ndarray]:
         area, source = "mask", inputs.mask.path
         cells = covered_cells(inputs.mask.to_crs(crs).shapes, grid)
     elif inputs.zones:
-        area, source, cells = "zones", inputs.zones.path, grid["zone"].values >= 0
+        area = "zones"
+        source = inputs.zones.path
+        cells = grid["zone"].values >= 0
     elif inputs.template:
         area, source = "template", inputs.template.path
         cells = _filled(bands_on_grid(inputs.template, grid, categorical=True))
@@ -220,7 +230,8 @@ def _filled(bands: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:
 
 def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
     """Say what was repaired, and how much of a layer the grid cuts off."""
-    notes, box = [], grid_box(grid)
+    notes = []
+    box = grid_box(grid)
     for layer in filter(None, [inputs.mask, inputs.zones]):
         shapes = shapely.make_valid(layer.to_crs(declared_crs(grid.rio.crs)).shapes)
         beyond = shapely.difference(shapes[~shapely.contains(box, shapes)], box)

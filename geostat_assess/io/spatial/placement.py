@@ -1,4 +1,4 @@
-"""Checks that layers, samples and grid lie in one place, and the CRSs assumed on that ground."""
+"""Check that layers, samples and grid overlap, and use the overlap to infer a missing CRS."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -45,10 +45,11 @@ def locate(
     *,
     local: bool = False,
 ) -> tuple[Layer, list[str]]:
-    """Give a layer without a CRS the first plausible one under which it meets the other data.
+    """Give a layer without a CRS the first plausible one in which it overlaps the other data.
 
-    The candidates are the `stated` CRSs, those of the `others`, and longitude and latitude.
-    If two of the former fit and put it in different places, there is no telling which is right.
+    The candidates are the `stated` CRSs, those of the `others`, and finally WGS 84. The layer is
+    refused if two of the stated or other CRSs fit but put it in different places. Returns the layer
+    and notes on what was assumed.
     """
     if layer.crs is not None:
         if layer.crs.is_geographic and not fits_degrees(layer.points):
@@ -83,7 +84,8 @@ def _require_one_place(layer: Raster | Polygons, fitting: list[pyproj.CRS]) -> N
     """Refuse a choice between CRSs that both fit, such as one UTM zone on two datums."""
     west, south, east, north = bounds_of(layer.points)
     centre = np.array([(west + east) / 2]), np.array([(south + north) / 2])
-    first, allowed = fitting[0], float(_SAME_PLACE)
+    first = fitting[0]
+    allowed = float(_SAME_PLACE)
     if isinstance(layer, Raster):
         half_cell = abs(layer.transform.determinant) ** 0.5 / 2
         allowed = max(
@@ -100,12 +102,17 @@ def _require_one_place(layer: Raster | Polygons, fitting: list[pyproj.CRS]) -> N
 
 
 def _is_site_grid(layer: Raster | Polygons, others: Sequence[Located]) -> bool:
-    """Samples without a CRS are known not to be in degrees, and vouch for a layer around them."""
+    """Whether a layer without a CRS can be taken to have local coordinates in metres.
+
+    Samples without a CRS have been checked not to be in degrees, so a layer that comes with them is
+    not in degrees either.
+    """
     return any(isinstance(other, Samples) for other in others) or not fits_degrees(layer.points)
 
 
 def _plausible(points: Points, crs: pyproj.CRS, anchors: Sequence[Located]) -> bool:
-    # Small numbers pass as metres only beside data in that very CRS: a world raster overlaps all.
+    # Coordinates small enough to be degrees are accepted as projected only if the other data have
+    # that same CRS. Overlap alone proves nothing, since a global raster overlaps everything.
     shared = bool(anchors) and same_crs(anchors[0].crs, crs)
     if crs.is_geographic != fits_degrees(points) and (crs.is_geographic or not shared):
         return False
@@ -127,7 +134,8 @@ def grid_box(grid: xr.Dataset) -> shapely.Polygon:
 
 def samples_on_grid(samples: Samples, grid: xr.Dataset) -> tuple[Samples, list[str]]:
     """The samples in the grid's CRS, with notes. Refuses samples that miss the grid."""
-    crs, box = declared_crs(grid.rio.crs), grid_box(grid)
+    crs = declared_crs(grid.rio.crs)
+    box = grid_box(grid)
     if crs is None and samples.crs is not None:
         raise InputError(
             f"The samples are in {crs_name(samples.crs)}, but the grid has no CRS. Give it one."
@@ -155,7 +163,7 @@ def hull(points: Points) -> shapely.Geometry:
 
 
 def _reach(points: Points, box: shapely.Polygon) -> bool:
-    """A small site may lie between the samples, or just beside them, and hold none."""
+    """Whether the samples lie in, around or close to the box. A small grid may contain none."""
     if shapely.intersects_xy(box, *points).any():
         return True
     outline = hull(points)

@@ -1,4 +1,4 @@
-"""Polygon layers, and the cells whose centres they hold."""
+"""Read polygon layers, and find the grid cells whose centres lie in them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,9 +20,10 @@ from geostat_assess.io.paths import PathLike, split_source
 from geostat_assess.io.spatial.crs import Points, crs_name, move, same_crs
 from geostat_assess.io.spatial.vector_files import layer_crs, list_layers, read_layer
 
-# In cells. A centre on a shared border must fall to one polygon; GDAL can give it to both.
+# A tiny offset of the grid, in cells. Without it, GDAL can assign a cell centre on a shared border
+# to both polygons.
 NUDGE = (1.0e-6, 1.7e-6)
-# In the ``attrs`` of a GeoDataFrame, the counterpart of a path's ``#field``.
+# The key in a GeoDataFrame's ``attrs`` that plays the role of ``#field`` in a path.
 NAME_FIELD = "name_field"
 
 
@@ -97,7 +98,7 @@ class Polygons:
 def read_polygons(path: PathLike | gpd.GeoDataFrame, *, named: bool = False) -> Polygons:
     """Read a layer of polygons, repairing invalid ones.
 
-    The path may end in ``#layer``, and if the polygons are `named` in ``#field`` or both.
+    The path may end in ``#layer``. With `named`, it may also end in ``#field`` or ``#layer#field``.
     """
     if isinstance(path, gpd.GeoDataFrame):
         if path.active_geometry_name is None:
@@ -111,7 +112,8 @@ def read_polygons(path: PathLike | gpd.GeoDataFrame, *, named: bool = False) -> 
     if len(only) == 1:
         layer, field = None, layer
     frame, notes = read_layer(file, layer, "Polygon", f"{file.name}#LAYER")
-    # A lone selector on a lone layer is its field if there is one, and may else be its name.
+    # In a file with one layer, a single selector names a field if there is such a field. Otherwise
+    # it may be the layer's name.
     if field and fold(field) in set(map(fold, only)) - set(map(fold, frame.columns)):
         field = None
     return replace(_polygons(frame, file, notes), field=field)
@@ -143,7 +145,10 @@ def _single_parts(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _require_geometries(file: Path, count: int, features: np.ndarray) -> None:
-    """GDAL reads a damaged geometry as none, and leaving it out would shrink the area."""
+    """Refuse features without a geometry, which is how GDAL reads damaged ones.
+
+    Leaving them out would silently shrink the area.
+    """
     lost = np.setdiff1d(np.arange(count), features) + 1
     if len(lost):
         raise InputError(
@@ -163,7 +168,7 @@ def covered_cells(shapes: np.ndarray, grid: xr.Dataset) -> np.ndarray:
 def burn(
     groups: list[np.ndarray], grid: xr.Dataset
 ) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
-    """For each group of polygons, a window of the grid and the cells that they hold in it."""
+    """Rasterise each group of polygons. Yield a window of the grid and the cells covered in it."""
     width, _, west, _, height, north = tuple(grid_transform(grid))[:6]
     for shapes in groups:
         left, bottom, right, top = shapely.total_bounds(shapes)

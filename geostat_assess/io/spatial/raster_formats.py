@@ -1,11 +1,10 @@
-"""Where the cells of a NetCDF variable lie.
+"""Guard against the ways in which GDAL misreads NetCDF files and text rasters.
 
-GDAL takes the last two dimensions for y and x, in that order, and spaces the cells evenly between
-the first and the last. The file's own coordinates show whether that is so.
+In NetCDF, GDAL takes the last two dimensions as y and x, in that order, and assumes evenly spaced
+cells. Both assumptions are checked against the file's own coordinates.
 
-Check rasters that are written as text: Esri ASCII grids, and tables of x, y and z.
-
-GDAL reads a word such as NA as 0, and lets the cells of a grid slide when a row is too short.
+In Esri ASCII grids and XYZ tables, GDAL reads a word such as NA as 0, and shifts all later cells of
+a grid if a row is too short. The text is checked for both.
 """
 
 import gzip
@@ -81,6 +80,34 @@ def netcdf_transform(file: Path, source: rasterio.DatasetReader, read: ReadVaria
     return transform
 
 
+def require_numbers(file: Path, source: rasterio.DatasetReader) -> None:
+    """Refuse a text raster unless each cell is one plain number. Other formats pass."""
+    if source.driver not in _HEADERS:
+        return
+    is_grid = source.driver == "AAIGrid"
+    cells = 0
+    # GDAL reads these words correctly, but only in a floating-point band.
+    words = [b"nan", b"null"] if is_grid else [b"nan"]
+    for first_line, text in _body(file, _HEADERS[source.driver]):
+        for word in words if "float" in source.dtypes[0] else []:
+            text = text.replace(word, b"0")
+        wrong = [text.index(letter) for letter in text.translate(None, _NUMERIC)[:1]]
+        patterns = [_LONE_DASH, _THOUSANDS] if is_grid else [_LONE_DASH]
+        wrong += [found.start() for pattern in patterns if (found := pattern.search(text))]
+        if wrong:
+            line = first_line + text.count(b"\n", 0, min(wrong))
+            raise InputError(
+                f"{file}, line {line}: a cell is not a plain number. Write missing cells as a "
+                "number that is declared as nodata, or save the raster as a GeoTIFF."
+            )
+        cells += len(text.replace(b"\x1a", b"").split()) if is_grid else 0
+    if is_grid and cells != source.width * source.height:
+        raise InputError(
+            f"{file} holds {cells:,} values for its {source.height:,} rows of {source.width:,} "
+            "cells. Export it again."
+        )
+
+
 def _find_axis(
     direction: int, attributes: dict[str, dict[str, str]], read: ReadVariable
 ) -> tuple[str, np.ndarray] | None:
@@ -99,7 +126,7 @@ def _find_axis(
 
 
 def _dimensions(file: Path, variable: str) -> tuple[str, ...]:
-    """GDAL does not name a variable's dimensions, and SciPy reads only the classic format."""
+    """Read a variable's dimensions with SciPy (classic NetCDF only), as GDAL omits them."""
     try:
         with netcdf_file(file) as content:
             return content.variables[variable].dimensions
@@ -121,40 +148,13 @@ def _require_even(file: Path, name: str, centres: np.ndarray, tolerance: float) 
 
 
 def _agree(coordinates: np.ndarray, centres: np.ndarray, step: float) -> bool:
-    """GDAL may reverse an axis, and write longitudes beyond 180 as negative ones."""
+    """Whether a coordinate matches GDAL's cell centres, which may be reversed or wrapped."""
     if len(coordinates) != len(centres):
         return False
     offsets = np.sort(coordinates) - np.sort(centres)
     if np.abs(offsets).max() < 361:
         offsets = wrap_longitude(offsets, 0)
     return bool(np.abs(offsets).max() <= 2 * _TOLERANCE * abs(step))
-
-
-def require_numbers(file: Path, source: rasterio.DatasetReader) -> None:
-    """Refuse a text raster unless each cell is one plain number. Other formats pass."""
-    if source.driver not in _HEADERS:
-        return
-    is_grid, cells = source.driver == "AAIGrid", 0
-    # These words are read rightly, but only in a band of floating-point numbers.
-    words = [b"nan", b"null"] if is_grid else [b"nan"]
-    for first_line, text in _body(file, _HEADERS[source.driver]):
-        for word in words if "float" in source.dtypes[0] else []:
-            text = text.replace(word, b"0")
-        wrong = [text.index(letter) for letter in text.translate(None, _NUMERIC)[:1]]
-        patterns = [_LONE_DASH, _THOUSANDS] if is_grid else [_LONE_DASH]
-        wrong += [found.start() for pattern in patterns if (found := pattern.search(text))]
-        if wrong:
-            line = first_line + text.count(b"\n", 0, min(wrong))
-            raise InputError(
-                f"{file}, line {line}: a cell is not a plain number. Write missing cells as a "
-                "number that is declared as nodata, or save the raster as a GeoTIFF."
-            )
-        cells += len(text.replace(b"\x1a", b"").split()) if is_grid else 0
-    if is_grid and cells != source.width * source.height:
-        raise InputError(
-            f"{file} holds {cells:,} values for its {source.height:,} rows of {source.width:,} "
-            "cells. Export it again."
-        )
 
 
 def _body(file: Path, header: re.Pattern[bytes]) -> Iterator[tuple[int, bytes]]:

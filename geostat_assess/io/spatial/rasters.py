@@ -1,7 +1,4 @@
-"""Read rasters at points.
-
-The cells of a raster band that hold no data, declared or not.
-"""
+"""Open rasters and read their values at points, with checks for undeclared nodata."""
 
 import re
 import warnings
@@ -26,21 +23,23 @@ from geostat_assess.io.spatial.crs import Points, declared_crs, move_beside
 from geostat_assess.io.spatial.raster_formats import GDAL_OPTIONS, netcdf_transform, require_numbers
 
 TILE = 1024
-# In cells. It puts points on a cell's edge on the same side whatever the rounding.
+# A tolerance in cells, so that rounding does not decide which cell gets a point on an edge.
 EDGE = 1e-7
-# Values that are never data, as is anything of a size from _HUGE.
-_CODES, _HUGE = (-9999, -99999, -32768), 1e20 * (1 - 1e-6)
-# Values that may be data, such as a depth of -999 m, unless they stand apart from all others.
+# These values are never real data, nor is any value of magnitude _HUGE or more.
+_CODES = (-9999, -99999, -32768)
+_HUGE = 1e20 * (1 - 1e-6)
+# These values can be real, such as a depth of -999 m. They count as nodata codes only if they lie
+# well beyond all other values.
 _POSSIBLE_CODES = (
     *(-99, -99.9, -99.99, -999, -999.9, -999.99, -9999.9, -999_999, 9999, 99_999, 999_999),
     *(255, -128, -32_767, 32_767, 65_535, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1),
 )
-_APART = 0.02  # of the code's size
+_APART = 0.02  # the gap that sets a code apart, relative to the code's magnitude
 
 
 @dataclass(frozen=True)
 class Raster:
-    """Where a raster file's cells lie. Values are read on demand."""
+    """The georeferencing of one band of a raster file. Its values are read on demand."""
 
     path: Path
     crs: pyproj.CRS | None
@@ -59,7 +58,7 @@ class Raster:
 
     @property
     def is_scattered_points(self) -> bool:
-        """GDAL reads a sorted table of x, y and z as a raster, with nodata between the points."""
+        """Whether the file is a table of scattered points, which GDAL read as a sparse raster."""
         if self.driver != "XYZ":
             return False
         filled = np.pad(np.isfinite(self._overview), (0, 1))
@@ -133,7 +132,7 @@ def is_raster(file: Path) -> bool:
 
 
 def open_raster(path: PathLike) -> Raster:
-    """Read where a raster lies. The path may end in ``#band``, ``#variable`` or both."""
+    """Read a raster's georeferencing. The path may end in ``#band``, ``#variable`` or both."""
     file, selectors = split_source(path, 2)
     dataset, selectors = _choose_variable(file, selectors)
     with _opened(file, dataset) as source:
@@ -143,13 +142,68 @@ def open_raster(path: PathLike) -> Raster:
             transform = netcdf_transform(file, source, partial(_netcdf_variable, file))
         if transform.is_identity or transform.is_degenerate:
             raise InputError(f"{file} does not say where its cells lie. Georeference it in a GIS.")
-        band, notes = _choose_band(file, source, selectors), []
+        band = _choose_band(file, source, selectors)
+        notes = []
         count = source.count - len(alpha_bands(source))
         if count > 1 and not selectors:
             name = Path(path).name
             notes = [f"{name} has {count} bands; the first was used (see {name}#BAND)."]
         crs = declared_crs(source.crs)
         return Raster(file, crs, transform, source.shape, dataset, band, notes, source.driver)
+
+
+def alpha_bands(source: rasterio.DatasetReader) -> list[int]:
+    """The numbers of the bands that hold transparency."""
+    kinds = zip(source.indexes, source.colorinterp, strict=True)
+    return [band for band, kind in kinds if kind == ColorInterp.alpha]
+
+
+def read_valid(
+    source: rasterio.DatasetReader,
+    band: int,
+    window: Window | None = None,
+    shape: tuple[int, int] | None = None,
+) -> np.ndarray:
+    """Read a band's unscaled values, thinned to `shape`, with NaN wherever data are missing.
+
+    GDAL honours only one of a mask band, a nodata value and an alpha band, and the last only for
+    unsigned integers. This function honours all three, and NetCDF's ``missing_value``.
+    """
+    stored = source.read(band, window=window, out_shape=shape, masked=True)
+    missing = np.ma.getmaskarray(stored) | np.isinf(stored.data)
+    declared = re.findall(r"-?\d[\d.]*(?:e[+-]?\d+)?", source.tags(band).get("missing_value", ""))
+    for value in [source.nodatavals[band - 1], *declared]:
+        if value is not None:
+            with np.errstate(over="ignore"):
+                missing |= stored.data == float(value)
+    for alpha in set(alpha_bands(source)) - {band}:
+        missing |= ~(source.read(alpha, window=window, out_shape=shape) > 0)
+    return np.where(missing, np.nan, stored.data.astype(float))
+
+
+def require_declared(
+    file: object, cells: np.ndarray, overview: Callable[[], np.ndarray], declares_nodata: bool
+) -> None:
+    """Refuse cells that hold a common nodata code which the file does not declare.
+
+    `overview` returns a thinned copy of the whole band, against which doubtful codes are judged.
+    """
+    values = cells[~np.isnan(cells)]
+    if not len(values):
+        return
+    found = values[np.isin(values, _CODES) | (np.abs(values) >= _HUGE)].tolist()
+    for extreme in (values.min(), values.max()):
+        # 255 is a common value in 8-bit data, so it is accepted if the file declares another code.
+        if extreme == 255 and declares_nodata:
+            continue
+        is_code = np.isclose(extreme, _POSSIBLE_CODES, rtol=1e-7, atol=0).any()
+        if is_code and _is_alone(extreme, values) and _stands_apart(extreme, values, overview()):
+            found.append(extreme)
+    if found:
+        raise InputError(
+            f"{file} holds {found[0]:.10g}, which looks like nodata but is not declared so. Set "
+            f'those cells to nodata in a GIS, or run: gdal_edit -a_nodata {found[0]:.17g} "{file}"'
+        )
 
 
 def _netcdf_variable(file: Path, name: str) -> np.ndarray | None:
@@ -181,7 +235,8 @@ def _choose_variable(file: Path, selectors: list[str]) -> tuple[str, list[str]]:
 def _choose_band(file: Path, source: rasterio.DatasetReader, selectors: list[str]) -> int:
     if not selectors:
         return 1
-    name, numbers = "#".join(selectors), [str(band) for band in source.indexes]
+    name = "#".join(selectors)
+    numbers = [str(band) for band in source.indexes]
     names = [text if text not in (None, *numbers) else "" for text in source.descriptions]
     described = source.descriptions
     if name in numbers and name in described and described.index(name) + 1 != int(name):
@@ -205,7 +260,7 @@ def _opened(file: Path, dataset: str) -> Iterator[rasterio.DatasetReader]:
 
 
 def _spans(positions: np.ndarray, size: int, circular: bool) -> tuple[int, list[slice]]:
-    """Along one axis, the first of the cells around some positions, and the pieces to read.
+    """Return the first index and the slices to read around some positions on one axis.
 
     On a `circular` axis, the first cell and the last are neighbours.
     """
@@ -224,7 +279,10 @@ def _cell_values(cells: np.ndarray, column: np.ndarray, row: np.ndarray) -> np.n
 def _bilinear_change(
     cells: np.ndarray, column: np.ndarray, row: np.ndarray, nearest: np.ndarray
 ) -> np.ndarray:
-    """What interpolating among the valid neighbours adds. A constant stays exactly constant."""
+    """Return the bilinear interpolation among valid neighbours, minus the `nearest` value.
+
+    Interpolating differences keeps a constant raster exactly constant.
+    """
     left, top = np.floor(column), np.floor(row)
     change, total = np.zeros(len(row)), np.zeros(len(row))
     for i, j in [(top, left), (top, left + 1), (top + 1, left), (top + 1, left + 1)]:
@@ -235,63 +293,12 @@ def _bilinear_change(
     return np.divide(change, total, out=change, where=total > 0)
 
 
-def alpha_bands(source: rasterio.DatasetReader) -> list[int]:
-    """The numbers of the bands that hold transparency."""
-    kinds = zip(source.indexes, source.colorinterp, strict=True)
-    return [band for band, kind in kinds if kind == ColorInterp.alpha]
-
-
-def read_valid(
-    source: rasterio.DatasetReader,
-    band: int,
-    window: Window | None = None,
-    shape: tuple[int, int] | None = None,
-) -> np.ndarray:
-    """A band's stored values, thinned to `shape`, and NaN wherever the file says that it has none.
-
-    GDAL heeds only one of a mask band, a nodata value and an alpha band, and the last only for
-    unsigned integers. Here all of them count, and so does NetCDF's ``missing_value``.
-    """
-    stored = source.read(band, window=window, out_shape=shape, masked=True)
-    missing = np.ma.getmaskarray(stored) | np.isinf(stored.data)
-    declared = re.findall(r"-?\d[\d.]*(?:e[+-]?\d+)?", source.tags(band).get("missing_value", ""))
-    for value in [source.nodatavals[band - 1], *declared]:
-        if value is not None:
-            with np.errstate(over="ignore"):
-                missing |= stored.data == float(value)
-    for alpha in set(alpha_bands(source)) - {band}:
-        missing |= ~(source.read(alpha, window=window, out_shape=shape) > 0)
-    return np.where(missing, np.nan, stored.data.astype(float))
-
-
-def require_declared(
-    file: object, cells: np.ndarray, overview: Callable[[], np.ndarray], declares_nodata: bool
-) -> None:
-    """Refuse cells that hold a usual code for nodata. `overview` gives values of the whole band."""
-    values = cells[~np.isnan(cells)]
-    if not len(values):
-        return
-    found = values[np.isin(values, _CODES) | (np.abs(values) >= _HUGE)].tolist()
-    for extreme in (values.min(), values.max()):
-        # A byte has so few values that 255 is taken for data once the file names another code.
-        if extreme == 255 and declares_nodata:
-            continue
-        is_code = np.isclose(extreme, _POSSIBLE_CODES, rtol=1e-7, atol=0).any()
-        if is_code and _is_alone(extreme, values) and _stands_apart(extreme, values, overview()):
-            found.append(extreme)
-    if found:
-        raise InputError(
-            f"{file} holds {found[0]:.10g}, which looks like nodata but is not declared so. Set "
-            f'those cells to nodata in a GIS, or run: gdal_edit -a_nodata {found[0]:.17g} "{file}"'
-        )
-
-
 def _is_alone(code: float, values: np.ndarray) -> bool:
     return not ((values != code) & (np.abs(values - code) <= _APART * abs(code))).any()
 
 
 def _stands_apart(code: float, values: np.ndarray, overview: np.ndarray) -> bool:
-    """Whether a code lies well beyond all other values. A band of 0 and 255 is a yes or no."""
+    """Whether a code lies well beyond all other values. A binary band of 0 and 255 is exempt."""
     others = np.setdiff1d(np.append(values, overview[~np.isnan(overview)]), [code])
     if code == 255 and len(others) < 2:
         return False

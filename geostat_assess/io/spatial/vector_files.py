@@ -57,7 +57,10 @@ def read_layer(
 
 
 def layer_crs(frame: gpd.GeoDataFrame, file: Path) -> pyproj.CRS | None:
-    """A layer's CRS. GDAL calls GeoJSON without one longitude and latitude, also in metres."""
+    """Return a layer's CRS, or None if it has none.
+
+    GDAL reports WGS 84 for GeoJSON without a CRS, even if the coordinates cannot be degrees.
+    """
     crs = declared_crs(frame.crs)
     if is_json(file) and crs and crs.is_geographic:
         x, y = shapely.get_coordinates(frame.geometry.to_numpy()).T
@@ -71,7 +74,7 @@ def is_json(file: Path) -> bool:
 
 
 def _gdal_path(file: Path) -> str:
-    """pyogrio takes a "!" for the end of an archive's name, except in GDAL's virtual paths."""
+    """Use a GDAL virtual path if the name has a "!", which pyogrio reads as an archive's end."""
     if "!" not in str(file):
         return str(file)
     return (
@@ -96,7 +99,7 @@ def _shapefile_parts(file: Path, layer: str) -> Iterator[dict[str, Any]]:
 
 
 def _undeclared_encoding(file: Path, layer: str) -> dict[str, str]:
-    """The option that reads a Shapefile in UTF-8 without a .cpg, which GDAL takes for Latin-1."""
+    """Return the option to read a UTF-8 Shapefile that has no .cpg. GDAL assumes Latin-1."""
     with _shapefile_parts(file, layer) as parts:
         if ".cpg" in parts or ".dbf" not in parts:
             return {}
@@ -111,7 +114,7 @@ def _undeclared_encoding(file: Path, layer: str) -> dict[str, str]:
 
 
 def _require_row_per_shape(file: Path, layer: str) -> None:
-    """GDAL pairs a Shapefile's shapes and rows by position, and drops those left over."""
+    """Refuse a Shapefile with unequal numbers of shapes and rows. GDAL would drop the surplus."""
     with _shapefile_parts(file, layer) as parts:
         if not {".shx", ".dbf"} <= set(parts):
             return
@@ -140,7 +143,7 @@ def _reading(file: Path) -> Iterator[None]:
 
 
 def _listed_features(file: Path) -> int:
-    """How many features a GeoJSON file lists. GDAL skips malformed ones without a word."""
+    """Count the features that a GeoJSON file lists, since GDAL silently skips malformed ones."""
     with suppress(ValueError, KeyError, TypeError):
         return len(json.loads(file.read_bytes())["features"])
     return 0

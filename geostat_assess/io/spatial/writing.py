@@ -1,7 +1,4 @@
-"""Write maps as GeoTIFF.
-
-Write polygons.
-"""
+"""Write maps as GeoTIFF and polygons as GeoPackage."""
 
 import io
 import warnings
@@ -30,9 +27,17 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
         The file, which is replaced if it exists. Overviews and statistics that a GIS has put
         beside it are removed.
     data : DataArray, dimensions y and x
-        Written as uint8 with nodata 255 if it is uint8 or boolean, else as float32 with NaN.
+        The map. Boolean and uint8 data are written as uint8 with nodata 255, and all other data
+        as float32 with nodata NaN.
     description : str
-        The band's description.
+        The description of the band, which a GIS shows as its name.
+
+    Examples
+    --------
+    >>> from geostat_assess import read_grid
+    >>> from geostat_assess.datasets import meuse_files
+    >>> grid = read_grid({"dist": meuse_files()["dist"]})
+    >>> write_raster("dist.tif", grid["dist"], "Distance to the river")  # doctest: +SKIP
     """
     if set(data.dims) != {"y", "x"}:
         raise InputError(f"A raster needs the dimensions y and x, not {data.dims}. Select one map.")
@@ -64,7 +69,7 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
 
 def write_polygons(path: Path, polygons: gpd.GeoDataFrame) -> None:
     """Write a GeoPackage of one layer, named after the file."""
-    # Through memory, so that a full disk is Python's error to raise and not GDAL's to log.
+    # The file is built in memory, because GDAL only logs a full disk where Python raises an error.
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")

@@ -1,4 +1,4 @@
-"""Named zones on a grid, which may overlap."""
+"""Rasterise named zones, which may overlap, onto a grid."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ FIELD_OPTION = "zone_field= (--zone-field on the command line)"
 def zone_variable(
     layer: Polygons, field: str | None, grid: xr.Dataset
 ) -> tuple[xr.Variable, list[str]]:
-    """A code for each cell's set of zones, or -1, and notes on zones that deserve a look."""
+    """Give each cell a code for its set of zones, or -1, and return notes on doubtful zones."""
     labels, names = layer.labels(field, FIELD_OPTION)
     rows = pd.Series(labels).groupby(labels).indices
     groups = [layer.shapes[rows[name]] for name in names]
@@ -50,9 +50,9 @@ def zone_variable(
 
 
 def _split_zones(layer: Polygons, labels: np.ndarray, cell: float) -> list[str]:
-    """The names whose features do not all hang together across gaps of at most one cell.
+    """Return the names of zones whose features are separated by gaps of more than one cell.
 
-    The parts of one feature, such as a district's islands, belong together wherever they lie.
+    The parts of one feature, such as a district's islands, always count as connected.
     """
     feature = layer.attributes.index.to_numpy()
     repeated = pd.Series(feature).groupby(labels).transform("nunique").to_numpy() > 1
@@ -60,7 +60,8 @@ def _split_zones(layer: Polygons, labels: np.ndarray, cell: float) -> list[str]:
         return []
     shapes, labels, feature = layer.shapes[repeated], labels[repeated], feature[repeated]
     first, second = shapely.STRtree(shapes).query(shapes, "dwithin", cell)
-    alike, count = labels[first] == labels[second], feature.max() + 1
+    alike = labels[first] == labels[second]
+    count = feature.max() + 1
     pairs = feature[first[alike]], feature[second[alike]]
     links = sparse.coo_array((np.ones(alike.sum()), pairs), (count, count))
     cluster = connected_components(links, directed=False)[1][feature]

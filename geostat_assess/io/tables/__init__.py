@@ -1,1 +1,1 @@
-"""From a file to a table of text cells."""
+"""Read each supported file format into a table of text cells."""

@@ -1,4 +1,4 @@
-"""AGS 4, the exchange format of ground investigations: groups of rows in one text file."""
+"""Read AGS 4, the exchange format of ground investigations: several tables in one text file."""
 
 import io
 from collections import defaultdict
@@ -12,7 +12,7 @@ from geostat_assess.io.tables.header import Wanted, choose_part
 from geostat_assess.io.tables.table import Table, table_of_rows
 from geostat_assess.io.tables.workbooks import SHEET_OPTION
 
-# Every group of results names its borehole in this column, and the group LOCA locates it.
+# Every group of results names its borehole in this column. The group LOCA holds the coordinates.
 BOREHOLE = "LOCA_ID"
 
 

@@ -1,4 +1,4 @@
-"""Text cells to dates, without guessing the order of day and month."""
+"""Parse text cells as dates, without guessing the order of day and month."""
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ _REMEDY = (
 
 
 def read_dates(cells: pd.Series, where: str, order: str | None) -> pd.Series:
-    """Dates as 2024-02-01, 1 Feb 2024, 01.02.2024 or 01/02/2024, with or without a time."""
+    """Parse dates such as 2024-02-01, 1 Feb 2024 or 01/02/2024, with or without a time."""
     first = cells.drop_duplicates().astype(object)
     parts = first.str.extract(_YEAR_LAST).dropna()
     spelled = first.str.contains(_MONTH_NAME) & first.str.contains(r"\d{4}")
@@ -48,7 +48,7 @@ def _year_last(parts: pd.DataFrame, texts: pd.Series, where: str, order: str | N
 
 
 def _settle_order(parts: pd.DataFrame, texts: pd.Series, where: str) -> str:
-    """A day above 12 shows the order of its column. Points are written day first."""
+    """Infer "dmy" or "mdy" from a day above 12. Dates written with dots have the day first."""
     a, b, dotted = parts.a.astype(int), parts.b.astype(int), parts.mark == "."
     short = (parts.year.str.len() == 2) & ~dotted
     day_first, month_first = ((a > 12) | dotted).any(), (b > 12).any()

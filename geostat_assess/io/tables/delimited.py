@@ -1,7 +1,4 @@
-"""Delimited text as people save it, cut into a header and columns of text cells.
-
-From bytes to text.
-"""
+"""Decode delimited text and Geo-EAS files, and split them into a header and columns of cells."""
 
 import csv
 import io
@@ -23,12 +20,13 @@ from geostat_assess.io.tables import numbers
 from geostat_assess.io.tables.header import HEAD_LINES, Record, Wanted, find_header, is_number
 from geostat_assess.io.tables.table import Table, column_names, line_index, require_rows
 
-# Of delimiters that fit equally well, the first wins. The space stands for any run of white space.
+# If several delimiters fit equally well, the first is used. The space stands for any white space.
 DELIMITERS = "\t;|, "
-# Rows leave Python in batches this small so that the garbage collector never has many to visit.
+# Rows are converted to Arrow in small batches, because many live Python lists make garbage
+# collection slow.
 BATCH_ROWS = 200
 
-# The first line of each row, and the rows.
+# The line number on which each row starts, and the rows.
 Batch = tuple[Sequence[int], list[list[str]]]
 _ENCODING_OPTION = "encoding= (--encoding on the command line), such as cp1250 or utf-16-le"
 
@@ -62,11 +60,69 @@ def read_delimited(file: Path, text: str, wanted: Wanted) -> Table:
     return table
 
 
-def _preamble(stream: io.StringIO) -> tuple[int, list[str]]:
-    """How many lines to skip, and the names of the columns if those lines list them.
+def read_batches(
+    file: Path, stream: Iterable[str], delimiter: str, quote: str = '"', first_line: int = 1
+) -> Iterator[Batch]:
+    """Yield the rows that are not blank, in batches, with their line numbers."""
+    reader = csv.reader(stream, skipinitialspace=True, delimiter=delimiter, quotechar=quote)
+    while True:
+        start = first_line + reader.line_num
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, BATCH_ROWS))
+        except csv.Error as error:  # a cell has grown beyond the module's limit
+            raise _unclosed_quote(file, _starts(rows, start)[-1]) from error
+        if not rows:
+            return
+        lines: Sequence[int] = range(start, first_line + reader.line_num)
+        if len(lines) > len(rows):
+            lines = _starts(rows, start)[:-1]
+            for line, row in zip(lines, rows, strict=True):
+                if _swallows_rows(row, delimiter):
+                    raise _unclosed_quote(file, line)
+        filled = list(map(str.strip, map("".join, rows)))
+        yield (lines, rows) if all(filled) else _kept((lines, rows), filled)
 
-    A Geo-EAS or GSLIB file has a title, the number of columns, and a line for each name.
-    Of other files' opening comments, the last may be the header.
+
+def read_bytes(path: PathLike) -> bytes:
+    """The content of a file."""
+    file = existing_path(path)
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def read_text(path: PathLike) -> str:
+    """The content of a text file."""
+    return decode(read_bytes(path), Path(path), None)
+
+
+def decode(raw: bytes, file: Path, encoding: str | None) -> str:
+    """Decode bytes with the given encoding, or else as UTF-8, UTF-16 or Windows-1252."""
+    if encoding is not None:
+        try:
+            return raw.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"{file} cannot be read as {encoding!r}: {error}. Correct {_ENCODING_OPTION}."
+            ) from error
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    expected = str(decoded.original_encoding).startswith(("utf", "windows-1252"))
+    if not expected or decoded.contains_replacement_characters or "\0" in text:
+        raise InputError(
+            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, for a "
+            f"table of samples, give its {_ENCODING_OPTION}."
+        )
+    return text
+
+
+def _preamble(stream: io.StringIO) -> tuple[int, list[str]]:
+    """Return the number of lines to skip, and the column names if those lines list them.
+
+    A Geo-EAS or GSLIB file starts with a title, the number of columns, and one line per name. In
+    other files the last of the opening comments are kept, because one may be the header.
     """
     stream.readline()
     counted = re.fullmatch(r"(\d{1,4})(?:\s+\d+){0,3}", stream.readline().strip())
@@ -92,7 +148,7 @@ def _without_comment_sign(header: list[str], delimiter: str) -> list[str]:
 def _gather(
     file: Path, batches: Iterable[Batch], header: list[str]
 ) -> tuple[np.ndarray, pa.LargeListArray]:
-    """The lines and the cells of all rows, but for those that repeat the header."""
+    """Collect the line numbers and cells of all rows, except those that repeat the header."""
     lines, rows = [], []
     for batch in batches:
         starts, cells = (
@@ -116,7 +172,7 @@ def _cells_at(rows: pa.LargeListArray, position: int) -> pa.Array:
 
 
 def _delimiter(file: Path, top: list[str], wanted: Wanted) -> str:
-    """The delimiter that brings out most of the wanted names or, failing that, most numbers."""
+    """Choose the delimiter that yields the most wanted names or, in a tie, the most numbers."""
     scores = {}
     for mark in DELIMITERS:
         bare = (line.replace('"', "").replace("'", "") for line in top)
@@ -140,38 +196,15 @@ def _delimiter(file: Path, top: list[str], wanted: Wanted) -> str:
 
 
 def _quote(top: list[str], delimiter: str) -> str:
-    """The double quotation mark, unless cells are enclosed in single ones only."""
-    sample, edge = "".join(top), re.escape(delimiter)
+    """Choose the quote character: double, unless the cells use only single quotes."""
+    sample = "".join(top)
+    edge = re.escape(delimiter)
     single = re.search(rf"(?m)(^|{edge})'[^'\n]*'({edge}|$)", sample)
     return "'" if single and not re.search(rf'(?m)(^|{edge}) *"', sample) else '"'
 
 
-def read_batches(
-    file: Path, stream: Iterable[str], delimiter: str, quote: str = '"', first_line: int = 1
-) -> Iterator[Batch]:
-    """The rows that hold anything, a few at a time."""
-    reader = csv.reader(stream, skipinitialspace=True, delimiter=delimiter, quotechar=quote)
-    while True:
-        start = first_line + reader.line_num
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, BATCH_ROWS))
-        except csv.Error as error:  # a cell has grown beyond the module's limit
-            raise _unclosed_quote(file, _starts(rows, start)[-1]) from error
-        if not rows:
-            return
-        lines: Sequence[int] = range(start, first_line + reader.line_num)
-        if len(lines) > len(rows):
-            lines = _starts(rows, start)[:-1]
-            for line, row in zip(lines, rows, strict=True):
-                if _swallows_rows(row, delimiter):
-                    raise _unclosed_quote(file, line)
-        filled = list(map(str.strip, map("".join, rows)))
-        yield (lines, rows) if all(filled) else _kept((lines, rows), filled)
-
-
 def _starts(rows: list[list[str]], start: int) -> list[int]:
-    """The first line of each row and of the one after them, as cells may hold line breaks."""
+    """Return the line on which each row, and the next, starts. Cells may hold line breaks."""
     return list(accumulate((1 + "".join(row).count("\n") for row in rows), initial=start))
 
 
@@ -191,11 +224,13 @@ def _swallows_rows(row: Iterable[str], delimiter: str) -> bool:
 
 
 def _refuse_long_rows(table: Table, rows: pa.LargeListArray) -> None:
-    """Surplus cells mean that a cell was cut in two, and that those after it have shifted."""
-    counts, width = rows.value_lengths().to_numpy(), len(table.names)
+    """Refuse rows longer than the header, in which a split cell has shifted those after it."""
+    counts = rows.value_lengths().to_numpy()
+    width = len(table.names)
     if counts.max() <= width:
         return
-    # An unquoted decimal comma can push nothing but an empty last cell over the edge.
+    # An unquoted decimal comma may push only an empty cell beyond the header. With commas as
+    # delimiters, an unusually long row is therefore refused even if its surplus cells are empty.
     long = (counts > max(width, np.bincount(counts).argmax())) & (table.delimiter == ",")
     surplus = pc.list_slice(rows, width)
     filled = pc.not_equal(pc.utf8_trim_whitespace(surplus.flatten()), "")
@@ -217,11 +252,12 @@ def _refuse_shifted_rows(table: Table, counts: np.ndarray, wanted: Wanted) -> No
     if not short.any():
         return
     last = table.column(width - 1).to_numpy()[~short]
-    # Some programs end every row at its last filled cell. With spaces, any empty cell vanishes.
+    # Some programs end every row at its last filled cell. That is harmless unless the delimiter is
+    # a space, where an empty cell in the middle of a row disappears too.
     if table.delimiter != " " and short.sum() >= 3 and (last != "").all():
         return
     needed = max((at for at, name in enumerate(table.names) if wanted.knows(name)), default=2)
-    # A row that ends before the wanted columns is left out for that.
+    # A row that ends before the wanted columns is dropped later as incomplete.
     short &= counts > (1 if table.delimiter == " " and needed < width - 1 else needed)
     if table.delimiter != " " and table.numeric:
         # Had cells shifted, the last column of numbers would hold the text after it, or nothing.
@@ -232,37 +268,3 @@ def _refuse_shifted_rows(table: Table, counts: np.ndarray, wanted: Wanted) -> No
             f"{table.path}, {name_lines(table.lines[short])}: fewer cells than the {width} of the "
             "header, so it is unclear which column each belongs to. Write NA in the empty cells."
         )
-
-
-def read_bytes(path: PathLike) -> bytes:
-    """The content of a file."""
-    file = existing_path(path)
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
-
-
-def read_text(path: PathLike) -> str:
-    """The content of a text file."""
-    return decode(read_bytes(path), Path(path), None)
-
-
-def decode(raw: bytes, file: Path, encoding: str | None) -> str:
-    """Text in the given encoding, or else in UTF-8, UTF-16 or Windows-1252."""
-    if encoding is not None:
-        try:
-            return raw.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, ValueError) as error:
-            raise InputError(
-                f"{file} cannot be read as {encoding!r}: {error}. Correct {_ENCODING_OPTION}."
-            ) from error
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    expected = str(decoded.original_encoding).startswith(("utf", "windows-1252"))
-    if not expected or decoded.contains_replacement_characters or "\0" in text:
-        raise InputError(
-            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, for a "
-            f"table of samples, give its {_ENCODING_OPTION}."
-        )
-    return text

@@ -1,7 +1,4 @@
-"""Which reader a file of samples needs.
-
-Tables inside zip files, as portals deliver them.
-"""
+"""Choose the reader for a file of samples, and unpack the table first if it is in a zip file."""
 
 import io
 import re
@@ -26,7 +23,7 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 LAYERS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gdb", ".gml", ".sqlite"}
 PARQUET = {".parquet", ".geoparquet", ".pq"}
 ARCHIVES = {".zip", ".kmz"}
-# Inside an archive, only these are taken for tables.
+# Inside an archive, only files with these extensions count as tables.
 PACKED_TABLES = WORKBOOKS | {".csv", ".tsv", ".txt", ".tab", ".dat", ".xyz", ".ags", ".kml"}
 MOST_UNPACKED_BYTES = 1_000_000_000
 _HEAD_BYTES = 50_000
@@ -40,16 +37,19 @@ def read_table(
     layer: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read a file by its extension, and as delimited text if that says nothing else."""
+    """Read a file in the format that its extension indicates, by default as delimited text."""
     file, selectors = split_source(path, 1)
-    suffix, raw = file.suffix.lower(), None
+    suffix = file.suffix.lower()
+    raw = None
     if suffix in ARCHIVES:
         member = _one_part(path, [layer, *selectors], allowed=True)
         if _holds_layer(file, member):
             _refuse_option(file, "sheet", sheet)
             return read_point_layer(file, member)
         file, raw = unpack_table(file, member, PACKED_TABLES, wanted)
-        suffix, layer, selectors = file.suffix.lower(), None, []
+        suffix = file.suffix.lower()
+        layer = None
+        selectors = []
     has_sheets = suffix in WORKBOOKS | {".ags"}
     _refuse_option(file, "sheet", None if has_sheets else sheet)
     _refuse_option(file, "layer", None if suffix in LAYERS else layer)
@@ -70,29 +70,6 @@ def read_table(
     return with_xyz_names(read_delimited(file, text, wanted), wanted)
 
 
-def _holds_layer(file: Path, member: str | None) -> bool:
-    """Whether an archive is for GDAL to read: it has GIS data, and no table in it was chosen."""
-    if member is not None and Path(member).suffix.lower() in PACKED_TABLES:
-        return False
-    parts = {part for name in member_names(file) for part in Path(name.lower()).parts}
-    suffixes = {Path(part).suffix for part in parts}
-    # A .json file beside tables usually describes the download.
-    return bool(suffixes & (LAYERS - {".json"})) or not suffixes & PACKED_TABLES
-
-
-def _refuse_option(file: Path, kind: str, name: str | None) -> None:
-    if name is not None:
-        raise InputError(f"{file} has no {kind}s. Leave out {kind}= (--{kind}).")
-
-
-def _one_part(path: PathLike, names: list[str | None], *, allowed: bool) -> str | None:
-    """The sheet, layer or packed file that was chosen by an option or after '#'."""
-    chosen = {str(name) for name in names if name is not None}
-    if len(chosen) > allowed:
-        raise InputError(f"{path}: nothing is left to choose after '#'. Give the path alone.")
-    return next(iter(chosen), None)
-
-
 def member_names(file: Path) -> list[str]:
     """The files in an archive, without the hidden ones that macOS adds."""
     with _opened(file) as archive:
@@ -103,9 +80,9 @@ def member_names(file: Path) -> list[str]:
 def unpack_table(
     file: Path, member: str | None, suffixes: Collection[str], wanted: Wanted
 ) -> tuple[Path, bytes]:
-    """The named table of an archive, or else the only one with the wanted columns.
+    """Unpack the named table of an archive, or else the only one with the wanted columns.
 
-    The path that comes with its bytes is ``archive#member``, and serves in messages.
+    Returns a path of the form ``archive#file``, for use in messages, and the table's bytes.
     """
     names = [name for name in member_names(file) if Path(name).suffix.lower() in suffixes]
     if not names:
@@ -127,8 +104,31 @@ def require_modest_size(file: Path, raw: bytes) -> None:
             _refuse_size(file, sum(entry.file_size for entry in archive.infolist()))
 
 
+def _holds_layer(file: Path, member: str | None) -> bool:
+    """Whether to read an archive as a GIS layer, rather than unpack a table from it."""
+    if member is not None and Path(member).suffix.lower() in PACKED_TABLES:
+        return False
+    parts = {part for name in member_names(file) for part in Path(name.lower()).parts}
+    suffixes = {Path(part).suffix for part in parts}
+    # A .json file beside tables usually describes the download.
+    return bool(suffixes & (LAYERS - {".json"})) or not suffixes & PACKED_TABLES
+
+
+def _refuse_option(file: Path, kind: str, name: str | None) -> None:
+    if name is not None:
+        raise InputError(f"{file} has no {kind}s. Leave out {kind}= (--{kind}).")
+
+
+def _one_part(path: PathLike, names: list[str | None], *, allowed: bool) -> str | None:
+    """Return the sheet, layer or archived file that was chosen by an option or after '#'."""
+    chosen = {str(name) for name in names if name is not None}
+    if len(chosen) > allowed:
+        raise InputError(f"{path}: nothing is left to choose after '#'. Give the path alone.")
+    return next(iter(chosen), None)
+
+
 def _first_cells(archive: zipfile.ZipFile, name: str) -> list[str]:
-    """Enough of a packed text to tell whether it has a column."""
+    """Split the start of an archived text file into cells, to search them for column names."""
     with archive.open(name) as stream:
         text = stream.read(_HEAD_BYTES).decode(errors="replace").lstrip("\ufeff")
     return re.split(r'[,;|"\t\r\n]', text)

@@ -22,7 +22,7 @@ Record = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Wanted:
-    """The names of the columns that the user asked for. A table of stations has no `value`."""
+    """The column names that the user asked for. `value` is None for a table of stations."""
 
     value: str | None
     others: Sequence[str] = ()
@@ -33,7 +33,7 @@ class Wanted:
         return fold(cell) in named or may_be_coordinate(cell)
 
     def count(self, row: Iterable[str]) -> int:
-        """How many different names in a row are known. Numbers may be data, and do not count."""
+        """Count the distinct known names in a row. Numbers do not count, as they may be data."""
         return sum(self.knows(cell) for cell in set(row) if not is_number(cell))
 
     def is_in(self, cells: Iterable[str]) -> bool:
@@ -49,9 +49,10 @@ def is_number(cell: str) -> bool:
 
 
 def find_header(head: Sequence[Record], wanted: Wanted) -> tuple[int, list[str], list[str]]:
-    """Among (line, cells) rows: the position of the first below the header, the header, notes.
+    """Find the header, which is the row with the most known names.
 
-    The header is the row with most known names. It is all empty if the table has none.
+    `head` holds the first rows as (line number, cells). Returns the position of the first data row,
+    the header's cells, and notes. The cells are empty if the table has no header.
     """
     rows = [row for _, row in head[:HEAD_LINES]]
     if not rows:
@@ -67,7 +68,7 @@ def find_header(head: Sequence[Record], wanted: Wanted) -> tuple[int, list[str],
 
 
 def _start_without_header(rows: list[list[str]]) -> int | None:
-    """The first row of numbers, unless a row above it or the row itself could name the columns."""
+    """Return the first row of numbers, or None if it or a row above it could be a header."""
     kinds = [[is_number(cell) for cell in row if cell.strip()] for row in rows]
     first = next((i for i, row in enumerate(kinds) if sum(row) >= 2), None)
     if first is None or any(len(row) >= len(kinds[first]) for row in kinds[:first]):
@@ -76,9 +77,10 @@ def _start_without_header(rows: list[list[str]]) -> int | None:
 
 
 def with_xyz_names(table: Table, wanted: Wanted) -> Table:
-    """Take three columns without a header for x, y and the value.
+    """Interpret a table of three columns without a header as x, y and the value.
 
-    Degrees are often written latitude first, so they need names unless the file ends in .xyz.
+    Degrees are often written latitude first. If the coordinates could be degrees, the user must
+    therefore name their columns, unless the file ends in .xyz.
     """
     if table.names != ["column 1", "column 2", "column 3"] or wanted.value in table.names[:2]:
         return table
@@ -89,9 +91,10 @@ def with_xyz_names(table: Table, wanted: Wanted) -> Table:
 
 
 def without_units_row(table: Table, positions: Sequence[int]) -> Table:
-    """Set aside a first row that has words but no number in the columns at `positions`.
+    """Move a row of units from the top of the data into the table's `units`.
 
-    The last of the positions is that of the value.
+    The first row counts as one if it has words but no number in the columns at `positions`. The
+    last of these columns must be the value column.
     """
     top = table.take(np.array([0]))
     first = pd.concat([top.column(at) for at in positions], ignore_index=True)
@@ -114,7 +117,7 @@ def without_units_row(table: Table, positions: Sequence[int]) -> Table:
 def choose_part(
     file: Path, kind: str, heads: Mapping[str, Iterable[str]], wanted: Wanted, option: str
 ) -> tuple[str, list[str]]:
-    """Of a file's sheets or the like, the one whose first cells have the wanted names."""
+    """Choose the sheet, AGS group or archived file whose first cells have the wanted names."""
     fitting = [name for name, cells in heads.items() if wanted.is_in(cells)]
     choices = fitting or [*heads]
     sought = "coordinates" if wanted.value is None else f"a column {wanted.value!r}"

@@ -1,6 +1,7 @@
-"""The placemarks of a KML file as a table.
+"""Read the placemarks of a KML file as a table.
 
-Some builds of GDAL read a placemark's name but not its data, and each folder as a layer apart.
+The XML is parsed directly, because some builds of GDAL read a placemark's name but not its data,
+and treat each folder as a separate layer.
 """
 
 from dataclasses import replace
@@ -39,7 +40,7 @@ def read_kml(file: Path, text: str) -> Table:
 
 
 def _cells(file: Path, number: int, placemark: ElementTree.Element, folder: str) -> dict[str, str]:
-    """A line or an outline among the samples has no coordinates here, and is left out."""
+    """Return a placemark's cells. Lines and polygons get no coordinates and are dropped later."""
     points = placemark.findall(".//{*}Point/{*}coordinates")
     if len(points) > 1:
         raise InputError(

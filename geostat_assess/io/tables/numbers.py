@@ -1,4 +1,4 @@
-"""Text cells to numbers: decimal marks, and codes for missing values."""
+"""Parse text cells as numbers, allowing for either decimal mark and for missing-value codes."""
 
 from collections.abc import Callable, Collection
 
@@ -12,7 +12,7 @@ from geostat_assess.io.names import name_lines
 
 MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "null"}
 MISSING |= {"k.a.", "<na>"}
-# Enough to tell columns of numbers from columns of names, whatever their decimal mark.
+# A loose pattern that tells columns of numbers from columns of names, with either decimal mark.
 ROUGH_NUMBER = r"[<>≤≥]?=? ?[+−-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?(?: ?[UJ]{1,2})?"
 CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -7777, -8888, -9998, -9999, -9999.9]
 CODES += [-9999.99, -32767, -32768, -99999, -999999, -9999999, 9999, 9999.9, 99999, 999999, 9999999]
@@ -35,14 +35,15 @@ def matches(cells: pd.Series, pattern: str) -> np.ndarray:
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
-    """Which cells are empty or say so."""
+    """Which cells are empty or hold a marker such as "NA"."""
     return cells.str.lower().isin(MISSING).astype(bool)
 
 
 def read_both_ways(cells: pd.Series, stored: np.ndarray | bool = False) -> pd.DataFrame:
-    """The numbers if the decimal mark is "." and if it is ",", beside their "text".
+    """Parse each cell twice, with a decimal point and with a decimal comma.
 
-    Cells that their file has `stored` as numbers read the same both ways.
+    The result has the columns "." and "," for the two readings, and "text" for the cell. Cells that
+    the file has `stored` as numbers get the same value in both.
 
     >>> cells = pd.Series(["1,234", "0,5", "1 234.5"], dtype="string[pyarrow]")
     >>> read_both_ways(cells)[[".", ","]].to_numpy().tolist()
@@ -79,12 +80,12 @@ def _read(cells: pd.Series, decimal: str, thousands: str) -> np.ndarray:
 
 
 def unreadable(both: pd.DataFrame) -> pd.Series:
-    """Which cells are no number under either decimal mark."""
+    """Which cells cannot be read as a number with either decimal mark."""
     return both["."].isna() & both[","].isna()
 
 
 def decimal_marks(both: pd.DataFrame) -> set[str]:
-    """The decimal marks proved by cells that can be read in one way only."""
+    """Return the decimal marks of those cells that can be read in only one way."""
     point, comma = both["."].notna(), both[","].notna()
     return {mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()}
 
@@ -94,9 +95,10 @@ def settle_numbers(
 ) -> pd.Series:
     """Choose between the readings of cells such as 1,234.
 
-    `decimal` decides, else the column's other cells. The `file_marks` of other columns may
-    confirm a decimal mark but never a thousands separator: columns are often pasted together
-    from several sources, and the error would be a factor of 1,000.
+    `decimal` decides if it is given, and otherwise the column's other cells do. `file_marks`, the
+    decimal marks of the other columns, can confirm that a mark is decimal but never that it
+    separates thousands. Columns are often pasted together from several sources, and a mistake would
+    be a factor of 1,000.
     """
     numbers = both["."].fillna(both[","])
     unclear = both[(both["."] - both[","]).abs() > 0]
@@ -121,7 +123,7 @@ def ambiguity(cell: pd.Series, where: str) -> InputError:
 
 
 def require_numbers(both: pd.DataFrame, where: str, remedy: Callable[[str], str]) -> None:
-    """Refuse cells that are no number under either decimal mark, with the first one's remedy."""
+    """Refuse cells that are not numbers. `remedy` turns the first such cell into advice."""
     wrong = both.text[unreadable(both)]
     if len(wrong):
         raise InputError(

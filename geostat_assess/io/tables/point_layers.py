@@ -1,4 +1,4 @@
-"""Point layers and Parquet files as tables."""
+"""Read point layers and Parquet files as tables."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -63,7 +63,7 @@ def _table(file: Path, frame: pd.DataFrame, notes: list[str]) -> Table:
 
 
 def _cells(column: pd.Series) -> tuple[pa.Array, np.ndarray]:
-    """A column as text that loses no digit, and which of its cells are numbers."""
+    """Convert a column to text at full precision, and say which of its cells are numbers."""
     try:
         typed = pa.array(column)
         text = typed.cast(pa.large_string())

@@ -1,4 +1,4 @@
-"""A table of text cells, which every kind of sample file becomes."""
+"""The table of text cells into which every format of sample file is read."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from geostat_assess.io.tables import numbers
 
 # The kind of a column is judged from this many rows, spread evenly over the table.
 PREVIEW_ROWS = 1000
-# A column with more different cells than this in those rows names samples, not groups of them.
+# A column with more distinct cells than this in the preview identifies samples, not categories.
 MOST_LABELS = 300
 
 
@@ -32,11 +32,12 @@ class Table:
     lines: pd.Index
     notes: list[str]
     delimiter: str | None = None
-    # Per column, the cells that the file stores as numbers, whose decimal mark is beyond doubt.
+    # For each column, which cells the file stores as numbers. Their decimal mark is not in doubt.
     stored: list[np.ndarray] = field(default_factory=list)
-    # Layers and Parquet files have named columns and so no row of units.
+    # True if the format defines its columns, as layers and Parquet do. Then no data row holds
+    # units.
     has_schema: bool = False
-    # The columns of the coordinates where they are known, as for a layer's points, and their CRS.
+    # The positions of the x and y columns, once they are known, and the CRS that the file declares.
     points: tuple[int, int] | None = None
     crs: pyproj.CRS | None = None
     # By column, the units that a row below the header states.
@@ -44,7 +45,7 @@ class Table:
     _labels: dict[int, pd.Series] = field(default_factory=dict, init=False, repr=False)
 
     def find(self, name: str) -> int:
-        """Position of a column. Any column also goes by its number, as in "column 3"."""
+        """Return a column's position. A column can also be named by number, as in "column 3"."""
         number = re.fullmatch(r"column (\d+)", fold(name))
         if number and 0 < int(number[1]) <= len(self.names) and name not in self.names:
             return int(number[1]) - 1
@@ -61,7 +62,7 @@ class Table:
         return pd.Series(cells, self.lines, name=self.names[position])
 
     def labels(self, position: int) -> pd.Series:
-        """A column as categories, which is quick to search. Empty cells are NaN."""
+        """Return a column as a categorical, which is fast to search. Missing cells are NaN."""
         if position not in self._labels:
             encoded = self.cells[position].dictionary_encode()
             texts = [tidy(cell) for cell in encoded.dictionary.to_pylist()]
@@ -76,7 +77,8 @@ class Table:
     def preview(self) -> "Table":
         """At most PREVIEW_ROWS rows, spread evenly over the table."""
         count = len(self.lines)
-        # A fixed step could fall on the same substance in every round of a long table.
+        # Rows are picked by the golden ratio, because in a table with one row per result a fixed
+        # step could hit the same substance every time.
         spread = (np.arange(PREVIEW_ROWS) * (5**0.5 - 1) / 2 % 1 * count).astype(int)
         return self if count <= PREVIEW_ROWS else self.take(np.unique(spread))
 
@@ -131,14 +133,14 @@ def line_index(lines: Sequence[int] | np.ndarray) -> pd.Index:
 
 
 def as_labels(cells: pd.Series) -> pd.Series:
-    """Cells that name wells or classes, spelled alike where they look alike."""
+    """Normalise the white space and accents in cells that name wells or classes."""
     codes, spellings = pd.factorize(cells)
     labels = pd.array([tidy(label) for label in spellings.tolist()], cells.dtype)
     return pd.Series(labels.take(codes), cells.index, name=cells.name)
 
 
 def column_names(header: Sequence[object]) -> list[str]:
-    """Names without stray spaces. A column without one goes by its number."""
+    """Tidy the names in a header. An unnamed column is called by its number, as "column 3"."""
     return [tidy(name) or f"column {i}" for i, name in enumerate(header, 1)]
 
 

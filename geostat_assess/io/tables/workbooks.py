@@ -1,6 +1,7 @@
-"""Excel and OpenDocument workbooks as tables.
+"""Read Excel and OpenDocument workbooks as tables.
 
-Numbers that a workbook shows as something else, such as 0.5 in the format "<"0.0.
+Number formats are read too, because they can mark non-detects: a cell that stores 0.5 in the format
+"<"0.0 is shown as <0.5.
 """
 
 import html
@@ -45,7 +46,7 @@ def read_workbook(file: Path, raw: bytes, sheet: str | None, wanted: Wanted) -> 
     records = [(line, row) for line, row in texts if "".join(row).strip()]
     start, header, header_notes = find_header(records, wanted)
     body = {line: row for line, row in records[start:] if row != header}
-    # A cell that is merged down several rows, such as a well's name, holds for each of them.
+    # A cell that is merged over several rows, such as a well's name, applies to each of them.
     for (top, column), (bottom, _) in merged:
         if top + 1 in body and column < len(header) and fold(header[column]) != fold(wanted.value):
             for line in filter(body.__contains__, range(top + 2, min(bottom + 1, len(rows)) + 1)):
@@ -55,6 +56,35 @@ def read_workbook(file: Path, raw: bytes, sheet: str | None, wanted: Wanted) -> 
     stored = np.array([[type(cell) in (int, float) for cell in rows[line - 1]] for line in body])
     table = replace(table, notes=notes + header_notes, stored=[*stored.T])
     return table if wanted.value is None else with_displayed_limits(table, raw, name, wanted.value)
+
+
+def with_displayed_limits(table: Table, raw: bytes, sheet: str, value: str) -> Table:
+    """Add to the numbers in the column `value` the text that their format shows, such as "<"."""
+    parts = _style_parts(raw)
+    _refuse_untraceable_marks(table.path, parts)
+    is_xls = not raw.startswith(b"PK")
+    # Reading the cells' formats takes ten times as long as reading their values, so it is skipped
+    # if no format in the workbook adds text.
+    if not is_xls and not any(map(_adds_text, _format_codes(parts.get("xl/styles.xml", b"")))):
+        return table
+    if table.names == ["column 1", "column 2", "column 3"] and value not in table.names:
+        value = "column 3"
+    position = table.find(value)
+    formats = (_xls_formats if is_xls else _xlsx_formats)(table.path, raw, sheet, position)
+    with_text = set(filter(_adds_text, set(formats.values())))
+    texts = table.cells[position].to_pylist()
+    for row in table.stored[position].nonzero()[0]:
+        line = table.lines[row]
+        if formats.get(line) not in with_text:
+            continue
+        before, *after = _text_around_digits(formats[line])
+        if len(after) != 1 or re.search(r"[;\d]", before + after[0]):
+            raise InputError(
+                f"{table.place(table.names[position])}, line {line}: the number format "
+                f"{formats[line]} may show {texts[row]} as a non-detect. {_REMEDY}"
+            )
+        texts[row] = f"{before}{texts[row]}{after[0]}"
+    return table.with_cells(position, pa.array(texts, pa.large_string()))
 
 
 def _read_sheets(file: Path, raw: bytes, sheet: str | None) -> dict[str, tuple[Rows, list[Block]]]:
@@ -85,34 +115,6 @@ def _text(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def with_displayed_limits(table: Table, raw: bytes, sheet: str, value: str) -> Table:
-    """Write the numbers of the column `value` with the marks that their format shows."""
-    parts = _style_parts(raw)
-    _refuse_untraceable_marks(table.path, parts)
-    is_xls = not raw.startswith(b"PK")
-    # Reading every cell's format takes ten times as long as its value, so look for a reason first.
-    if not is_xls and not any(map(_adds_text, _format_codes(parts.get("xl/styles.xml", b"")))):
-        return table
-    if table.names == ["column 1", "column 2", "column 3"] and value not in table.names:
-        value = "column 3"
-    position = table.find(value)
-    formats = (_xls_formats if is_xls else _xlsx_formats)(table.path, raw, sheet, position)
-    telling = set(filter(_adds_text, set(formats.values())))
-    texts = table.cells[position].to_pylist()
-    for row in table.stored[position].nonzero()[0]:
-        line = table.lines[row]
-        if formats.get(line) not in telling:
-            continue
-        before, *after = _text_around_digits(formats[line])
-        if len(after) != 1 or re.search(r"[;\d]", before + after[0]):
-            raise InputError(
-                f"{table.place(table.names[position])}, line {line}: the number format "
-                f"{formats[line]} may show {texts[row]} as a non-detect. {_REMEDY}"
-            )
-        texts[row] = f"{before}{texts[row]}{after[0]}"
-    return table.with_cells(position, pa.array(texts, pa.large_string()))
-
-
 def _text_around_digits(code: str) -> list[str]:
     """The text that a number format shows, cut at each place where it shows the number.
 
@@ -132,7 +134,7 @@ def _text_around_digits(code: str) -> list[str]:
 
 
 def _adds_text(code: str) -> bool:
-    """Whether a format shows words or signs that say more than the number and its unit."""
+    """Whether a number format adds words or signs other than a unit."""
     pieces = (part for piece in _text_around_digits(code) for part in piece.split(";"))
     return any(re.search(r"[^\W\d_]|[<>≤≥]", piece) and not is_unit(piece) for piece in pieces)
 
@@ -152,7 +154,10 @@ def _format_codes(styles: bytes) -> list[str]:
 
 
 def _refuse_untraceable_marks(file: Path, parts: dict[str, bytes]) -> None:
-    """Refuse marks in conditional formats, .xlsb and .ods, which are not traced to their cells."""
+    """Refuse formats that show a qualifier such as "<" but cannot be traced to their cells.
+
+    This applies to conditional formats, and to all formats in .xlsb and .ods files.
+    """
     conditional = re.findall(rb"(?s)<dxfs.*</dxfs>", parts.get("xl/styles.xml", b""))
     # In .xlsb, a format is a record of type 44: its size, number and length, then UTF-16 text.
     records = re.finditer(rb"(?s),..?..(.)\0\0\0", binary := parts.get("xl/styles.bin", b""))
@@ -171,7 +176,7 @@ def _refuse_untraceable_marks(file: Path, parts: dict[str, bytes]) -> None:
 
 
 def _xlsx_formats(file: Path, raw: bytes, sheet: str, position: int) -> dict[int, str]:
-    """The number formats of a column, by line."""
+    """Return the number formats of a column of an .xlsx workbook, by line."""
     import openpyxl
 
     try:
@@ -184,7 +189,7 @@ def _xlsx_formats(file: Path, raw: bytes, sheet: str, position: int) -> dict[int
 
 
 def _xls_formats(file: Path, raw: bytes, sheet: str, position: int) -> dict[int, str]:
-    """The same for the workbooks of Excel 97 to 2003."""
+    """Return the number formats of a column of an Excel 97 to 2003 workbook, by line."""
     import xlrd
 
     try:
