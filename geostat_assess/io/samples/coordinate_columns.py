@@ -1,4 +1,4 @@
-"""Which columns of a table hold the coordinates."""
+"""Recognise the columns of a table that hold the coordinates, by their names."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ _QUALIFIERS = re.compile(
     r"\(.*\)|\[.*\]|[ck]oord(inate)?s?|decimal|\b(deg(rees)?|dd|k?m|ft|point|gk|(utm|wgs) ?\d*)\b"
 )
 _UNMISTAKABLE = r"longitude|latitude|easting|northing|rechtswert|hochwert|ostwert|nordwert"
-# A short word such as x names a coordinate only beside these, and not in "slope_x".
+# A short word such as x names a coordinate only in combination with these words, so that "slope_x"
+# does not.
 _PLACE_WORDS = re.compile(
     r"(?:[ck]oord\w*|(?:utm|wgs|etrs|nad|gda|mga|epsg|lambert|l|lv|gk|osgb)?\d*|bng|rd|gps|geo\w*"
     r"|site|station|well|bore\w*|sampl\w+|monitoring|loc|loca|location|point|punt|pos|position|wert"
@@ -28,23 +29,6 @@ _PLACE_WORDS = re.compile(
 _AXIS_WORDS = {
     word for east, north in DEGREES + PLANAR + _MORE_DEGREES + _MORE_PLANAR for word in east | north
 }
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"\W", "", _QUALIFIERS.sub("", fold(name).replace("_", " ")))
-
-
-def _axis_words(name: str) -> Iterator[tuple[str, str]]:
-    """The words of a name that could name an axis, each with the rest of the name."""
-    parted = re.sub(
-        rf"({_UNMISTAKABLE}|\b[xy](?=[ck]oord)|\butm|\b[en](?=\d\d\b))", r" \1 ", spaced_words(name)
-    )
-    words = parted.split()
-    for i, word in enumerate(words):
-        rest = " ".join(words[:i] + words[i + 1 :])
-        placed = rest and all(map(_PLACE_WORDS.fullmatch, rest.split()))
-        if word in _AXIS_WORDS and (placed or re.fullmatch(_UNMISTAKABLE, word)):
-            yield word, rest
 
 
 def is_coordinate(name: str) -> bool:
@@ -58,7 +42,7 @@ def is_coordinate(name: str) -> bool:
 
 
 def may_be_coordinate(name: str) -> bool:
-    """Whether a name is a usual one for a coordinate, or holds one as portals write it.
+    """Whether a name is a usual one for a coordinate, or contains one, as in data portals.
 
     >>> [may_be_coordinate(name) for name in ["dec_lat_va", "samplingPoint.easting", "slope_x"]]
     [True, True, False]
@@ -67,7 +51,7 @@ def may_be_coordinate(name: str) -> bool:
 
 
 def names_degrees(x: str, y: str) -> bool:
-    """Whether two names speak of longitude and latitude, in this order."""
+    """Whether two column names mean longitude and latitude, in this order."""
     names = {0: x, 1: y}
     return (0, 1) in _usual_pairs(names, DEGREES) + _portal_pairs(names, DEGREES + _MORE_DEGREES)
 
@@ -75,7 +59,10 @@ def names_degrees(x: str, y: str) -> bool:
 def find_coordinates(
     table: Table, x: str | None, y: str | None, *, value: int | None, geographic: bool
 ) -> tuple[int, int]:
-    """Positions of the coordinates. Of a pair in degrees and a planar one, the CRS picks."""
+    """Return the positions of the x and y columns.
+
+    If the table has both degrees and planar coordinates, `geographic` says which to prefer.
+    """
     if x is not None and y is not None:
         return table.find(x), table.find(y)
     if table.points and x is None and y is None:
@@ -103,8 +90,28 @@ def find_coordinates(
     raise InputError(f"{table.path}: no coordinates were recognised among {columns}. {remedy}")
 
 
+def _stem(name: str) -> str:
+    return re.sub(r"\W", "", _QUALIFIERS.sub("", fold(name).replace("_", " ")))
+
+
+def _axis_words(name: str) -> Iterator[tuple[str, str]]:
+    """The words of a name that could name an axis, each with the rest of the name."""
+    parted = re.sub(
+        rf"({_UNMISTAKABLE}|\b[xy](?=[ck]oord)|\butm|\b[en](?=\d\d\b))", r" \1 ", spaced_words(name)
+    )
+    words = parted.split()
+    for i, word in enumerate(words):
+        rest = " ".join(words[:i] + words[i + 1 :])
+        placed = rest and all(map(_PLACE_WORDS.fullmatch, rest.split()))
+        if word in _AXIS_WORDS and (placed or re.fullmatch(_UNMISTAKABLE, word)):
+            yield word, rest
+
+
 def _usual_pairs(names: dict[int, str], axes: list[Axes]) -> list[tuple[int, int]]:
-    """Pairs of usual names. Those spelled alike win, so that Xcoord is not paired with yttrium."""
+    """Find pairs of usual coordinate names.
+
+    Names that are spelled alike are preferred, so that Xcoord is not paired with Y for yttrium.
+    """
     stems = {at: _stem(name) for at, name in names.items()}
     pairs = [
         (i, j)

@@ -1,4 +1,4 @@
-"""Checks that the samples' coordinates are what their CRS says, and the CRS to work in."""
+"""Check that the samples' coordinates agree with their CRS, and choose the CRS to work in."""
 
 import re
 from typing import Any
@@ -31,12 +31,12 @@ _IF_KILOMETRES = "If they are kilometres, give xy_unit='km' (--xy-unit km)"
 
 
 def is_local(crs: Any) -> bool:
-    """Whether the user said that coordinates are metres on a site grid."""
+    """Whether the user gave "local", meaning coordinates in metres without a CRS."""
     return isinstance(crs, str) and crs.casefold() == "local"
 
 
 def stated_crs(crs: Any) -> pyproj.CRS | None:
-    """The CRS that the user gave, if it places points on the Earth."""
+    """Parse the CRS that the user gave. Return None if it is absent or "local"."""
     if crs is None or is_local(crs):
         return None
     parsed = parse_crs(crs)
@@ -49,7 +49,7 @@ def stated_crs(crs: Any) -> pyproj.CRS | None:
 
 
 def is_stray(points: Points) -> np.ndarray:
-    """Which points lie over ten times the spread of the others away from them."""
+    """Which points lie outside the bulk of the points by more than ten times its extent."""
     xy = np.column_stack(points)
     low = np.quantile(xy, 0.1, axis=0, method="higher")
     high = np.quantile(xy, 0.9, axis=0, method="lower")
@@ -60,16 +60,18 @@ def is_stray(points: Points) -> np.ndarray:
 def coordinate_factor(
     x: pd.Series, y: pd.Series, label: str, crs: Any, unit: str | None, path: object
 ) -> tuple[float, list[str]]:
-    """What brings coordinates to the unit of their CRS, with a note.
+    """Return the factor that converts coordinates to the unit of their CRS, and notes.
 
-    Their `unit` is the user's, or else what the `label` of the x column says.
+    Their unit is `unit` if the user gave one, and is otherwise read from the x column's `label`.
     """
-    source, where = stated_crs(crs), f"{path}, columns {x.name!r} and {y.name!r}"
+    source = stated_crs(crs)
+    where = f"{path}, columns {x.name!r} and {y.name!r}"
     if source is not None and source.is_geographic:
         if unit is not None:
             raise InputError(f"{crs_name(source)} is in degrees. Leave out xy_unit= (--xy-unit).")
         return 1.0, []
-    words, metres = spaced_words(label), unit_length(source)
+    words = spaced_words(label)
+    metres = unit_length(source)
     if unit is None and re.search(r"\b(km|kilomet\w+)\b", words):
         unit = "km"
     elif unit is None and re.search(r"\b(ft|feet)\b", words) and crs is not None and metres == 1:
@@ -89,23 +91,12 @@ def coordinate_factor(
     return factor, [f"The coordinates were converted from {unit}."]
 
 
-def _fit_as_kilometres(x: pd.Series, y: pd.Series, crs: pyproj.CRS) -> bool:
-    """Whether small coordinates, which cannot be degrees, fall into a regional CRS if enlarged."""
-    points, area = (x.to_numpy(), y.to_numpy()), crs.to_2d().area_of_use
-    if area is None or area.east - area.west > 60 or np.abs(points).max() > 40_000:
-        return False
-    factor = XY_UNITS["km"] / unit_length(crs)
-    longitude, latitude = move((points[0] * factor, points[1] * factor), crs, WGS84)
-    inside = (area.west < longitude) & (longitude < area.east)
-    inside &= (area.south < latitude) & (latitude < area.north)
-    return inside.mean() > 0.9 and not _could_be_degrees(points)
-
-
 def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> list[str]:
     """Refuse coordinates that contradict `crs`, or need one, and note doubtful ones."""
     where = f"{path}, columns {x.name!r} and {y.name!r}"
     points = x.to_numpy(), y.to_numpy()
-    stray, source = is_stray(points), stated_crs(crs)
+    stray = is_stray(points)
+    source = stated_crs(crs)
     usual = points[0][~stray], points[1][~stray]
     named = names_degrees(str(x.name), str(y.name))
     if names_degrees(str(y.name), str(x.name)):
@@ -130,7 +121,7 @@ def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> lis
 
 
 def working_crs(points: Points, source: pyproj.CRS) -> tuple[pyproj.CRS, list[str]]:
-    """The samples' own CRS if it is in metres and keeps areas, else one that is, with a note."""
+    """Keep the samples' CRS if it is in metres and true to scale, or else choose one that is."""
     if source.is_geographic:
         flaw = "is in degrees"
     elif unit_length(source) != 1:
@@ -141,6 +132,19 @@ def working_crs(points: Points, source: pyproj.CRS) -> tuple[pyproj.CRS, list[st
         return source, []
     target = metric_crs(points, source)
     return target, [f"{crs_name(source)} {flaw}; the samples were projected to {crs_name(target)}."]
+
+
+def _fit_as_kilometres(x: pd.Series, y: pd.Series, crs: pyproj.CRS) -> bool:
+    """Whether small coordinates that cannot be degrees fit a regional CRS as kilometres."""
+    points = (x.to_numpy(), y.to_numpy())
+    area = crs.to_2d().area_of_use
+    if area is None or area.east - area.west > 60 or np.abs(points).max() > 40_000:
+        return False
+    factor = XY_UNITS["km"] / unit_length(crs)
+    longitude, latitude = move((points[0] * factor, points[1] * factor), crs, WGS84)
+    inside = (area.west < longitude) & (longitude < area.east)
+    inside &= (area.south < latitude) & (latitude < area.north)
+    return inside.mean() > 0.9 and not _could_be_degrees(points)
 
 
 def _thinned(points: Points) -> Points:
@@ -186,7 +190,10 @@ def _check_projected(points: Points, crs: pyproj.CRS, named: bool, where: str) -
 
 
 def _within_use(degrees: Points, crs: pyproj.CRS, unknown: bool = True) -> bool:
-    """Whether most points are in the region of a CRS, or as near as zones are often stretched."""
+    """Whether most points lie in a CRS's area of use, widened as zones often are in practice.
+
+    If the CRS states no area, the answer is `unknown`, provided that all points are valid.
+    """
     longitude, latitude = degrees
     if crs.area_of_use is None:
         return unknown and not np.isnan(longitude).any()

@@ -1,4 +1,4 @@
-"""Non-detects and their limits, from a value's own cell, a flag and a column of limits."""
+"""Find non-detects and their limits, from the value's cell, flags and a column of limits."""
 
 from collections.abc import Iterable, Mapping
 
@@ -12,15 +12,18 @@ from geostat_assess.io.samples.qualifiers import Mark, split_marks
 from geostat_assess.io.tables import numbers
 from geostat_assess.io.tables.table import Table
 
-# Fewer different negative values than this may be the detection limits of a few methods.
+# If a column has fewer distinct negative values than this, they may be the detection limits of a
+# few analytical methods.
 _MANY_NEGATIVES = 8
 
 
 def combine_marks(sources: Mapping[str, pd.Series], path: object) -> pd.Series:
-    """Each row's Mark, from those of several columns by name. They must agree on non-detects."""
+    """Combine the marks of several columns into one per row, refusing contradictions."""
     marks = np.array([column.to_numpy() for column in sources.values()])
-    lines, names = next(iter(sources.values())).index, list(sources)
-    below, detected = marks == Mark.BELOW, (marks == Mark.MEASURED) | (marks == Mark.ABOVE)
+    lines = next(iter(sources.values())).index
+    names = list(sources)
+    below = marks == Mark.BELOW
+    detected = (marks == Mark.MEASURED) | (marks == Mark.ABOVE)
     combined = marks.max(axis=0)
     contrary = np.flatnonzero(below.any(axis=0) & detected.any(axis=0) & (combined != Mark.MISSING))
     if len(contrary):
@@ -34,7 +37,10 @@ def combine_marks(sources: Mapping[str, pd.Series], path: object) -> pd.Series:
 
 
 def limit_columns(table: Table, value: int, used: Iterable[int]) -> dict[int, pd.Series]:
-    """The unused columns that are named like the value's detection limit, with rough numbers."""
+    """Find unused columns whose names suggest the value's detection limit.
+
+    Returns their positive numbers by position, read without settling the decimal mark.
+    """
     found = {}
     for at, name in enumerate(table.names):
         plain = headings.mentions(name, "limit") and not headings.other_words(
@@ -54,13 +60,8 @@ def limit_columns(table: Table, value: int, used: Iterable[int]) -> dict[int, pd
     return found
 
 
-def _rough_numbers(cells: pd.Series) -> pd.Series:
-    both = numbers.read_both_ways(split_marks(cells, {})[0])
-    return both["."].fillna(both[","]).where(lambda found: found > 0)
-
-
 def limit_remedy(table: Table, candidates: Iterable[int]) -> str:
-    """How to give non-detects their limit."""
+    """Word the advice on how to supply missing detection limits."""
     options = [typed("--limit", table.unique_name(at)) for at in candidates]
     if options:
         return f"Name the column of limits with limit= ({' or '.join(options)})"
@@ -73,10 +74,11 @@ def limit_remedy(table: Table, candidates: Iterable[int]) -> str:
 def apply_limits(
     values: pd.Series, limits: pd.Series, marks: pd.Series, stated: pd.Series
 ) -> tuple[pd.Series, list[str]]:
-    """Give non-detects their limit, with notes where a row's cells disagree.
+    """Set each non-detect to its limit, and note the rows whose cells disagree.
 
-    A cell such as <0.5 has `stated` its own. Beside a flag the larger number counts, because the
-    value may be half the limit, or a limit raised by dilution.
+    `stated` is true for cells such as <0.5, which keep their own limit. A flagged row gets the
+    larger of its value and its limit, because the value may be half the limit, or a limit raised by
+    dilution.
     """
     censored = marks == Mark.BELOW
     settled = values.where(stated | ~censored, np.fmax(values, limits))
@@ -90,7 +92,7 @@ def apply_limits(
 def require_limits(
     values: pd.Series, marks: pd.Series, cells: pd.Series, where: str, remedy: str
 ) -> None:
-    """Refuse non-detects without a usable limit. Leaving them out would raise the map."""
+    """Refuse non-detects without a usable limit. Leaving them out would bias the map upwards."""
     kinds = {
         Mark.BELOW: "a non-detect without a detection limit",
         Mark.ABOVE: "a > without a limit",
@@ -110,10 +112,11 @@ def require_limits(
 def refuse_unclear_negatives(values: pd.Series, where: str) -> None:
     """Refuse negative values that may stand for non-detects, as -10 does for <10.
 
-    Limits are short numbers, of which a file has few, or which lie below all its measurements.
-    A quantity that can be negative takes many values, and passes through zero.
+    Detection limits have few digits, and either take few distinct values or lie below the
+    measurements. A quantity that really can be negative takes many values, on both sides of zero.
     """
-    sizes, positive = -values[values < 0], values[values >= 0]
+    sizes = -values[values < 0]
+    positive = values[values >= 0]
     is_signed = headings.mentions(str(values.name), headings.SIGNED)
     if is_signed or sizes.empty or (positive.empty and sizes.is_unique):
         return
@@ -135,7 +138,7 @@ def refuse_unclear_negatives(values: pd.Series, where: str) -> None:
 
 
 def refuse_unclear_codes(values: pd.Series, decided: Iterable[str], where: str) -> None:
-    """Refuse numbers such as 9999, unless values beside them are about as frequent."""
+    """Refuse possible codes such as 9999, unless nearby values are about as frequent."""
     for code, count in values[values.isin(numbers.CODES)].value_counts().items():
         near = values[((values - code).abs() < 0.02 * abs(code)) & (values != code)]
         text = f"{code:.10g}"
@@ -150,8 +153,12 @@ def refuse_unclear_codes(values: pd.Series, decided: Iterable[str], where: str) 
 def at_limits(
     values: pd.Series, limits: Iterable[float], where: str
 ) -> tuple[np.ndarray, list[str]]:
-    """Which values equal a declared limit. Lower ones were measured by a finer method."""
-    found, notes = np.zeros(len(values), dtype=bool), []
+    """Find the values that equal a declared detection limit, and return them with notes.
+
+    Lower values stay measurements, on the assumption that a more sensitive method gave them.
+    """
+    found = np.zeros(len(values), dtype=bool)
+    notes = []
     for limit in dict.fromkeys(limits):
         require_positive("A detection limit", limit)
         # The tolerance covers numbers that were once stored in single precision.
@@ -169,3 +176,8 @@ def at_limits(
         )
         found |= equal
     return found, notes
+
+
+def _rough_numbers(cells: pd.Series) -> pd.Series:
+    both = numbers.read_both_ways(split_marks(cells, {})[0])
+    return both["."].fillna(both[","]).where(lambda found: found > 0)

@@ -1,4 +1,4 @@
-"""Columns that flag non-detects and values above a limit."""
+"""Find and read the columns that flag non-detects and values above a limit."""
 
 import re
 from dataclasses import dataclass, field
@@ -55,7 +55,11 @@ _SAYS_ABOVE = r"\b(right|upper) cens|greater|\bgt\b|(above|over) (range|upper)"
 
 @dataclass
 class Flags:
-    """The columns that may flag the value: beyond doubt, perhaps, and probably not."""
+    """The positions of the columns that may flag the value.
+
+    `certain` columns are read. `doubtful` ones need the user's decision. `foreign` ones seem to
+    belong to another substance, and are not used.
+    """
 
     certain: list[int] = field(default_factory=list)
     doubtful: list[int] = field(default_factory=list)
@@ -63,8 +67,9 @@ class Flags:
 
 
 def read_flags(table: Table, position: int, codes: Codes) -> tuple[pd.Series, list[str]]:
-    """Each row's Mark, with notes."""
-    labels, name = table.labels(position), table.names[position]
+    """Read a column of flags as one Mark per row, and return notes on how it was read."""
+    labels = table.labels(position)
+    name = table.names[position]
     marks = _meanings(table, position, codes)
     if unknown := [label for label, mark in marks.items() if mark == Mark.UNKNOWN]:
         others = f", nor {listing(map(repr, unknown[1:]), 5)}" if unknown[1:] else ""
@@ -90,7 +95,7 @@ def read_flags(table: Table, position: int, codes: Codes) -> tuple[pd.Series, li
 
 
 def find_flags(table: Table, value: int, used: set[int], codes: Codes) -> Flags:
-    """Sort the unused columns that mark some rows as bounds, or may do so in unknown codes."""
+    """Find the unused columns that may flag censored values, and classify them as in Flags."""
     flags = Flags()
     unused = [at for at in range(len(table.names)) if at not in used]
     suspects = [at for at in unused if _may_flag(table, at, codes)]
@@ -98,63 +103,29 @@ def find_flags(table: Table, value: int, used: set[int], codes: Codes) -> Flags:
     only_result = is_general or not set(headings.other_results(table, value)) - set(suspects)
     for at in suspects:
         owners = headings.named_results(table, at, value)
-        speaks = _speaks_for_itself(table, at, codes)
+        is_clear = _is_clearly_flags(table, at, codes)
         if owners and value not in owners:
             flags.foreign.append(at)
         elif (
-            speaks
+            is_clear
             and (owners == [value] or only_result)
             and not _has_other_subject(table, at, value)
         ):
             flags.certain.append(at)
-        elif speaks or is_general or not _may_be_substance(table, at, value, codes):
+        elif is_clear or is_general or not _may_be_substance(table, at, value, codes):
             flags.doubtful.append(at)
         else:
             flags.foreign.append(at)
     return flags
 
 
-def _speaks_for_itself(table: Table, position: int, codes: Codes) -> bool:
-    """Whether a column's name and labels leave no doubt that it holds flags, and what they mean."""
-    name, marks = table.names[position], _meanings(table, position, codes)
-    if _answers(table, position, codes):
-        return _says_what_yes_means(name)
-    if headings.mentions(name, _FLAG_NAME):
-        return True
-    bounds = [label for label, mark in marks.items() if mark in BOUNDS]
-    told = _SIGNS & set(bounds) or (_is_remark(name) and all(map(_is_spelled_out, bounds)))
-    return bool(told) and Mark.UNKNOWN not in marks.values()
-
-
-def _may_be_substance(table: Table, position: int, value: int, codes: Codes) -> bool:
-    """A column of nothing but "ND" is usually a substance that was never found."""
-    name, marks = table.names[position], _meanings(table, position, codes)
-    if headings.mentions(name, _FLAG_NAME) or _is_remark(name) or _SIGNS & set(marks):
-        return False
-    beside = abs(position - value) == 1 and table.labels(position).isna().any()
-    return not beside and not {Mark.NONE, Mark.MEASURED} & set(marks.values())
-
-
-def _is_spelled_out(label: str) -> bool:
-    """As "n.d." is, but not "U", which also stands for upgradient, undisturbed or urban."""
-    return is_plain_bound(label) or bool(re.fullmatch(_ABBREVIATIONS, code_key(label)))
-
-
-def _has_other_subject(table: Table, position: int, value: int) -> bool:
-    """Whether a name speaks of something else than the value, as "odour detected" does."""
-    name = table.names[position]
-    words = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, _REMARK, headings.RESULT)
-    words -= set(spaced_words(table.names[value]).split())
-    if headings.mentions(name, f"{_FLAG_NAME}|{_REMARK}"):
-        return bool(words)
-    others = (spaced_words(other) for at, other in enumerate(table.names) if at != position)
-    return any(words & set(other.split()) for other in others)
-
-
 def refuse_doubtful_flags(
     table: Table, value: int, flags: Flags, unmarked: pd.Index, codes: Codes
 ) -> list[str]:
-    """Refuse a column that may flag some of the `unmarked` lines, and note another value's."""
+    """Refuse a doubtful column that would flag some of the `unmarked` lines.
+
+    If such a column seems to belong to another substance, return a note instead.
+    """
 
     def flags_more(position: int) -> bool:
         marks = _meanings(table, position, codes)
@@ -174,8 +145,48 @@ def refuse_doubtful_flags(
     return [note] if foreign else []
 
 
+def _is_clearly_flags(table: Table, position: int, codes: Codes) -> bool:
+    """Whether a column's name and labels show that it holds flags, and what they mean."""
+    name, marks = table.names[position], _meanings(table, position, codes)
+    if _answers(table, position, codes):
+        return _says_what_yes_means(name)
+    if headings.mentions(name, _FLAG_NAME):
+        return True
+    bounds = [label for label, mark in marks.items() if mark in BOUNDS]
+    told = _SIGNS & set(bounds) or (_is_remark(name) and all(map(_is_spelled_out, bounds)))
+    return bool(told) and Mark.UNKNOWN not in marks.values()
+
+
+def _may_be_substance(table: Table, position: int, value: int, codes: Codes) -> bool:
+    """Whether a column, such as one of only "ND", may be a substance that was never detected."""
+    name, marks = table.names[position], _meanings(table, position, codes)
+    if headings.mentions(name, _FLAG_NAME) or _is_remark(name) or _SIGNS & set(marks):
+        return False
+    beside = abs(position - value) == 1 and table.labels(position).isna().any()
+    return not beside and not {Mark.NONE, Mark.MEASURED} & set(marks.values())
+
+
+def _is_spelled_out(label: str) -> bool:
+    """Whether a label clearly means a censored value, as "n.d." does.
+
+    "U" does not, since it also stands for upgradient, undisturbed or urban.
+    """
+    return is_plain_bound(label) or bool(re.fullmatch(_ABBREVIATIONS, code_key(label)))
+
+
+def _has_other_subject(table: Table, position: int, value: int) -> bool:
+    """Whether a name refers to something other than the value, as "odour detected" does."""
+    name = table.names[position]
+    words = headings.other_words(name, _DETECTION, _QUALIFIER, _GENERAL, _REMARK, headings.RESULT)
+    words -= set(spaced_words(table.names[value]).split())
+    if headings.mentions(name, f"{_FLAG_NAME}|{_REMARK}"):
+        return bool(words)
+    others = (spaced_words(other) for at, other in enumerate(table.names) if at != position)
+    return any(words & set(other.split()) for other in others)
+
+
 def _own_codes(name: str, codes: Codes) -> Codes:
-    """The user's codes, and those that are usual under this name."""
+    """Add to the user's codes those that are conventional in a column of this name."""
     if headings.mentions(name, "remarque|^(cd )?rq ana"):
         return {**_SANDRE, **codes}
     return (
@@ -184,7 +195,7 @@ def _own_codes(name: str, codes: Codes) -> Codes:
 
 
 def _is_remark(name: str) -> bool:
-    """Whether a name speaks of remarks, or of nothing in particular, as "result type" does."""
+    """Whether a name suggests remarks, or is as unspecific as "result type"."""
     worded = not name.startswith("column ") and not headings.other_words(name, headings.RESULT)
     return headings.mentions(name, _REMARK) or (
         worded and not headings.mentions(name, "samp|name|id")
@@ -192,7 +203,7 @@ def _is_remark(name: str) -> bool:
 
 
 def _answers(table: Table, position: int, codes: Codes) -> set[str]:
-    """The labels of a column that say yes or no. Beside a 10, a 1 is a code and not a yes."""
+    """Return a column's labels that mean yes or no. Among other numbers, 0 and 1 are codes."""
     keys = set(map(code_key, table.labels(position).cat.categories))
     numbered = any(key.isdigit() and key not in ("0", "1") for key in keys)
     explained = set(_own_codes(table.names[position], codes)) | ({"0", "1"} if numbered else set())
@@ -202,7 +213,8 @@ def _answers(table: Table, position: int, codes: Codes) -> set[str]:
 def _meanings(table: Table, position: int, codes: Codes) -> dict[str, Mark]:
     """The Mark of each label of a column, in the order of its categories."""
     name, labels = table.names[position], table.labels(position).cat.categories
-    answers, codes = _answers(table, position, codes), _own_codes(name, codes)
+    answers = _answers(table, position, codes)
+    codes = _own_codes(name, codes)
     keys = {label: code_key(label) for label in labels}
     marks = {label: mark_of(label, codes) for label in labels}
     yes = _meaning_of_yes(name)
@@ -223,7 +235,10 @@ def _meaning_of_yes(name: str) -> Mark:
 
 
 def _says_what_yes_means(name: str) -> bool:
-    """As "detected" and "below LOQ" do, but not "flag", "below limit" or "detection limit"."""
+    """Whether a column's name shows what "yes" means in it.
+
+    "detected" and "below LOQ" do, but "flag", "below limit" and "detection limit" do not.
+    """
     directed = headings.mentions(name, rf"{_SAYS_BELOW}|{_SAYS_ABOVE}|above|>")
     limit = headings.mentions(name, f"limit|{headings.DETECTION_LIMIT}")
     return headings.mentions(name, _DETECTION) and (directed or not limit)
@@ -252,6 +267,7 @@ def _has_codes(table: Table, position: int) -> bool:
 
 
 def _may_flag(table: Table, position: int, codes: Codes) -> bool:
+    """Whether a column's name or labels suggest that it flags censored values."""
     name = table.names[position]
     named = headings.mentions(name, _FLAG_NAME)
     is_limit = headings.mentions(name, headings.DETECTION_LIMIT) and not _says_what_yes_means(name)
@@ -259,7 +275,8 @@ def _may_flag(table: Table, position: int, codes: Codes) -> bool:
         position in table.numeric and (is_limit or not named)
     ):
         return False
-    labels, marks = table.labels(position), _meanings(table, position, codes)
+    labels = table.labels(position)
+    marks = _meanings(table, position, codes)
     answers = {label for label in marks if code_key(label) in YES | NO}
     bounds = {label for label, mark in marks.items() if mark in BOUNDS}
     known = Mark.UNKNOWN not in marks.values()
@@ -269,7 +286,8 @@ def _may_flag(table: Table, position: int, codes: Codes) -> bool:
         return False
     if any(map(_is_spelled_out if _is_remark(name) else is_plain_bound, bounds)):
         return True
-    # Letters in every row, such as U and D for undisturbed and disturbed, are labels.
+    # A column with a letter in every row, such as U and D for undisturbed and disturbed, holds
+    # classes rather than flags.
     keys = set(map(code_key, marks))
     like_flags = labels.isna().any() or keys & {"=", "j", "detected"} or keys == {"nd", "d"}
     return bool(known and bounds - answers and like_flags)

@@ -1,4 +1,4 @@
-"""What the name of a column says about its content, in the languages of the usual exports."""
+"""Infer what a column holds from its name, in the languages of common data exports."""
 
 import re
 
@@ -30,7 +30,7 @@ DETECTION_LIMIT = (
 )
 SIGNED = r"redox|temperatur|\borp\b|^(eh|temp)\b"
 UNIT = r"\b(units?|uom|unite|[rd]uni)\b|einheit|eenheid"
-# Words that say which field of a record a column is, and nothing about what was measured.
+# Record-keeping words, such as "code" or "name", which say nothing about what was measured.
 CLERICAL = (
     r"\b(names?|naam|nom|label|libelle|code|cd|nm|id|identifier|no|nr|number|nummer|notation|text"
     r"|description|omschrijving|bezeichnung|definition|symbole?|type|of|the|de|is|lab|original"
@@ -52,12 +52,12 @@ def mentions(name: str, pattern: str) -> bool:
 
 
 def other_words(name: str, *patterns: str) -> set[str]:
-    """The words of a name that are not clerical and match none of the patterns."""
+    """Return the words of a name that match neither the patterns nor CLERICAL."""
     return set(re.sub("|".join([*patterns, CLERICAL]), " ", spaced_words(name)).split())
 
 
 def is_general_result(name: str) -> bool:
-    """Whether a name is like "result", and so leaves it to other columns what was measured.
+    """Whether a name is generic, like "result", and does not say what was measured.
 
     >>> is_general_result("ResultMeasureValue"), is_general_result("zinc_result")
     (True, False)
@@ -66,7 +66,7 @@ def is_general_result(name: str) -> bool:
 
 
 def other_results(table: Table, value: int) -> list[int]:
-    """The columns beside the value that may hold measurements of their own."""
+    """List the columns other than the value that may hold measurements."""
     return [
         at
         for at in table.numeric
@@ -77,12 +77,12 @@ def other_results(table: Table, value: int) -> list[int]:
 
 
 def named_results(table: Table, position: int, value: int) -> list[int]:
-    """The columns of measurements that a column's name points to, as "Zn flag" does to "Zn"."""
+    """List the measurement columns that a column's name refers to, as "Zn flag" does to "Zn"."""
     own = set(spaced_words(table.names[position]).split())
     shared = {}
     for at in {value, *other_results(table, value)} - {position}:
         words = spaced_words(table.names[at]).split()
-        telling = [word for word in words if word.isdigit() or other_words(word, RESULT)]
-        if telling and telling[0] in own:
-            shared[at] = len(own & set(words)), -len(set(telling) - own)
+        distinctive = [word for word in words if word.isdigit() or other_words(word, RESULT)]
+        if distinctive and distinctive[0] in own:
+            shared[at] = len(own & set(words)), -len(set(distinctive) - own)
     return [at for at in shared if shared[at] == max(shared.values())]

@@ -1,4 +1,4 @@
-"""Several measurements of one well or location."""
+"""Combine several measurements of one well or location."""
 
 from dataclasses import replace
 
@@ -14,12 +14,13 @@ from geostat_assess.samples.intervals import Intervals, informative_rows
 from geostat_assess.samples.locations import Locations
 
 RULES = ("mean", "median", "maximum", "latest")
-# In metres. Rows farther than this from their well's location are other wells of the same name.
+# In metres. A row farther than this from its well's median location is probably from another well
+# of the same name, and is refused.
 WELL_RADIUS = 1000
 
 
 def check_rule(rule: str | None, date: str | None) -> None:
-    """Refuse an unknown rule, and a rule and a date that do not go together."""
+    """Refuse an unknown rule, "latest" without dates, and dates without "latest"."""
     if rule is not None:
         require_choice("merge", rule, RULES)
     if (rule == "latest") != (date is not None):
@@ -30,7 +31,10 @@ def check_rule(rule: str | None, date: str | None) -> None:
 
 
 def with_well_locations(samples: Samples, wells: pd.Series | None) -> tuple[Samples, np.ndarray]:
-    """Give each well one location. Also numbers the rows by their well or else their location."""
+    """Move the rows of each well to their median location.
+
+    Also returns a number for each row that identifies its well or, without one, its location.
+    """
     x, y = samples.points
     groups = pd.factorize(pd.factorize(x)[0] * np.int64(len(y)) + pd.factorize(y)[0])[0]
     if wells is None:
@@ -42,14 +46,18 @@ def with_well_locations(samples: Samples, wells: pd.Series | None) -> tuple[Samp
 def merge_rows(
     samples: Samples, groups: np.ndarray, rule: str | None, dates: pd.Series | None
 ) -> Samples:
-    """Give each group one row, unless the rule is the mean, which the models take themselves."""
+    """Reduce each group to one row. The mean needs no reduction, as the models compute it."""
     if rule in (None, "mean") or groups.max() + 1 == len(groups):
         return samples
     return _reduce(samples, groups, str(rule), dates)
 
 
 def _well_groups(wells: pd.Series, locations: np.ndarray) -> np.ndarray:
-    """Rows without a name, as below a merged cell, join the only well at their location."""
+    """Number the rows by well.
+
+    A row without a name, as below a merged cell, joins the well at its location if there is only
+    one.
+    """
     codes = pd.Series(pd.factorize(wells)[0], wells.index).mask(is_missing(wells))
     lowest, highest = (codes.groupby(locations).transform(end) for end in ("min", "max"))
     codes = codes.fillna(lowest.where(lowest == highest))
@@ -76,7 +84,8 @@ def _common_locations(samples: Samples, groups: np.ndarray, wells: pd.Series) ->
 
 
 def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | None) -> Samples:
-    rows, notes = np.arange(len(groups)), []
+    rows = np.arange(len(groups))
+    notes = []
     if dates is not None:
         rows = np.flatnonzero(dates == dates.groupby(groups).transform("max"))
         tied = pd.Series(groups[rows], dates.index[rows]).duplicated(keep=False)
@@ -87,7 +96,8 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
     rows = rows[np.argsort(content.to_numpy()[rows])]
     results = samples.y.to_numpy()[rows], samples.censored[rows], samples.above[rows]
     chosen, values, censored, above = _statistic(groups[rows], *results, rule == "maximum")
-    lines, order = samples.X.index, np.argsort(rows[chosen])
+    lines = samples.X.index
+    order = np.argsort(rows[chosen])
     kept = rows[chosen][order]
     notes.append(f"{len(groups):,} rows were merged into {len(kept):,} by their {rule} value.")
     return replace(
@@ -112,12 +122,14 @@ def _informative(samples: Samples, groups: np.ndarray, rows: np.ndarray) -> np.n
 def _statistic(
     groups: np.ndarray, values: np.ndarray, censored: np.ndarray, above: np.ndarray, maximum: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Per group: the row that gives its maximum or median, that value, `censored` and `above`.
+    """Compute each group's maximum or median, allowing for censored values.
 
-    The rows are ranked three times: as written, with non-detects below everything, and with
-    values such as >100 above everything. A rank that keeps its value is known; otherwise only a
-    bound is. If just the lower of a median's two ranks is a non-detect, it counts as the middle
-    of its range.
+    Returns the row that gives the statistic, its value, and its `censored` and `above` flags.
+
+    The rows are sorted three times: by the values as written, with non-detects lowest, and with
+    values such as >100 highest. If the statistic is the same each time it is known exactly, and
+    otherwise only a bound is known. If only the lower of a median's two middle values is a
+    non-detect, it counts as the midpoint of its possible range.
     """
     counts = np.bincount(groups)
     starts = np.cumsum(counts) - counts

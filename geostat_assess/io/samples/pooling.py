@@ -1,7 +1,8 @@
-"""Refusing rows that do not belong on one map: several substances, units, media or depths.
+"""Refuse rows that do not belong on one map: several substances, units, media or depths.
 
-A column gives itself away by its name, by its labels, or by how it divides the values. Dates
-divide repeated measurements, and classes such as land use divide locations, so neither counts.
+A column that separates such rows is recognised by its name, by its labels, or by how the values
+differ between its labels. Dates and classes such as land use are no reason to refuse a table,
+because they only separate repeated measurements or locations.
 """
 
 import re
@@ -23,15 +24,15 @@ from geostat_assess.io.tables import numbers
 from geostat_assess.io.tables.point_layers import GEOMETRY
 from geostat_assess.io.tables.table import Table
 
-# Wells of different depths share a location by chance in any large survey. From this share of
-# the locations on, they are nests that were built to sample several aquifers.
+# In any large survey, some wells of different depths share a location by chance. If at least this
+# share of the locations have several, they are taken to be well nests in different aquifers.
 NESTED_SHARE = 0.2
-# A column of unknown meaning divides the rows of a location if their values differ by this
-# factor, and rows at different locations if they differ by the second and do not overlap.
+# A column of unknown meaning is refused if the values under its labels differ by the first factor
+# at the same location, or by the second factor, without overlap, across locations.
 FACTOR_AT_ONE_LOCATION = 1.5
 FACTOR_ACROSS_LOCATIONS = 50
-# Repeats agree with each other. Rows of one visit that hold over this share of the variance of all
-# values are different results, even if they are of the same size on average.
+# Replicates agree with each other. If the variance within a visit exceeds this share of the total
+# variance, its rows are different quantities, even if their averages are similar.
 UNLIKE_REPEATS_SHARE = 0.5
 
 _SUBSTANCE = (
@@ -91,7 +92,10 @@ _OR_MERGE = "or say how to combine them, with merge= (--merge maximum, mean or m
 
 @dataclass(frozen=True)
 class Pooling:
-    """The checks of a table. Columns in `where` and `covariates` are the user's own decision."""
+    """Checks that the rows of a table can be pooled into one map.
+
+    Most checks skip the columns in `where` and `covariates`, on which the user has decided.
+    """
 
     table: Table
     value: int
@@ -101,9 +105,11 @@ class Pooling:
     def refuse_mixed_results(self) -> None:
         """Refuse several substances, units or media, by the names and labels of the columns.
 
-        This comes before any number is read, since other substances have other faults.
+        This runs before the numbers are parsed, so that the user is not first asked to repair cells
+        of substances that will not be mapped.
         """
-        table, others = self.table, self._others()
+        table = self.table
+        others = self._others()
         own, of_limit = unit_columns(table, self.value)
         units = own or of_limit
         open_to_doubt = [at for at in others if at not in {*units, *self._decided()}]
@@ -147,11 +153,12 @@ class Pooling:
     def refuse_mixed_rows(
         self, samples: Samples, groups: np.ndarray, used: set[int], *, merging: bool
     ) -> None:
-        """Refuse a column that tells the rows of one location, or the values' sizes, apart.
+        """Refuse a column that separates depths, different quantities or very different values.
 
-        `groups` numbers the locations. With `merging`, the user has decided about depths.
+        `groups` numbers the locations. With `merging`, the user has said how to combine depths.
         """
-        table, repeated = self.table, groups.max() + 1 < len(groups)
+        table = self.table
+        repeated = groups.max() + 1 < len(groups)
         dates = list(filter(self._holds_dates, self._others()))
         free = [at for at in self._others() if at not in {*used, *dates, *self._decided()}]
         suspects = [at for at in free if self._may_divide_rows(at, repeated)]
@@ -161,7 +168,8 @@ class Pooling:
         visits = cache(lambda: self._visits(groups, rows, dates))
         sizes = _sizes(samples)
         for at in suspects:
-            name, labels = table.names[at], _spelled_alike(table.labels(at), False).iloc[rows]
+            name = table.names[at]
+            labels = _spelled_alike(table.labels(at), False).iloc[rows]
             codes = labels.cat.codes.to_numpy()
             varies = repeated and _varies(codes, groups)
             if headings.mentions(name, headings.DEPTH) or _mostly(labels.cat.categories, _LEVELS):
@@ -188,7 +196,7 @@ class Pooling:
         return self.covariates | {self.table.find(name) for name in self.where}
 
     def _is_named_for(self, position: int, pattern: str) -> bool:
-        """Whether a column of labels or codes has a name of these words and clerical ones."""
+        """Whether a column of labels or codes has a name made of `pattern` and generic words."""
         name = self.table.names[position]
         if not headings.mentions(name, pattern) or headings.other_words(
             name, pattern, headings.RESULT
@@ -197,13 +205,13 @@ class Pooling:
         return position not in self.table.numeric or self._holds_codes(position)
 
     def _words(self, position: int) -> set[str]:
-        """The labels of a column of text that has few, as far as the preview shows them."""
+        """Return the labels in the preview of a text column, or none if it has too many."""
         if position in self.table.numeric or not self.table.has_few_labels(position):
             return set()
         return set(map(spaced_words, self.table.preview.labels(position).cat.categories))
 
     def _holds_substances(self, position: int) -> bool:
-        # Beside a column "zinc", one of "main pollutant" describes the site.
+        # If the value column is "zinc", a column "main pollutant" only describes the location.
         name = self.table.names[self.value]
         is_specific = len(name) > 1 and not headings.is_general_result(name)
         if _names_substance(name) or (is_specific and position in self._decided()):
@@ -225,7 +233,8 @@ class Pooling:
         return any(re.fullmatch(_QUALITY_CONTROL, label) for label in labels)
 
     def _may_divide_rows(self, position: int, repeated: bool) -> bool:
-        table, name = self.table, self.table.names[position]
+        table = self.table
+        name = self.table.names[position]
         if headings.mentions(name, headings.DEPTH):
             return repeated and not headings.mentions(name, _NOT_OF_THE_SAMPLE)
         if headings.mentions(name, f"limit|dilution|{headings.DETECTION_LIMIT}"):
@@ -241,15 +250,16 @@ class Pooling:
         return not is_class and not _names_substance(names[self.value])
 
     def _may_be_repeats(self, position: int) -> bool:
-        """Whether a column may count the rows, or the names say that it holds one substance."""
+        """Whether a column may number replicates, or the value's name shows a single substance."""
         names = self.table.names
         if position in self.table.numeric:
             return True
         return headings.mentions(names[position], _REPEAT) or _names_substance(names[self.value])
 
     def _holds_codes(self, position: int) -> bool:
-        """Whether a column of numbers repeats a few, or is named as one of codes."""
-        name, preview = self.table.names[position], self.table.preview
+        """Whether a numeric column holds codes, judging by its name or its few distinct values."""
+        name = self.table.names[position]
+        preview = self.table.preview
         coded = headings.mentions(name, r"\b(code|cd|id|no|nr|notation)\b")
         few = self.table.has_few_labels(position, min(50, len(preview.lines) // 2))
         return (coded or few) and not may_be_coordinate(name)
@@ -271,11 +281,12 @@ class Pooling:
         return groups
 
     def _refusal(self, position: int, labels: pd.Series, fault: str, otherwise: str) -> InputError:
-        """The labels with their counts, and the option that keeps the most frequent."""
+        """Build the error, with the labels' counts and the option that keeps the commonest."""
         counts = labels.value_counts(sort=False).sort_values(ascending=False, kind="stable")
         counts = counts[counts > 0]
         found = listing((f"{label[:60]!r} ({count:,})" for label, count in counts.items()), 20)
-        name, first = self.table.unique_name(position), counts.index[0]
+        name = self.table.unique_name(position)
+        first = counts.index[0]
         return InputError(
             f"{self.table.place(self.table.names[position])} {fault}: {found}. Keep one with "
             f"where={{{name!r}: {first!r}}} or, on the command line, "
@@ -284,7 +295,7 @@ class Pooling:
 
 
 def _spelled_alike(labels: pd.Series, are_units: bool) -> pd.Series:
-    """The labels, with the first spelling of each standing for the others."""
+    """Merge labels that are spellings of the same thing, keeping the first spelling."""
     known = labels.cat.categories
     keys = map(unit_key if are_units else label_key(str(labels.name)), known)
     codes = pd.factorize(np.array(list(keys), dtype=object))[0]
@@ -294,7 +305,7 @@ def _spelled_alike(labels: pd.Series, are_units: bool) -> pd.Series:
 
 
 def _system_key(label: str) -> str:
-    """One spelling for a datum, CRS or zone, and none for a label that names no system.
+    """Normalise the name of a datum, CRS or zone. Labels such as "unknown" become empty.
 
     >>> [_system_key(label) for label in ["NAD 83", "EPSG:4326", "NAD27", "32U", "UNKWN"]]
     ['wgs84', 'wgs84', 'nad27', '32', '']
@@ -314,7 +325,7 @@ def _names_substance(name: str) -> bool:
 
 
 def _sizes(samples: Samples) -> np.ndarray:
-    """The logarithm of each measured value's size. Limits and zeros are NaN."""
+    """Return the logarithm of each absolute value, and NaN for non-detects and zeros."""
     values = np.abs(samples.y.to_numpy())
     return np.log(np.where(samples.censored | (values == 0), np.nan, values))
 
@@ -327,7 +338,8 @@ def _varies(codes: np.ndarray, groups: np.ndarray) -> bool:
 
 
 def _labels_per_group(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    filled, count = codes >= 0, np.int64(codes.max() + 1)
+    filled = codes >= 0
+    count = np.int64(codes.max() + 1)
     pairs = pd.unique(groups[filled] * count + codes[filled])
     return np.bincount(pairs // max(count, 1), minlength=groups.max() + 1)
 
@@ -336,7 +348,7 @@ def _several_depths(name: str, codes: np.ndarray, groups: np.ndarray, visits: np
     several = _labels_per_group(codes, groups) > 1
     if headings.mentions(name, _OF_THE_WELL):
         return several.mean() >= NESTED_SHARE
-    # A depth that takes a new value on each visit is the water level, or follows it.
+    # A depth that changes with every visit is the water level, or a sampling depth that follows it.
     drifts = codes.max() >= 10 and _labels_per_group(codes, visits).max() <= 1
     return bool(several.any()) and not drifts
 
@@ -344,9 +356,9 @@ def _several_depths(name: str, codes: np.ndarray, groups: np.ndarray, visits: np
 def _divides_visits(
     codes: np.ndarray, visits: np.ndarray, sizes: np.ndarray, may_be_repeats: bool
 ) -> bool:
-    """Whether most visits have a set of labels, and one label's values are larger throughout.
+    """Whether many visits have several labels, whose values differ systematically.
 
-    Unless they `may_be_repeats`, it is enough that the labels' values are unrelated.
+    Unless the labels `may_be_repeats`, it is enough that their values are unrelated.
     """
     rows = np.bincount(visits[codes >= 0], minlength=visits.max() + 1)
     labels = _labels_per_group(codes, visits)
@@ -354,7 +366,7 @@ def _divides_visits(
         return False
     frame = pd.DataFrame({"visit": visits, "label": codes, "size": sizes})[codes >= 0]
     cells = frame.groupby(["visit", "label"])["size"]
-    # A class that was derived from the value, such as "high", falls on the rows unevenly.
+    # A class derived from the value, such as "high", is spread unevenly over the rows of a visit.
     counts = cells.size().groupby("visit").agg(["min", "max", "size"])
     even = (counts["size"] > 1) & (counts["min"] == counts["max"])
     if even.sum() < 0.6 * (rows > 1).sum():
@@ -374,7 +386,7 @@ def _divides_visits(
 
 
 def _divides_sizes(codes: np.ndarray, sizes: np.ndarray) -> bool:
-    """Whether the labels fall into two sets, whose values lie far apart with none between."""
+    """Whether the labels form two sets whose values are far apart and do not overlap."""
     usable = (codes >= 0) & ~np.isnan(sizes)
     if codes.max() < 1 or usable.sum() < 10:
         return False

@@ -15,7 +15,7 @@ from geostat_assess.io.tables import numbers
 
 
 class Mark(IntEnum):
-    """What a mark says of a result. NONE says nothing, and MISSING that there is no result."""
+    """The meaning of a qualifier. NONE adds no information, and MISSING means no result."""
 
     NONE = 0
     MEASURED = 1
@@ -34,7 +34,7 @@ _LIMIT = (
     r"\D*(?:d[eé]tec[tc]|[qc]uanti|reporting|bestimmung|nachweis|rapportage"
     r"|rileva|oznacz|wykryw|\b(?:lo[dqr]|[empr]*[dqr]l|l[dq]|bg|nwg)\b)\D*"
 )
-# Whatever the name of their column, these speak of a non-detect.
+# These mean a non-detect, whatever the name of their column.
 _PLAINLY_BELOW = (
     r"[<≤]=?|&lt;|(?:not|non|no|un)[ -]?(?:d[eé]tect|[qc]uantif|rileva)\D*"
     r"|detected,? not quantified"
@@ -73,7 +73,7 @@ _PARTS = (
 
 
 def checked_codes(codes: Mapping[str, str] | None) -> Codes:
-    """The user's codes in one spelling. A meaning that is not known is refused."""
+    """Normalise the spelling of the user's codes, and refuse unknown meanings."""
     if not isinstance(codes, Mapping | None):
         raise InputError(f"codes must give each code a meaning, as in {{'K': 'below'}}: {codes!r}.")
     checked = {code_key(code): fold(meaning) for code, meaning in (codes or {}).items()}
@@ -92,7 +92,7 @@ def code_key(text: object) -> str:
 
 
 def mark_of(text: str, codes: Codes | None = None) -> Mark:
-    """What a flag, or the text beside a number, says.
+    """Interpret a flag, or the text beside a number.
 
     >>> [mark_of(text).name for text in ["Not Detected", "ND<", "UJ", "J", "≥", "K"]]
     ['BELOW', 'BELOW', 'BELOW', 'NONE', 'ABOVE', 'UNKNOWN']
@@ -112,7 +112,7 @@ def mark_of(text: str, codes: Codes | None = None) -> Mark:
 
 
 def is_plain_bound(text: str) -> bool:
-    """Whether a text is a sign or a phrase that cannot be taken for a label, as U or ND can."""
+    """Whether a text can only mean a censored value, unlike U or ND, which may be labels."""
     bound = mark_of(text) in (Mark.BELOW, Mark.ABOVE)
     return bound and bool(re.fullmatch(f"{_PLAINLY_BELOW}|{_PLAINLY_ABOVE}", _bare(text)))
 
@@ -122,7 +122,7 @@ def _bare(text: str) -> str:
 
 
 def split_marks(cells: pd.Series, codes: Codes) -> tuple[pd.Series, pd.Series]:
-    """The cells without their marks, and the marks. A cell with unknown text is left as it is.
+    """Split cells into their numbers and their marks. Cells with unknown text are unchanged.
 
     >>> cells = pd.Series(["ND<6", "0.5 U", ">9", "n.d.", "7", "7 mg"], dtype="string[pyarrow]")
     >>> bare, marks = split_marks(cells, {})
@@ -141,10 +141,11 @@ def split_marks(cells: pd.Series, codes: Codes) -> tuple[pd.Series, pd.Series]:
     # "5<" could mean either bound.
     after = _marks_of(pc.replace_substring_regex(after, "^ *[<>≤≥]", "unknown"), codes)
     number = pc.struct_field(parts, "number").fill_null("")
-    found, alone = np.maximum(before, after), np.array(pc.equal(number, ""))
+    found = np.maximum(before, after)
+    alone = np.array(pc.equal(number, ""))
     contrary = (np.minimum(before, after) == Mark.BELOW) & (found == Mark.ABOVE)
-    # A word such as "detected" is no result, a letter before a number makes a name, and brackets
-    # or an asterisk point to a footnote that may say anything.
+    # Left unchanged are a word such as "detected" without a number, letters before a number (a
+    # name), and brackets or asterisks, which refer to a footnote of unknown meaning.
     named = np.array(pc.match_substring_regex(texts, r"^\pL"))
     estimated = np.array(pc.match_substring_regex(texts, r"^[\d.,]+ ?[JED][+-]?$"))
     unclear = np.where(found == Mark.NONE, ~estimated, (found == Mark.MEASURED) & (alone | named))
@@ -169,7 +170,7 @@ def _flat(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _with_codes_replaced(cells: pd.Series, codes: Codes) -> pd.Series:
-    """Write what the user says that whole cells stand for."""
+    """Replace the cells that are one of the user's codes by the code's meaning."""
     if not codes:
         return cells
     signs = {"below": "<", "above": ">", "missing": ""}

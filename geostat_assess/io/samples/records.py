@@ -1,4 +1,4 @@
-"""From a table's text cells to the typed columns of its usable rows."""
+"""Parse the wanted columns of a table, and drop the rows that cannot be used."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from geostat_assess.io.tables.table import Table, as_labels
 
 
 class Role(Enum):
-    """The columns with a fixed meaning. Covariates go by their names."""
+    """The columns with a fixed meaning. Covariates are identified by their names instead."""
 
     VALUE = "value"
     X = "x"
@@ -49,7 +49,7 @@ VALUE, X, Y, DATE, FLAG, LIMIT, WELL = Role
 class Records:
     """The wanted columns of a table, as text at first and as numbers after `parse`.
 
-    `marks` holds the Mark of each usable row, and `flags` the columns that gave some.
+    `marks` holds the Mark of each usable row, and `flags` the columns that may flag the value.
     """
 
     table: Table
@@ -74,9 +74,10 @@ class Records:
         return self.table.place(self.columns[key].name)
 
     def parse(self, categorical: Sequence[Key]) -> None:
-        """Turn the text into numbers, and leave out rows with an empty cell or a code for one."""
+        """Convert the text to numbers, and drop rows with missing cells or missing-value codes."""
         self._drop_summaries()
-        cells, measured = self.columns[VALUE], VALUE not in categorical
+        cells = self.columns[VALUE]
+        measured = VALUE not in categorical
         own_marks = self._read_marks() if measured else self.marks
         measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
         empty = numbers.is_missing(self.columns[VALUE]) & ~self.marks.isin(BOUNDS)
@@ -100,7 +101,7 @@ class Records:
         self.columns |= {key: as_labels(self.columns[key]) for key in labelled}
 
     def extra(self, position: int) -> pd.Series:
-        """A further column of the usable rows: numbers if all filled cells are, else text."""
+        """Read a further column for the usable rows, as numbers if possible and else as text."""
         cells = self.table.column(position).loc[self.marks.index]
         both = self._both_ways(position, cells)
         # As numbers, the labels 07 and 7, or two very long ones, would become one.
@@ -109,7 +110,7 @@ class Records:
         return self._settle(both).reindex(cells.index)
 
     def _drop_summaries(self) -> None:
-        """Leave out last rows that begin with "Total" or the like, unless others do too."""
+        """Drop final rows that begin with "Total" or the like, unless earlier rows do too."""
         first = self.table.column(0)
         if first.iloc[-1].lower().rstrip(":") not in SUMMARIES:
             return
@@ -120,8 +121,10 @@ class Records:
             self._drop(summary, "a total or other summary")
 
     def _read_marks(self) -> pd.Series:
-        """Mark the rows by their value's cell and their flags. Gives the marks of the cells."""
-        table, value, lines = self.table, self.positions[VALUE], self.marks.index
+        """Set `marks` from the value cells and the flags. Return the value cells' own marks."""
+        table = self.table
+        value = self.positions[VALUE]
+        lines = self.marks.index
         if FLAG in self.positions:
             self.flags = Flags([self.positions[FLAG]])
         elif self.seek_flags:
@@ -142,7 +145,7 @@ class Records:
         return own
 
     def _codes_of_values(self) -> Codes:
-        """A code such as 10 belongs to the flags, and must not touch a measured 10."""
+        """Return the codes that apply to value cells. A flag code 10 must not alter a value 10."""
         numbered = {code for code in self.codes if code.isdigit() and len(code) <= 2}
         if not set(self.flags.certain) & set(self.table.numeric):
             numbered = {code for code in numbered if self.codes[code] in ("below", "above")}
@@ -155,10 +158,11 @@ class Records:
         return {code: said for code, said in self.codes.items() if code not in numbered}
 
     def _mark_empty_values(self, cells: pd.Series) -> None:
-        """An empty value beside a limit may be a non-detect, and is refused until that is settled.
+        """Mark empty values beside a detection limit as non-detects, or refuse them as unclear.
 
-        It is taken for one if the user has named the column of limits and the file marks no other.
-        A file that does may hold the results of several laboratories, each with its own habit.
+        They count as non-detects only if the user has named the column of limits and the file marks
+        no other non-detects. A file that does may combine several laboratories with different
+        conventions.
         """
         missing = numbers.is_missing(cells) & (self.marks == Mark.NONE)
         missing &= ~cells.isin([c for c in cells[missing].unique() if code_key(c) in self.codes])
@@ -243,7 +247,7 @@ class Records:
         self.notes += remark("Negative values were read as non-detects at their size", negative)
 
     def _settle_limits(self, marked: pd.Series, cells: pd.Series) -> None:
-        """Give each bound its number. `marked` are the non-detects by their own cell."""
+        """Give each censored row its limit. `marked` is true where the value cell says "below"."""
         stated = marked & self.columns[VALUE].notna()
         candidates = {} if LIMIT in self.columns else self._needed_limits(stated)
         if len(candidates) == 1:
@@ -271,7 +275,7 @@ class Records:
         detection.require_limits(self.columns[VALUE], self.marks, cells, self.where(VALUE), remedy)
 
     def _mark_substitutes(self, limits: pd.Series) -> None:
-        """In a file that marks no non-detect, 0 stands for one, or half the limit throughout."""
+        """Mark substituted non-detects: zeros, or values that are consistently half the limit."""
         values = self.columns[VALUE]
         below = (values >= 0) & (values < limits) & (self.marks == Mark.NONE)
         halved = below.sum() >= 3 and np.allclose(2 * values[below], limits[below], atol=0)
@@ -280,11 +284,12 @@ class Records:
         self.notes += remark("Values of 0 or half their limit were read as non-detects", found)
 
     def _needed_limits(self, stated: pd.Series) -> dict[int, pd.Series]:
-        """The columns that may hold the limits, if a flagged value is empty, 0 or half of one."""
+        """Find columns of limits if flagged values are empty, 0 or half their limit."""
         flagged = self.marks.isin(BOUNDS) & ~stated
         if not flagged.any():
             return {}
-        values, candidates = self.columns[VALUE][flagged], self._limit_candidates()
+        values = self.columns[VALUE][flagged]
+        candidates = self._limit_candidates()
         if not (values > 0).all():
             return candidates
         halved = {

@@ -123,10 +123,12 @@ class Samples:
         """
         if not rows.any():
             return self
-        lines, merged = self.X.index[rows].tolist(), self.merged_into
+        lines = self.X.index[rows].tolist()
+        merged = self.merged_into
         if merged is not None:
             gone = merged.isin(lines)
-            lines, merged = merged.index[gone].tolist(), merged[~gone]
+            lines = merged.index[gone].tolist()
+            merged = merged[~gone]
         return replace(
             self,
             X=self.X[~rows],

@@ -1,4 +1,4 @@
-"""Keeping the rows of one substance, unit or depth, from a table with one row per result."""
+"""Select the rows of one substance, unit or depth from a table with one row per result."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,12 +15,12 @@ from geostat_assess.io.samples.units import is_unit, unit_columns, unit_key
 from geostat_assess.io.tables import numbers
 from geostat_assess.io.tables.table import Table
 
-# By column, the cell that a row must have, or a list of which it must have one.
+# For each column, the value that a row must have, or a list of accepted values.
 Conditions = Mapping[str, str | float | Sequence[str | float]]
 
 
 def checked_conditions(where: Conditions | None) -> dict[str, list[str]]:
-    """The conditions, each with a list of texts."""
+    """Check `where`, and turn each of its conditions into a list of strings."""
     if not isinstance(where, Mapping | None):
         raise InputError(
             f"where must give each column its value, as in {{'unit': 'mg/l'}}, not {where!r}."
@@ -32,9 +32,9 @@ def checked_conditions(where: Conditions | None) -> dict[str, list[str]]:
 
 
 def label_key(name: str) -> Callable[[str], str]:
-    """What gives one spelling to the labels of a column that mean the same.
+    """Return a function that normalises the spelling of the labels in the column `name`.
 
-    Letter case matters only in labels as short as Co and CO.
+    Letter case matters only in labels of up to two characters, such as Co and CO.
     """
     is_depth = headings.mentions(name, headings.DEPTH)
 
@@ -74,7 +74,8 @@ def select_rows(table: Table, value: int, conditions: Mapping[str, list[str]]) -
 
 
 def _has_any(table: Table, position: int, cells: list[str]) -> np.ndarray:
-    labels, key = table.labels(position), label_key(table.names[position])
+    labels = table.labels(position)
+    key = label_key(table.names[position])
     known = labels.cat.categories
     strict = np.array([key(label) for label in known], dtype=object)
     loose = np.array([as_number(fold(label)) for label in known], dtype=object)
@@ -92,7 +93,7 @@ def _has_any(table: Table, position: int, cells: list[str]) -> np.ndarray:
 
 
 def _refuse_lost_non_detects(unstated: Table, value: int, unit: int) -> None:
-    """Non-detects often state no unit, and choosing one would then keep only the detections."""
+    """Refuse a selection by unit that would drop non-detects, which often state no unit."""
     if not len(unstated.lines):
         return
     cells = unstated.column(value)

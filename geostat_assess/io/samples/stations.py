@@ -1,6 +1,7 @@
-"""From the files that the user names to one table with the chosen rows and their coordinates.
+"""Assemble one table of the selected results and their coordinates.
 
-Coordinates from a table of stations, joined to the results by the names of the wells.
+The coordinates may be in the table of results itself, or in a table of stations that is joined to
+it by the names of the wells.
 """
 
 from dataclasses import dataclass, replace
@@ -29,7 +30,7 @@ from geostat_assess.io.tables.table import Table, require_rows
 
 @dataclass(frozen=True, kw_only=True)
 class SampleTable:
-    """The arguments of `read_samples` that decide which cells there are."""
+    """The arguments of `read_samples` that determine which table and rows are read."""
 
     x: str | None
     y: str | None
@@ -43,7 +44,7 @@ class SampleTable:
     decimal: str | None
 
     def read(self, path: PathLike, wanted: Wanted) -> tuple[Table, Any]:
-        """The table, with its `points` found, and the CRS in which they are written."""
+        """Return the table, with its coordinate columns in `points`, and their CRS."""
         stated_crs(self.crs)
         conditions = checked_conditions(self.where)
         named = [name for name in (self.x, self.y, self.well, *conditions) if name is not None]
@@ -58,9 +59,9 @@ class SampleTable:
             if parts := split_side_by_side(table, value):
                 table = join_stations(*parts, self.decimal)
         else:
-            sites = read_table(stations, Wanted(None, named), encoding=self.encoding)
-            sites, crs = self._located(sites, None)
-            table = join_stations(table, sites, well, self.decimal)
+            station_table = read_table(stations, Wanted(None, named), encoding=self.encoding)
+            station_table, crs = self._located(station_table, None)
+            table = join_stations(table, station_table, well, self.decimal)
         value = table.find(str(wanted.value))
         table = without_units_row(table, [*(table.points or ()), value])
         require_rows(table.path, len(table.lines))
@@ -74,26 +75,8 @@ class SampleTable:
         return replace(table, points=points), crs
 
 
-def _boreholes(path: PathLike, table: Table) -> str:
-    """Where an AGS file has its coordinates. Inside a zip file, they are found by their names."""
-    file = split_source(path, 1)[0]
-    return f"{file}#LOCA" if file == table.path else str(table.path)
-
-
-def _file_crs(table: Table, crs: Any) -> Any:
-    """A layer's own CRS, which `crs` may replace only if it is GeoJSON's default."""
-    if table.crs is None or crs is None:
-        return table.crs or crs
-    if same_crs(table.crs, stated_crs(crs)) or (is_json(table.path) and table.crs.is_geographic):
-        return crs
-    raise InputError(
-        f"{table.path} declares {crs_name(table.crs)}, but another CRS was given. Leave out "
-        f"{CRS_OPTION}, or assign the true one in a GIS."
-    )
-
-
 def join_stations(results: Table, stations: Table, well: str | None, decimal: str | None) -> Table:
-    """The results with their station's coordinates, and its columns that they do not have."""
+    """Add to the results their station's coordinates, and any other columns that they lack."""
     if well is None:
         shared = _best_keys(results, stations)
         option = typed("--well", results.unique_name(shared[0]) if shared else "COLUMN")
@@ -130,9 +113,10 @@ def join_stations(results: Table, stations: Table, well: str | None, decimal: st
 
 
 def split_side_by_side(table: Table, value: int) -> tuple[Table, Table, str] | None:
-    """The results, the stations and the column of wells, if a sheet has both tables in its rows.
+    """Split a sheet that holds the results and the stations side by side, or return None.
 
-    The sign of it is that the wells are listed twice, in another order beside the coordinates.
+    Such a sheet lists the wells twice, in different orders. Returns the results, the stations and
+    the name of the column of wells.
     """
     axes = table.points or ()
     between = range(min(value, max(axes)) + 1, max(value, min(axes)))
@@ -162,6 +146,27 @@ def split_side_by_side(table: Table, value: int) -> tuple[Table, Table, str] | N
     return None
 
 
+def _boreholes(path: PathLike, table: Table) -> str:
+    """Return the source of an AGS file's coordinates, which is its group LOCA.
+
+    Inside a zip file no group can be selected, so it is later found by its coordinate columns.
+    """
+    file = split_source(path, 1)[0]
+    return f"{file}#LOCA" if file == table.path else str(table.path)
+
+
+def _file_crs(table: Table, crs: Any) -> Any:
+    """A layer's own CRS, which `crs` may replace only if it is GeoJSON's default."""
+    if table.crs is None or crs is None:
+        return table.crs or crs
+    if same_crs(table.crs, stated_crs(crs)) or (is_json(table.path) and table.crs.is_geographic):
+        return crs
+    raise InputError(
+        f"{table.path} declares {crs_name(table.crs)}, but another CRS was given. Leave out "
+        f"{CRS_OPTION}, or assign the true one in a GIS."
+    )
+
+
 def _disagree(wells: pd.Series, listed: pd.Series) -> pd.Series:
     """The rows whose well is not the one that is listed beside it."""
     first, second = (
@@ -176,7 +181,7 @@ def _loose(name: str) -> str:
 
 
 def _naming_columns(table: Table, only_wells: bool) -> dict[int, set[str]]:
-    """The names in each column that may name wells. Numbers do so only under a telling name."""
+    """Return the labels of each column that may name wells. Numeric ones need a fitting name."""
     return {
         at: set(map(_loose, table.labels(at).cat.categories))
         for at, name in enumerate(table.names)
@@ -185,7 +190,7 @@ def _naming_columns(table: Table, only_wells: bool) -> dict[int, set[str]]:
 
 
 def _best_keys(results: Table, stations: Table, only_wells: bool = False) -> tuple[int, int] | None:
-    """The two columns that share most names, if those tell most of the stations apart."""
+    """Find the join columns: the pair that shares most names, nearly unique among stations."""
     listed = {
         at: names
         for at, names in _naming_columns(stations.preview, only_wells).items()
@@ -200,7 +205,7 @@ def _best_keys(results: Table, stations: Table, only_wells: bool = False) -> tup
 
 
 def _key_column(wells: pd.Series, stations: Table) -> int:
-    """The stations' column of the same name, or else the only one that has most of the wells."""
+    """Find the stations' column of well names, by its heading or else by its contents."""
     if fold(wells.name) in map(fold, stations.names):
         return stations.find(str(wells.name))
     sought = set(map(_loose, wells.cat.categories))
@@ -246,7 +251,7 @@ def _station_rows(
 
 
 def _coordinate(stations: Table, position: int, rows: np.ndarray, decimal: str | None) -> pa.Array:
-    """A coordinate of the stations in use, read by the decimal mark of their own file."""
+    """Parse one coordinate of the stations in use, with the decimal mark of their own file."""
     cells = stations.column(position).iloc[np.unique(rows[rows >= 0])]
     cells = cells[~numbers.is_missing(cells)]
     both = numbers.read_both_ways(cells, stations.is_stored(position, cells.index))
@@ -257,5 +262,5 @@ def _coordinate(stations: Table, position: int, rows: np.ndarray, decimal: str |
 
 
 def _first_cell(stations: Table, position: int) -> str:
-    """The unit of a coordinate, if the stations have a row of units."""
+    """Return the text that may give a coordinate's unit: its stated unit, or its first cell."""
     return stations.units.get(position) or stations.column(position).iloc[0]

@@ -1,4 +1,4 @@
-"""Columns that state the unit of each result, and of its detection limit."""
+"""Find and compare the units of the results and of their detection limits."""
 
 import re
 
@@ -20,7 +20,7 @@ _SAME |= {"g/m3": "mg/l", "mg/dm3": "mg/l", "umho/cm": "us/cm"}
 
 
 def unit_key(label: str) -> str:
-    """One spelling for the ways to write a unit.
+    """Normalise the spelling of a unit.
 
     >>> unit_key("µg/L"), unit_key("ug l-1"), unit_key("ppm")
     ('ug/l', 'ug/l', 'mg/kg')
@@ -62,7 +62,7 @@ def unit_columns(table: Table, value: int) -> tuple[list[int], list[int]]:
 
 
 def with_units_of_limits(table: Table, value: int) -> Table:
-    """Give rows without a unit that of their detection limit, as non-detects often need."""
+    """Fill in missing units from the detection limit's unit, as non-detects often lack one."""
     own, of_limit = unit_columns(table, value)
     for at in own if of_limit else ():
         if headings.mentions(table.names[at], headings.UNIT):
@@ -102,7 +102,7 @@ def _bracketed(name: str) -> str:
 
 
 def _holds_units(table: Table, position: int) -> bool:
-    """A "geological unit" holds none, and a column of any name may."""
+    """Whether a column holds units of measurement. One named "geological unit" does not."""
     name = table.names[position]
     named = headings.mentions(name, headings.UNIT)
     only_named = named and not headings.other_words(name, headings.UNIT, headings.RESULT)
