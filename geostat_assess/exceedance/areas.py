@@ -1,7 +1,4 @@
-"""The table of areas by zone.
-
-Add up cells by zone.
-"""
+"""Add up the exceeding area in each zone, and tabulate it with its interval."""
 
 from dataclasses import dataclass
 
@@ -23,9 +20,9 @@ from geostat_assess.samples.locations import likelihood_weights
 
 @dataclass(frozen=True)
 class Zones:
-    """The zones of the assessed cells, led by "all".
+    """The zones of the assessed cells. The first zone, "all", contains every cell.
 
-    Cells carry a code, and each code belongs to any number of zones, which may thus overlap.
+    Each cell has a code, and each code belongs to any number of zones, so zones may overlap.
     """
 
     names: list[str]
@@ -35,9 +32,12 @@ class Zones:
     @classmethod
     def of(cls, grid: xr.Dataset, cells: Cells) -> "Zones":
         """Read the ``zone`` variable: as `read_grid` makes it, or any layer of labels."""
-        names, members, codes = [], [], np.full(cells.count, -1, np.int8)
+        names = []
+        members = []
+        codes = np.full(cells.count, -1, np.int8)
         if "zone" in grid:
-            codes, attrs = layer(grid, "zone").values[cells.assessed], grid["zone"].attrs
+            codes = layer(grid, "zone").values[cells.assessed]
+            attrs = grid["zone"].attrs
             if "names" in attrs:
                 names, codes = list(attrs["names"]), np.nan_to_num(codes, False, nan=-1)
             else:
@@ -52,19 +52,20 @@ class Zones:
         return cls(["all", *named], (codes + 1).astype(np.min_scalar_type(shape[1])), membership)
 
     def total(self, parts: Parts, values: np.ndarray) -> np.ndarray:
-        """Sum in each zone of the area, in cells, times one value per unit."""
-        codes, values = self.codes[parts.cells], values[parts.units]
+        """Sum area (in cells) times value over each zone. `values` has one per cell or polygon."""
+        codes, values = self.codes[parts.cells], values[parts.blocks]
         by_code = np.zeros(self.membership.shape[1])
         for some in slices(len(codes), WINDOW_CELLS):
             by_code += np.bincount(codes[some], parts.sizes[some] * values[some], len(by_code))
         return self.membership @ by_code
 
     def nearest_sample(self, cells: Cells, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Per zone, its number of sampled locations, and if none the distance to the nearest."""
+        """Count each zone's sampled locations. If it has none, give the distance to the nearest."""
         holding = cells.containing(samples)
         codes = self.codes[holding[holding >= 0]].astype(int)
         counts = self.membership @ np.bincount(codes, minlength=self.membership.shape[1])
-        empty, tree = self.membership.T @ (counts == 0) > 0, KDTree(samples)
+        empty = self.membership.T @ (counts == 0) > 0
+        tree = KDTree(samples)
         by_code = np.full(len(empty), np.nan)
         for rows in cells.tiles:
             codes = self.codes[cells.numbers(rows)]
@@ -77,16 +78,18 @@ class Zones:
 
 def area_table(
     zones: Zones,
-    units: Support,
+    support: Support,
     probability: np.ndarray,
     inside: np.ndarray,
     drawn: np.ndarray,
     level: float,
 ) -> pd.DataFrame:
-    """The table for one threshold. A zone without cells has no area, and no share."""
-    total, expected = _sizes(zones, units), zones.total(units.parts, probability)
+    """Tabulate the areas for one threshold. A zone without cells has area 0 and share NaN."""
+    total = _sizes(zones, support)
+    expected = zones.total(support.parts, probability)
     lower, upper = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    whole, km2 = np.where(total > 0, total, np.nan), units.cell_km2
+    whole = np.where(total > 0, total, np.nan)
+    km2 = support.cell_km2
     return pd.DataFrame(
         {
             "zone": zones.names,
@@ -97,7 +100,7 @@ def area_table(
             "share": expected / whole,
             "share_lower": lower / whole,
             "share_upper": upper / whole,
-            "region_km2": zones.total(units.parts, inside) * km2,
+            "region_km2": zones.total(support.parts, inside) * km2,
         }
     )
 
@@ -105,33 +108,37 @@ def area_table(
 def with_what_samples_missed(
     drawn: np.ndarray,
     zones: Zones,
-    units: Support,
+    support: Support,
     probability: np.ndarray,
     model: RandomField,
     threshold: float,
 ) -> tuple[np.ndarray, list[str]]:
-    """The (realisations, zones) areas with room for what no sample hit, and a note if that is so.
+    """Widen the simulated areas, (realisations, zones), for hot spots that no sample hit.
 
-    If none of n samples exceeds, their values say nothing of a hot spot that lies between them,
-    however far below the threshold they are. Only their number does. So the upper half of the areas
-    is raised to about that of Jeffreys' distribution for a count of 0 in n. The same holds for
-    clean ground where all samples exceed, and for each stratum on its own.
+    If none of n samples exceeds, a hot spot may still lie between them, however low their values
+    are. Only the number of samples limits its size. The upper half of the simulated areas is
+    therefore raised to about the quantiles of the Jeffreys posterior for 0 exceedances in n.
+    Likewise the lower half is lowered if all samples exceed. Each stratum is treated separately.
+    Returns the areas, and notes if they were widened.
     """
     levels = (drawn.argsort(axis=0, kind="stable").argsort(axis=0) + 0.5) / len(drawn)
-    notes, widened = {}, drawn
-    for part, survey in enumerate(model.surveys() if units.polygons is None else []):
+    notes = {}
+    widened = drawn
+    for part, survey in enumerate(model.surveys() if support.polygons is None else []):
         exceeding = survey.intervals.exceeding(threshold)
         sides = np.unique(exceeding[~np.isnan(exceeding)])
         if len(sides) != 1 or threshold < 0 <= survey.values.min():
             continue
-        all_exceed, inside = bool(sides[0]), _cells_of_part(model, units.cells, part)
+        all_exceed = bool(sides[0])
+        inside = _cells_of_part(model, support.cells, part)
         count = likelihood_weights(survey.locations.points[exceeding == sides[0]]).sum()
         other_side = 1 - probability[inside] if all_exceed else probability[inside]
-        # The count expects half a sample's share. The model may allow for some of that itself.
+        # The Jeffreys posterior has a mean share of 0.5 / (count + 1). Add only the part of it
+        # that the model's own probabilities do not already cover.
         lacking = 1 - other_side.sum() / max(len(other_side), 1) * 2 * (count + 1)
         outer = 1 - levels if all_exceed else levels
         shares = betaincinv(0.5, count + 0.5, outer) * (outer > 0.5) * max(lacking, 0)
-        widened = widened + (-1 if all_exceed else 1) * shares * zones.total(units.parts, inside)
+        widened = widened + (-1 if all_exceed else 1) * shares * zones.total(support.parts, inside)
         where = " of a stratum" if len(model.surveys()) > 1 else ""
         which, what = ("Every", "clean ground") if all_exceed else ("No", "hot spots")
         notes[all_exceed] = Note(
@@ -140,7 +147,7 @@ def with_what_samples_missed(
             "missed by the samples",
             caution=True,
         )
-    return widened.clip(0, _sizes(zones, units)) if notes else drawn, list(notes.values())
+    return widened.clip(0, _sizes(zones, support)) if notes else drawn, list(notes.values())
 
 
 def _cells_of_part(model: RandomField, cells: Cells, part: int) -> np.ndarray:
@@ -149,5 +156,5 @@ def _cells_of_part(model: RandomField, cells: Cells, part: int) -> np.ndarray:
     return np.concatenate([model.part_of(cells.table_of(rows)) == part for rows in cells.tiles])
 
 
-def _sizes(zones: Zones, units: Support) -> np.ndarray:
-    return zones.total(units.parts, np.broadcast_to(1.0, len(units.sizes)))
+def _sizes(zones: Zones, support: Support) -> np.ndarray:
+    return zones.total(support.parts, np.broadcast_to(1.0, len(support.sizes)))

@@ -1,9 +1,10 @@
-"""The area intervals of a large grid, from realisations on a coarser one.
+"""Area intervals for a large grid, from realisations on a coarser grid.
 
-Each square of cells, and within it each set of zones, is stood for by one point. Only the
-continuous part of the field is drawn there. The nugget is independent from cell to cell, so what it
-does to the count of exceeding cells is binomial, and is added for the true number of cells. Last,
-the draws are moved by the difference between the expected areas of the two grids.
+The grid is divided into squares. One point represents all cells of a square that lie in the same
+zones, and only the spatially correlated part of the field is simulated there. The nugget is
+independent from cell to cell, so it adds binomial noise to the count of exceeding cells. That noise
+is drawn for the true number of cells. Finally, the simulated areas are shifted by the difference
+between the expected areas of the two grids.
 """
 
 import math
@@ -25,10 +26,12 @@ from geostat_assess.parallel import slices
 from geostat_assess.samplers.unconditional import THIN
 from geostat_assess.simulation import Batch, reduce_realizations, require_cells
 
-MOST_IN_FULL, _COARSE_CELLS = 2_500_000, 1_000_000
+MOST_IN_FULL = 2_500_000
+_COARSE_CELLS = 1_000_000
 _NODES_PER_CELL = 4  # nodes of the surrounding lattice that cost as much as one assessed cell
-# In cells. A point on a sample of a regular survey would be certain, unlike the cells around it.
-_ASIDE = 0.0137
+# Offset of the points, in cells. Without it they could fall on the samples of a regular survey,
+# where the value is known, and would not represent the cells around them.
+_OFFSET = 0.0137
 
 
 def require_coarsening(coarsen: Any, at_points: bool) -> None:
@@ -40,7 +43,7 @@ def require_coarsening(coarsen: Any, at_points: bool) -> None:
 
 
 def stride_for(assessed: np.ndarray, coarsen: Any, at_points: bool) -> int:
-    """The side of the squares in cells, after checking that they can be simulated."""
+    """Choose the side of the squares, in cells, and check that there are not too many squares."""
     count = int(np.count_nonzero(assessed))
     stride = 1 if coarsen == "auto" else int(coarsen)
     if coarsen == "auto" and at_points:
@@ -55,18 +58,20 @@ def stride_for(assessed: np.ndarray, coarsen: Any, at_points: bool) -> int:
 
 @dataclass(frozen=True)
 class CoarseGrid:
-    """The points that stand for the cells."""
+    """The simulated points, and how many cells of each zone they represent."""
 
     stride: int
     targets: Targets
-    counts: sparse.csr_array  # (zone codes, targets): the cells that each stands for
+    counts: sparse.csr_array  # (zone codes, targets): how many cells each point represents
     membership: sparse.csr_array  # (zones, zone codes)
 
     @classmethod
     def of(cls, cells: Cells, zones: Zones, stride: int) -> "CoarseGrid":
         height, width = cells.assessed.shape
         bands = slices(height, stride * max(1, WINDOW_CELLS // width // stride))
-        found = [_stand_ins(cells, zones.codes[cells.numbers(r)], r, stride) for r in bands]
+        found = [
+            _representative_points(cells, zones.codes[cells.numbers(r)], r, stride) for r in bands
+        ]
         tables, codes, sizes = zip(*found, strict=True)
         joined = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
         columns = {n: as_column(v, cells.covariates[n].attrs) for n, v in joined.items()}
@@ -78,7 +83,7 @@ class CoarseGrid:
 
     @property
     def note(self) -> str:
-        """What the user must know."""
+        """The note that tells the user about the coarsening and its effects."""
         return (
             f"The intervals come from realisations at one point in each square of {self.stride} x "
             f"{self.stride} cells. They can be too wide for zones under about 100 squares, or if "
@@ -87,20 +92,21 @@ class CoarseGrid:
         )
 
     def expected(self, probability: np.ndarray) -> np.ndarray:
-        """The exceeding cells of each zone, if each had the probability of its target."""
+        """The expected number of exceeding cells per zone, given each point's probability."""
         return self.membership @ (self.counts @ probability)
 
     def draw(self, model: RandomField, thresholds: list[float], draws: Draws) -> np.ndarray:
-        """(thresholds, realisations, zones) numbers of exceeding cells."""
-        counts, membership = self.counts, self.membership
+        """Simulate the numbers of exceeding cells: (thresholds, realisations, zones)."""
+        counts = self.counts
+        membership = self.membership
 
         def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            luck = [stream.standard_normal(counts.shape[0]) for stream in batch.streams]
+            noise = [stream.standard_normal(counts.shape[0]) for stream in batch.streams]
             areas = np.empty((len(thresholds), len(numbers), membership.shape[0]))
             for own, threshold in zip(areas, thresholds, strict=True):
                 for row, shares in enumerate(batch.drawn.shares(threshold)):
                     spread = np.sqrt(counts @ (shares * (1 - shares)))
-                    own[row] = membership @ (counts @ shares + spread * luck[row])
+                    own[row] = membership @ (counts @ shares + spread * noise[row])
             return numbers, areas
 
         found = np.empty((len(thresholds), draws.realizations, membership.shape[0]))
@@ -109,22 +115,23 @@ class CoarseGrid:
         return found
 
 
-def _stand_ins(
+def _representative_points(
     cells: Cells, codes: np.ndarray, rows: slice, stride: int
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
-    """For each square and zone code in a band of rows: its point, the code, its number of cells.
+    """The point, code and number of cells of each square and zone code in a band of rows.
 
-    The point is at the square's centre. It has the covariates of a random cell among those that it
-    stands for, since a fixed one would miss a strip along the rows or columns altogether.
+    The point is at the square's centre. It takes the covariates of a random one of its cells,
+    because a fixed position could entirely miss a strip that runs along the rows or columns.
     """
     row, column = np.nonzero(cells.assessed[rows])
     square = row // stride * cells.assessed.shape[1] + column // stride
-    middle = (stride - 1) / 2 + _ASIDE
+    middle = (stride - 1) / 2 + _OFFSET
     down, across = middle - row % stride, middle - column % stride
     group = square * (int(codes.max(initial=0)) + 1) + codes
     order = np.argsort(group + np.random.default_rng(rows.start).random(len(group)) / 2)
     starts = np.flatnonzero(np.diff(group[order], prepend=-1))
-    chosen, band = order[starts], cells.covariates.isel(y=rows)
+    chosen = order[starts]
+    band = cells.covariates.isel(y=rows)
     table = {
         "x": cells.frame.x.values[0] + (column + across)[chosen] * cells.step[0],
         "y": cells.frame.y.values[0] + (rows.start + row + down)[chosen] * cells.step[1],

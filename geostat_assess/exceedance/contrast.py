@@ -24,14 +24,42 @@ def contrast_areas(
     thresholds: Sequence[float],
     prediction: xr.DataArray | None = None,
 ) -> pd.DataFrame:
-    """The area above each threshold on a Voronoi, an inverse-distance and the kriged map.
+    """Compute the area above each threshold on a Voronoi, an inverse-distance and a kriged map.
 
-    These are common ways to designate land. Smooth maps understate the area above a high threshold
-    and overstate that above a low one, and none has an interval. Non-detects count as their limits
-    in the first two. `prediction` is the model's own map, if that is at hand.
+    Contouring such a map is a common way to designate land, so these areas are a comparison for
+    those of `map_exceedance`. Smooth maps understate the area above a high threshold and overstate
+    the area above a low one, and none gives an interval. The first two maps take non-detects at
+    their detection limits.
+
+    Parameters
+    ----------
+    model : fitted kriging model
+        All three maps are made from its samples.
+    grid : xarray.Dataset
+        The cells to assess, with the model's covariates.
+    thresholds : list of float
+        In data units.
+    prediction : DataArray (y, x), optional
+        The model's prediction on the grid, if you already have it. Default: it is computed.
+
+    Returns
+    -------
+    DataFrame
+        A row per ``threshold`` and ``method`` ("voronoi", "idw" or "kriging"), with the ``share``
+        of the assessed cells above the threshold and their ``area_km2``.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = ga.ExternalDriftKriging(["sqrt_dist"], transform="log").fit(meuse.X, meuse.y)
+    >>> areas = ga.contrast_areas(model, ga.datasets.load_meuse_grid(), [500])
+    >>> areas["method"].tolist()
+    ['voronoi', 'idw', 'kriging']
     """
     require_random_field(model)
-    cells, training = Cells.of(grid, model), model.survey_
+    cells = Cells.of(grid, model)
+    training = model.survey_
     samples = training.locations.points, training.intervals.values
     thresholds = checked_thresholds(thresholds)
     models = [m.fit(*samples) for m in (NearestNeighbor(), InverseDistance())]
@@ -50,6 +78,6 @@ def contrast_areas(
 
 
 def _count_simple(thresholds: list[float], models: list[Any], table: pd.DataFrame) -> np.ndarray:
-    """(thresholds, models) numbers of cells."""
+    """Count the cells that each model predicts above each threshold: (thresholds, models)."""
     maps = [model.predict(table[["x", "y"]].to_numpy()) for model in models]
     return np.array([[np.count_nonzero(values > t) for values in maps] for t in thresholds])

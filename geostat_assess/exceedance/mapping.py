@@ -1,7 +1,4 @@
-"""Exceedance probabilities, and areas with their intervals.
-
-What the reader of an exceedance map must know about it.
-"""
+"""Map exceedance probabilities, estimate areas with intervals, and note the limits of both."""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -24,12 +21,13 @@ from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note, prefixed
 from geostat_assess.simulation import require_draws
 
-_FEW_REALIZATIONS, _TAIL_REALIZATIONS = 100, 10
+_FEW_REALIZATIONS = 100
+_TAIL_REALIZATIONS = 10
 _MANY_UNDECIDED = 0.05  # share of the locations
 
 
 class _Assessment(NamedTuple):
-    probabilities: np.ndarray  # (thresholds, units)
+    probabilities: np.ndarray  # (thresholds, cells or polygons)
     tallies: list[Tally]
     blocks: pd.DataFrame | None
     notes: list[str]
@@ -49,33 +47,51 @@ def map_exceedance(
     coarsen: int | str = "auto",
     n_jobs: int | None = None,
 ) -> Exceedance:
-    """Map the probability of exceeding a threshold, and estimate the area that does.
+    """Map the probability of exceeding a threshold, and estimate the area that exceeds it.
+
+    The area is the sum of the cells' areas times their probabilities. Its interval comes from
+    conditional simulation.
 
     Parameters
     ----------
     model : fitted kriging model
-    grid : Dataset
-        If it has a ``zone`` variable (see `read_grid`), areas are also given by zone.
+    grid : xarray.Dataset
+        The cells to assess, with the model's covariates. If it has a ``zone`` variable (see
+        `read_grid`), areas are also given by zone.
     threshold : float
-        In data units. Exceedance is strict.
-    realizations, seed, n_jobs
-        As in `simulate`. Realisations are not kept.
+        In data units. A value equal to the threshold does not exceed it.
+    realizations : int
+        Number of conditional simulations. They are not kept in memory.
+    seed : int or None
+        Fixes the realisations, whatever the number of workers. None gives new ones on every call.
     focus : "auto", True or False
-        Censor the values up to half the lowest threshold; "auto" does so where cross-validation
-        shows it to be sharper. Beside a few hot spots, it censors the background. It applies to
-        point support and fitted variograms only.
+        Refit the model with the values up to half the lowest threshold treated as non-detects, so
+        that variation among low values does not shape the fit. "auto" does so if cross-validation
+        shows that it improves the probabilities. If there are only a few hot spots, the background
+        values are censored. It needs point support and a fitted variogram.
     support : "point", "cell", or polygons as a path or GeoDataFrame
-        Apply the threshold at points, to the means of cells, or to those of polygons.
+        Compare the threshold with point values, with cell means, or with polygon means.
     region : str
-        "area-true" has the expected area. "cutoff=0.5" takes that probability and above. "cost=3"
-        has the least expected cost if a missed area costs 3 times a wrongly designated one.
-        "inner" exceeds everywhere, and "outer" holds all that exceeds, with probability `level`.
+        The rule for the designated region. "area-true" takes the most probable cells until it has
+        the expected area. "cutoff=0.5" takes the cells with at least that probability. "cost=3"
+        minimises the expected cost if a missed area costs 3 times as much as a wrongly designated
+        one. With probability `level`, all of the "inner" region exceeds, and the "outer" region
+        contains all ground that exceeds.
     level : float
-        Probability of the interval and of the credible regions.
+        Probability of the area intervals and of the inner and outer regions, between 0 and 1.
     coarsen : "auto" or int
-        Simulate one point in each square of this many cells a side. "auto" does so above 2.5
-        million cells. It touches only the intervals and the credible regions; see
-        docs/large-jobs.md. "auto" also divides cells whose centres cannot stand for the land.
+        Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
+        million cells. This affects only the intervals and the inner and outer regions; see
+        docs/large-jobs.md. "auto" also assesses several points in each cell if the cell centres are
+        too few, or too near the samples, to represent the area.
+    n_jobs : int, optional
+        Number of workers. Default: the model's.
+
+    Returns
+    -------
+    Exceedance
+        The (y, x) probability map, the areas in km² with their intervals, and the designated
+        region.
 
     Examples
     --------
@@ -117,7 +133,57 @@ def map_exceedances(
     coarsen: int | str = "auto",
     n_jobs: int | None = None,
 ) -> dict[float, Exceedance]:
-    """`map_exceedance` for several thresholds, from one model and one set of realisations."""
+    """Run `map_exceedance` for several thresholds, with one model and one set of realisations.
+
+    Parameters
+    ----------
+    model : fitted kriging model
+    grid : xarray.Dataset
+        The cells to assess, with the model's covariates. If it has a ``zone`` variable (see
+        `read_grid`), areas are also given by zone.
+    thresholds : list of float
+        In data units. A value equal to a threshold does not exceed it.
+    realizations : int
+        Number of conditional simulations. They are not kept in memory.
+    seed : int or None
+        Fixes the realisations, whatever the number of workers. None gives new ones on every call.
+    focus : "auto", True or False
+        Refit the model with the values up to half the lowest threshold treated as non-detects, so
+        that variation among low values does not shape the fit. "auto" does so if cross-validation
+        shows that it improves the probabilities. If there are only a few hot spots, the background
+        values are censored. It needs point support and a fitted variogram.
+    support : "point", "cell", or polygons as a path or GeoDataFrame
+        Compare the threshold with point values, with cell means, or with polygon means.
+    region : str
+        The rule for the designated region. "area-true" takes the most probable cells until it has
+        the expected area. "cutoff=0.5" takes the cells with at least that probability. "cost=3"
+        minimises the expected cost if a missed area costs 3 times as much as a wrongly designated
+        one. With probability `level`, all of the "inner" region exceeds, and the "outer" region
+        contains all ground that exceeds.
+    level : float
+        Probability of the area intervals and of the inner and outer regions, between 0 and 1.
+    coarsen : "auto" or int
+        Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
+        million cells. This affects only the intervals and the inner and outer regions; see
+        docs/large-jobs.md. "auto" also assesses several points in each cell if the cell centres are
+        too few, or too near the samples, to represent the area.
+    n_jobs : int, optional
+        Number of workers. Default: the model's.
+
+    Returns
+    -------
+    dict of float to Exceedance
+        The result for each distinct threshold, in the order given.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse, grid = ga.datasets.load_meuse(), ga.datasets.load_meuse_grid()
+    >>> model = ga.ExternalDriftKriging(["sqrt_dist"], transform="log").fit(meuse.X, meuse.y)
+    >>> results = ga.map_exceedances(model, grid, [500, 1000], realizations=100, focus=False)
+    >>> bool(results[500].areas.area_km2[0] > results[1000].areas.area_km2[0])
+    True
+    """
     thresholds = checked_thresholds(thresholds)
     require_support(support)
     require_options(realizations, seed, focus, region, level)
@@ -125,41 +191,42 @@ def map_exceedances(
     require_random_field(model)
     draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
     cells = Cells.of(grid, model)
-    stride, zones = stride_for(cells.assessed, coarsen, is_point(support)), Zones.of(grid, cells)
+    stride = stride_for(cells.assessed, coarsen, is_point(support))
+    zones = Zones.of(grid, cells)
     coarse = CoarseGrid.of(cells, zones, stride) if stride > 1 else None
     side = points_per_side(cells, model.locations_) if coarsen == "auto" and not coarse else 1
-    units = Support.of(support, cells, model, coarse.targets if coarse else None, side)
+    resolved = Support.of(support, cells, model, coarse.targets if coarse else None, side)
     samples, distances = zones.nearest_sample(cells, model.locations_)
     sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
     original = model
-    if units.name == "point" and focus:
+    if resolved.name == "point" and focus:
         model = model.focused(thresholds, focus != "auto", draws.n_jobs)
     probabilities, tallies, blocks, remarks = _assess(
-        model, units, zones, coarse, thresholds, draws
+        model, resolved, zones, coarse, thresholds, draws
     )
-    notes = cells.notes + units.notes + focus_notes(original, model, focus) + remarks
+    notes = cells.notes + resolved.notes + focus_notes(original, model, focus) + remarks
     results = {}
     for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
-        ranking = Ranking(units, probability, own.extremes, level)
+        ranking = Ranking(resolved, probability, own.extremes, level)
         designated = ranking.region(region)
         drawn, missed = with_what_samples_missed(
-            own.areas, zones, units, probability, model, threshold
+            own.areas, zones, resolved, probability, model, threshold
         )
-        areas = area_table(zones, units, probability, designated.inside, drawn, level)
+        areas = area_table(zones, resolved, probability, designated.inside, drawn, level)
         areas.insert(0, "threshold", float(threshold))
         results[threshold] = Exceedance(
             threshold=threshold,
-            probability=units.raster(probability, "probability"),
+            probability=resolved.raster(probability, "probability"),
             designated=designated,
             areas=areas.assign(**sampling),
-            share_draws=drawn[:, 0] / units.sizes.sum(),
+            share_draws=drawn[:, 0] / resolved.sizes.sum(),
             level=level,
             model=model,
             notes=notes
             + [prefixed(f"Above {threshold:g}: ", note) for note in designated.notes]
             + threshold_notes(model, threshold, realizations, level)
             + missed,
-            support=units.name,
+            support=resolved.name,
             blocks=None if blocks is None else blocks.assign(probability=probability),
             ranking=ranking,
             caveat=undecided_caveat(model, threshold),
@@ -185,7 +252,7 @@ def require_focus(focus: Any) -> None:
 
 
 def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
-    """The distinct thresholds."""
+    """Check the thresholds and drop repeated ones, keeping their order."""
     if np.ndim(thresholds) != 1 or not len(thresholds):
         raise InputError(f"thresholds must be a list of one or more numbers, not {thresholds!r}.")
     for threshold in thresholds:
@@ -193,52 +260,8 @@ def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
     return list(dict.fromkeys(thresholds))
 
 
-def _assess(
-    model: RandomField,
-    units: Support,
-    zones: Zones,
-    coarse: CoarseGrid | None,
-    thresholds: list[float],
-    draws: Draws,
-) -> _Assessment:
-    # A cluster's workers would each make the parameter sets that they found missing.
-    model.count_parameter_sets()
-    chances, blocks = PointChances(thresholds, draws.n_jobs), None
-    if coarse is not None:
-        return _assess_coarsely(model, units, zones, coarse, chances, draws)
-    if units.points_per_cell > 1:
-        each = chances(model, units.targets.table)
-        probabilities = each.reshape(len(thresholds), -1, units.points_per_cell).mean(axis=2)
-    elif units.name == "point":
-        probabilities = chances.of_cells(model, units.cells)
-    else:
-        probabilities, blocks = block_chances(model, units, thresholds, draws)
-    tallies = tally(model, units, zones, dict(zip(thresholds, probabilities, strict=True)), draws)
-    return _Assessment(probabilities, tallies, blocks, [])
-
-
-def _assess_coarsely(
-    model: RandomField,
-    units: Support,
-    zones: Zones,
-    coarse: CoarseGrid,
-    chances: PointChances,
-    draws: Draws,
-) -> _Assessment:
-    # This fills the model's caches. Done later, it would have the model sent to a cluster again.
-    chances, notes = chances.cheapest(model, coarse.targets.table)
-    # Its working memory is free again before the probabilities fill theirs.
-    drawn = coarse.draw(model, chances.thresholds, draws)
-    probabilities, tallies = chances.of_cells(model, units.cells), []
-    rough, total = chances(model, coarse.targets.table), zones.total(units.parts, units.sizes)
-    for areas, exact, approximate in zip(drawn, probabilities, rough, strict=True):
-        shift = zones.total(units.parts, exact) - coarse.expected(approximate)
-        tallies.append(Tally((areas + shift).clip(0, total), None))
-    return _Assessment(probabilities, tallies, None, [coarse.note, *notes])
-
-
 def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[str]:
-    """Whether the model behind the areas is a focused copy of the original one."""
+    """Say that the areas come from a focused model, or why a requested focus was not applied."""
     if model is original:
         reason = "point support, a fitted variogram, and enough samples on both sides of its level"
         return (
@@ -258,7 +281,7 @@ def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[s
 
 
 def undecided_caveat(model: RandomField, threshold: float) -> str | None:
-    """What the headline must add if many samples' limits leave open whether they exceed."""
+    """A warning for the area if, at many locations, a limit hides whether the value exceeds."""
     known = model.survey_.intervals
     undecided = np.isnan(known.exceeding(threshold))
     if undecided.mean() < _MANY_UNDECIDED:
@@ -275,7 +298,7 @@ def undecided_caveat(model: RandomField, threshold: float) -> str | None:
 def threshold_notes(
     model: RandomField, threshold: float, realizations: int, level: float
 ) -> list[str]:
-    """Why the answer for one threshold may be weak."""
+    """Warn of a threshold outside the range of the samples, and of too few realisations."""
     notes: list[str] = []
     values = model.survey_.intervals.values
     if not values.min() <= threshold <= values.max():
@@ -298,3 +321,52 @@ def threshold_notes(
             )
         )
     return notes
+
+
+def _assess(
+    model: RandomField,
+    support: Support,
+    zones: Zones,
+    coarse: CoarseGrid | None,
+    thresholds: list[float],
+    draws: Draws,
+) -> _Assessment:
+    # Draw the parameter sets now, or else every worker of a cluster would draw them again.
+    """Compute the probabilities on the support, and the exceeding areas of each realisation."""
+    model.count_parameter_sets()
+    chances = PointChances(thresholds, draws.n_jobs)
+    blocks = None
+    if coarse is not None:
+        return _assess_coarsely(model, support, zones, coarse, chances, draws)
+    if support.points_per_cell > 1:
+        each = chances(model, support.targets.table)
+        probabilities = each.reshape(len(thresholds), -1, support.points_per_cell).mean(axis=2)
+    elif support.name == "point":
+        probabilities = chances.of_cells(model, support.cells)
+    else:
+        probabilities, blocks = block_chances(model, support, thresholds, draws)
+    tallies = tally(model, support, zones, dict(zip(thresholds, probabilities, strict=True)), draws)
+    return _Assessment(probabilities, tallies, blocks, [])
+
+
+def _assess_coarsely(
+    model: RandomField,
+    support: Support,
+    zones: Zones,
+    coarse: CoarseGrid,
+    chances: PointChances,
+    draws: Draws,
+) -> _Assessment:
+    # This fills the model's caches. If they changed later, a cluster would be sent the model twice.
+    """Compute the probabilities in every cell, but simulate on the coarse grid only."""
+    chances, notes = chances.cheapest(model, coarse.targets.table)
+    # Simulating first frees its working memory before the probabilities are allocated.
+    drawn = coarse.draw(model, chances.thresholds, draws)
+    probabilities = chances.of_cells(model, support.cells)
+    tallies = []
+    rough = chances(model, coarse.targets.table)
+    total = zones.total(support.parts, support.sizes)
+    for areas, exact, approximate in zip(drawn, probabilities, rough, strict=True):
+        shift = zones.total(support.parts, exact) - coarse.expected(approximate)
+        tallies.append(Tally((areas + shift).clip(0, total), None))
+    return _Assessment(probabilities, tallies, None, [coarse.note, *notes])

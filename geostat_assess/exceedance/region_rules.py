@@ -1,7 +1,7 @@
-"""From probabilities to a designated region.
+"""Rules that turn exceedance probabilities into a designated region.
 
-Every region takes the units in the order of falling probability, and the rules differ in where they
-stop. Units of equal probability are taken all together or not at all.
+Every rule takes the blocks (cells or polygons) in order of decreasing probability, and the rules
+differ only in where they stop. Blocks of equal probability are all taken or all left out.
 """
 
 import math
@@ -42,13 +42,14 @@ def cutoff_of(rule: str) -> float | None:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The units by falling probability, and how far each realisation exceeds along them.
+    """The blocks in order of decreasing probability, from which regions are cut.
 
     Attributes
     ----------
     extremes : (realisations, 2) array or None
-        The first rank that does not exceed, and the last that does or -1. None if the realisations
-        left units out: credible regions then follow from Bonferroni's inequality.
+        For each realisation, the first rank that does not exceed, and the last that does or -1.
+        None if only a coarser grid was simulated. The inner and outer regions then follow from
+        Bonferroni's inequality.
     """
 
     support: Support
@@ -66,7 +67,8 @@ class Ranking:
 
     def trade_off(self, steps: int = 101) -> pd.DataFrame:
         """The area and the expected errors of the region at each cut-off from 0 to 1."""
-        (ranked, sizes), cutoffs = self._ranked(), np.linspace(0, 1, steps)
+        ranked, sizes = self._ranked()
+        cutoffs = np.linspace(0, 1, steps)
         counts = np.searchsorted(-ranked, -cutoffs.astype(ranked.dtype), side="right")
         sums = [_sums(ranked[a:b], sizes[a:b]) for a, b in pairwise([0, *counts[::-1]])]
         area, right = np.cumsum(sums, axis=0)[::-1].T * self.support.cell_km2
@@ -74,14 +76,15 @@ class Ranking:
         return pd.DataFrame({"cutoff": cutoffs, "area_km2": area, **errors})
 
     def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities and the sizes in order. They are not kept, to save memory."""
+        """The probabilities and sizes in rank order. They are not cached, to save memory."""
         sizes = self.support.sizes
         if self.support.polygons is not None:
             sizes = sizes[np.argsort(-self.probability, kind="stable")]
         return np.sort(self.probability)[::-1], sizes
 
     def _delineate(self, rule: str) -> Region:
-        (ranked, sizes), km2 = self._ranked(), self.support.cell_km2
+        ranked, sizes = self._ranked()
+        km2 = self.support.cell_km2
         wanted = self._count(rule, ranked, sizes)
         without, with_all = _around_ties(ranked, wanted)
         nearer = rule == "area-true" and with_all - wanted < wanted - without
@@ -106,7 +109,8 @@ class Ranking:
         return Region(rule, lowest, *areas, notes, inside, self.support)
 
     def _count(self, rule: str, ranked: np.ndarray, sizes: np.ndarray) -> int:
-        cutoff, risk = cutoff_of(rule), 1 - self.level
+        cutoff = cutoff_of(rule)
+        risk = 1 - self.level
         if cutoff is not None:
             return int(np.count_nonzero(ranked >= cutoff))
         if rule == "area-true":
@@ -125,15 +129,16 @@ class Ranking:
 
 
 def _around_ties(ranked: np.ndarray, count: int) -> tuple[int, int]:
-    """The nearest numbers of units, up to and from `count`, that part no equal probabilities."""
+    """The nearest counts at or below and at or above `count` that split no tied blocks."""
     if not 0 < count < len(ranked) or ranked[count] < ranked[count - 1] * (1 - _TIED):
         return count, count
-    above, within = ranked > ranked[count] * (1 + _TIED), ranked >= ranked[count] * (1 - _TIED)
+    above = ranked > ranked[count] * (1 + _TIED)
+    within = ranked >= ranked[count] * (1 - _TIED)
     return int(np.count_nonzero(above)), int(np.count_nonzero(within))
 
 
 def _sums(probability: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
-    """The area of some units, and how much of it is expected to exceed."""
+    """The area of some blocks, and how much of it is expected to exceed."""
     return float(sizes.sum()), float(np.einsum("i,i", sizes, probability, dtype=float))
 
 

@@ -1,7 +1,4 @@
-"""A designated region, with its outlines and the parcels that it touches.
-
-How much of each parcel lies in a region.
-"""
+"""A designated region, with its outlines and the share of each parcel that lies in it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,18 +26,26 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A designated region and the errors to expect of it.
+    """A designated region, with the areas that it is expected to misclassify.
 
     Attributes
     ----------
     rule : str
+        The rule that chose it; see `region` in `map_exceedance`.
     lowest_probability : float
-        Of the units inside; NaN if there are none.
+        The lowest exceedance probability inside the region; NaN if the region is empty.
     area_km2 : float
+        The area of the region.
     false_positive_km2 : float
         Expected area inside that does not exceed the threshold.
     false_negative_km2 : float
-        Expected area outside that does.
+        Expected area outside that exceeds it.
+    notes : list of str
+        Cautions about the region.
+    inside : bool array of shape (assessed cells,) or (polygons,)
+        Whether each belongs to the region. `raster` gives this as a map.
+    support : Support
+        The cells or polygons that `inside` refers to.
     """
 
     rule: str
@@ -54,37 +59,64 @@ class Region:
 
     @cached_property
     def raster(self) -> xr.DataArray:
-        """uint8: 1 inside, 0 outside, 255 where not assessed."""
+        """The region as a (y, x) map of uint8: 1 inside, 0 outside, 255 where not assessed."""
         return self.support.raster(self.inside.view(np.uint8), "region", 255)
 
     def polygons(self) -> gpd.GeoDataFrame:
-        """The region's connected pieces, or its polygons if those are the support."""
+        """Trace the outlines of the region.
+
+        Returns
+        -------
+        GeoDataFrame
+            A row per connected piece, with ``rule``, ``support`` and ``area_km2``, in the grid's
+            CRS. With polygon support, the rows are the designated polygons.
+        """
         if self.support.polygons is not None:
             pieces = self.support.polygons[self.inside].reset_index(drop=True)
         else:
-            values, transform = self.raster.values, grid_transform(self.raster)
+            values = self.raster.values
+            transform = grid_transform(self.raster)
             traced = rasterio.features.shapes(values, values == 1, transform=transform)
             shapes = shapely.make_valid([shapely.geometry.shape(outline) for outline, _ in traced])
             pieces = gpd.GeoDataFrame(geometry=list(shapes), crs=self.raster.rio.crs)
-        per_unit = self.support.cell_km2 / np.abs(self.support.cells.step).prod()
+        to_km2 = self.support.cell_km2 / np.abs(self.support.cells.step).prod()
         return pieces.assign(
-            rule=self.rule, support=self.support.name, area_km2=pieces.area * per_unit
+            rule=self.rule, support=self.support.name, area_km2=pieces.area * to_km2
         )
 
     def parcels(self, parcels: Any, field: str | None = None, share: float = 0.2) -> pd.DataFrame:
-        """Each parcel's share inside the region, flagged where it is at least `share`.
+        """Compute the share of each parcel that lies inside the region.
 
         Parameters
         ----------
         parcels : path or GeoDataFrame
+            The parcels' polygons.
         field : str, optional
-            Names the parcels. Default: their numbers.
+            The attribute that names the parcels. Default: they are numbered.
+        share : float
+            Flag the parcels with at least this share inside. Above 0 and at most 1.
+
+        Returns
+        -------
+        DataFrame
+            A row per parcel: ``parcel``, ``area_km2``, ``share_assessed``, ``share_inside`` and
+            ``flagged``. Both shares are of the parcel's whole area.
         """
         exact = self.polygons().geometry.to_numpy() if self.support.polygons is not None else None
         return parcel_table(parcels, field, share, self.raster, self.support.cell_km2, exact)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Map the region within the assessed area."""
+        """Map the region within the assessed area.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_region(self.raster, self.rule, ax)
 
     def _repr_html_(self) -> str:
@@ -109,10 +141,11 @@ def parcel_table(
     cell_km2: float,
     outlines: np.ndarray | None,
 ) -> pd.DataFrame:
-    """Shares by exact area, of the region's cells or, for polygon support, its `outlines`."""
+    """Intersect the parcels with the region's cells or, for polygon support, its `outlines`."""
     require_share(share)
     features = read_features(parcels, region.rio.crs, field, grid=region.to_dataset())
-    shapes, transform = features.geometry.to_numpy(), grid_transform(region)
+    shapes = features.geometry.to_numpy()
+    transform = grid_transform(region)
     areas = shapely.area(shapes)
     parcel, cell, covered = cell_overlaps(shapes, region)
     state = region.values.ravel()[cell]

@@ -1,4 +1,4 @@
-"""The answer for one threshold."""
+"""The result of `map_exceedance` for one threshold."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -25,24 +25,30 @@ class Exceedance:
     Attributes
     ----------
     threshold : float
+        In data units.
     probability : DataArray (y, x)
-        P(Z > threshold) on the support; NaN where not assessed.
+        The probability that the value on the support exceeds the threshold; NaN where not assessed.
     designated : Region
-        With its expected errors, polygons and parcel shares.
+        The designated region, with its expected errors, polygons and parcel shares.
     areas : DataFrame
-        A row per zone, the first for "all". docs/outputs.md explains the columns.
+        A row per zone, of which the first is "all". docs/outputs.md explains the columns.
     share_draws : array of shape (realizations,)
-        The exceeding share of the assessed area in each realisation.
+        The share of the assessed area that exceeds in each realisation.
     level : float
         Probability of the intervals.
     model : fitted kriging model
-        The one behind all of these, which is focused if that was sharper.
-    support : "point", "cell" or "polygon"
-    blocks : DataFrame or None
-        For block means, a row per cell or polygon with its ``mean``, ``sd`` and ``probability``.
-    caveat : str or None
-        Belongs beside the area, where detection limits hide which samples exceed.
+        The model that gave these results. It is a focused copy if a focus was applied.
     notes : list of str
+        What was decided automatically, and any cautions.
+    support : "point", "cell" or "polygon"
+        Whether point values, cell means or polygon means were compared with the threshold.
+    blocks : DataFrame or None
+        A row per cell or polygon with its ``mean``, ``sd`` and ``probability``. None for point
+        support.
+    ranking : Ranking
+        The cells or polygons in order of probability, from which `delineate` makes regions.
+    caveat : str or None
+        A warning to quote with the area if detection limits hide which samples exceed.
     """
 
     threshold: float
@@ -64,21 +70,68 @@ class Exceedance:
         return self.designated.raster
 
     def delineate(self, rule: str = "area-true") -> Region:
-        """The region under another rule; see `map_exceedance`."""
+        """Designate a region by another rule, without simulating again.
+
+        Parameters
+        ----------
+        rule : str
+            "area-true", "cutoff=P", "cost=RATIO", "inner" or "outer", as for `region` in
+            `map_exceedance`.
+
+        Returns
+        -------
+        Region
+        """
         return self.ranking.region(rule)
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
-        """Map the probability, with the outline of the region. `unit` is the threshold's."""
+        """Map the probability, with the outline of the designated region.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        unit : str, optional
+            The threshold's unit of measurement, such as "mg/kg", for the labels.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_probability(self.probability, self.region, quantity(self.threshold, unit), ax)
 
     def plot_area(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
-        """Draw the distribution of the exceeding area over the realisations."""
-        row, threshold = self.areas.iloc[0], quantity(self.threshold, unit)
-        draws, interval = self.share_draws * row.total_km2, (row.area_lower_km2, row.area_upper_km2)
+        """Draw the distribution of the exceeding area, in km², over the realisations.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        unit : str, optional
+            The threshold's unit of measurement, such as "mg/kg", for the labels.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        row = self.areas.iloc[0]
+        threshold = quantity(self.threshold, unit)
+        draws = self.share_draws * row.total_km2
+        interval = (row.area_lower_km2, row.area_upper_km2)
         return plot_area_draws(draws, row.area_km2, interval, self.level, threshold, ax)
 
     def plot_trade_off(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the expected false-positive and false-negative area over the cut-offs."""
+        """Draw the expected false-positive and false-negative areas for each probability cut-off.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_trade_off(self.ranking.trade_off(), self.designated.lowest_probability, ax)
 
     def _repr_html_(self) -> str:

@@ -26,16 +26,20 @@ _COLUMNS = ["threshold", "predicted", "observed", "constant"]
 
 @dataclass(frozen=True, eq=False)
 class SelfCheck:
-    """How well a model's probabilities held at samples that it had not seen.
+    """How well a model's exceedance probabilities matched the samples that were held out.
 
     Attributes
     ----------
     scores : DataFrame
-        A row per threshold: ``n``, ``brier``, ``brier_constant`` (of the training share as the
-        forecast), ``skill`` (1 minus their ratio), ``predicted_share`` and ``observed_share``.
+        A row per ``threshold``: the number of locations ``n``, the Brier score ``brier``,
+        ``brier_constant`` (the score of predicting the training samples' exceeding share
+        everywhere), ``skill`` (1 minus the ratio of the two), ``predicted_share`` and
+        ``observed_share``.
     reliability : DataFrame
-        A row per threshold and class of probability: ``predicted``, ``observed`` and ``n``.
+        A row per ``threshold`` and class of probability: the mean ``predicted`` probability, the
+        ``observed`` share that exceeded, and ``n``.
     notes : list of str
+        Cautions about bias, lack of skill, failed folds and locations that were left out.
     """
 
     scores: pd.DataFrame
@@ -43,7 +47,17 @@ class SelfCheck:
     notes: list[str]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the reliability curves."""
+        """Draw the observed share against the predicted probability, for each threshold.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_reliability(self.reliability, "threshold", ax, "above {:g}".format)
 
     def _repr_html_(self) -> str:
@@ -53,15 +67,27 @@ class SelfCheck:
 def check_probabilities(
     model: RandomField, thresholds: Sequence[float], focus: Any = "auto", n_jobs: int | None = None
 ) -> SelfCheck:
-    """Repeat the whole fit, with the choice of focus, without a fifth of the locations at a time.
+    """Cross-validate a model's exceedance probabilities.
 
-    The check is of point support, at the distances between the samples. It cannot see whether the
-    samples were sited by their values.
+    A fifth of the locations is held out at a time, and the whole fit is repeated, including the
+    choice of focus. Large surveys hold out only some of the fifths. The check is for point support,
+    at the distances between the samples. It cannot detect preferential sampling.
 
     Parameters
     ----------
     model : fitted kriging model
         The one given to `map_exceedance`, not the focused one that it returns.
+    thresholds : list of float
+        In data units.
+    focus : "auto", True or False
+        As in `map_exceedance`.
+    n_jobs : int, optional
+        Number of workers. Default: the model's.
+
+    Returns
+    -------
+    SelfCheck
+        Brier scores and reliability curves for each threshold.
 
     Examples
     --------
@@ -84,7 +110,8 @@ def check_probabilities(
     )
     tables = [table for table in found if not isinstance(table, str)]
     rows = pd.concat(tables or [pd.DataFrame(columns=_COLUMNS, dtype=float)])
-    scores, unknown = _scores(rows), np.isnan(training.exceeding(thresholds)).sum(axis=0)
+    scores = _scores(rows)
+    unknown = np.isnan(training.exceeding(thresholds)).sum(axis=0)
     notes = _failure_notes(found) + _warnings(scores, dict(zip(thresholds, unknown, strict=True)))
     return SelfCheck(scores, reliability(rows, "threshold"), notes)
 
@@ -100,7 +127,7 @@ def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
 def _forecast(
     thresholds: list[float], focus: Any, model: RandomField, held: np.ndarray
 ) -> pd.DataFrame | str:
-    """A row per held-out location and threshold, or the reason why the rest cannot be fitted."""
+    """A row per held-out location and threshold, or the error message if the fit fails."""
     try:
         fitted = model.refitted(np.flatnonzero(~held))
         fitted = fitted.focused(thresholds, focus != "auto", 1) if focus else fitted

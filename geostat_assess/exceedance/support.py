@@ -18,43 +18,54 @@ from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
 from geostat_assess.notes import Note
 
-_MAX_GRID_POINTS, _MAX_SCATTERED_POINTS = 16_000_000, 2_000_000
-_POLYGON_POINTS = 16, 1_000
-_POINTS_PER_RANGE, _MOST_PER_SIDE = 10, 64
-# Cells are divided if there are fewer than this many for each sample, or if more than this share of
-# them have a sample within this part of a side from their centre.
-_FEWEST_PER_SAMPLE, _MOST_CENTRED, _NEAR_CENTRE = 2, 0.08, 0.15
-_POINTS_PER_SAMPLE, _MOST_DIVIDED = 8, 1_000_000  # the points that they then get, and the limit
+_MAX_GRID_POINTS = 16_000_000
+_MAX_SCATTERED_POINTS = 2_000_000
+_POLYGON_POINTS = 16, 1_000  # fewest and most per polygon
+_POINTS_PER_RANGE = 10
+_MOST_PER_SIDE = 64
+# When and how cells are divided into several points; see `points_per_side`.
+_FEWEST_PER_SAMPLE = 2  # divide if there are fewer cells than this for each sample
+_MOST_CENTRED = 0.08  # or if a larger share of the cells has a sample near the centre
+_NEAR_CENTRE = 0.15  # in cell sides
+_POINTS_PER_SAMPLE = 8  # points to aim for after dividing
+_MOST_DIVIDED = 1_000_000  # limit on the total number of points
 
 
 class Parts(NamedTuple):
-    """The pieces of the units that each lie in one cell, and so in one set of zones."""
+    """The blocks cut along the cell edges, so that each part lies in one set of zones."""
 
-    units: Any  # positions, or a slice of all
+    blocks: Any  # the block of each part, or slice(None) if the parts are the cells
     cells: Any
     sizes: np.ndarray
 
 
 @dataclass(frozen=True)
 class Support:
-    """The units that exceed or do not. Areas are counted in cells."""
+    """The blocks that either exceed or do not, and the points that are simulated for them.
+
+    A block is a cell or a polygon. With point support, a cell is represented by its centre or by a
+    pattern of points. Areas are counted in cells.
+    """
 
     name: str
     targets: Targets
     cells: Cells
     cell_km2: float
-    sizes: np.ndarray  # of each unit
+    sizes: np.ndarray  # the area of each block
     parts: Parts
     notes: list[str]
-    polygons: Any = None  # a GeoDataFrame with a row per unit
-    unit_of_cell: np.ndarray | None = None  # for polygons; -1 for none
-    points_per_cell: int = 1  # for point support; a cell's targets follow each other
+    polygons: Any = None  # a GeoDataFrame with a row per block
+    polygon_of_cell: np.ndarray | None = None  # for polygons; -1 for none
+    points_per_cell: int = 1  # for point support; the targets of a cell are consecutive
 
     @classmethod
     def of(
         cls, support: Any, cells: Cells, model: RandomField, coarse: Targets | None, side: int
     ) -> "Support":
-        """Points are the `coarse` targets if given, or else `side` x `side` in each cell."""
+        """Interpret the argument `support` of `map_exceedance`.
+
+        Point support uses the `coarse` targets if given, or else `side` x `side` points per cell.
+        """
         km2, notes = cells.area_km2()
         ones = np.broadcast_to(1.0, cells.count)
         each = ones, Parts(slice(None), slice(None), ones)
@@ -78,11 +89,11 @@ class Support:
         )
 
     def raster(self, values: np.ndarray, name: str, nodata: float = np.nan) -> xr.DataArray:
-        """One value per unit, laid out on the grid."""
-        if self.unit_of_cell is not None:
-            values = np.where(self.unit_of_cell < 0, nodata, values[self.unit_of_cell]).astype(
-                values.dtype
-            )
+        """Lay out one value per block on the grid."""
+        if self.polygon_of_cell is not None:
+            values = np.where(
+                self.polygon_of_cell < 0, nodata, values[self.polygon_of_cell]
+            ).astype(values.dtype)
         return self.cells.raster(values, name, nodata).assign_attrs(support=self.name)
 
 
@@ -97,8 +108,25 @@ def require_support(support: Any) -> None:
         require_choice("support, if not a file of polygons,", support, ("point", "cell"))
 
 
+def points_per_side(cells: Cells, samples: np.ndarray) -> int:
+    """Choose how many points along each side of a cell are needed to estimate areas.
+
+    The cell centres alone do not represent the area if they hardly outnumber the samples, or if
+    many lie on samples, where the value is known. An even number of points avoids the centre.
+    """
+    inside = samples[cells.containing(samples) >= 0]
+    origin = np.array([cells.frame.x.values[0], cells.frame.y.values[0]])
+    offsets = ((inside - origin) / cells.step + 0.5) % 1 - 0.5
+    centred = np.sum(np.abs(offsets).max(axis=1, initial=0) < _NEAR_CENTRE)
+    if cells.count >= max(_FEWEST_PER_SAMPLE * len(inside), centred / _MOST_CENTRED):
+        return 1
+    wanted = math.sqrt(_POINTS_PER_SAMPLE * len(inside) / cells.count)
+    affordable = max(int(math.sqrt(_MOST_DIVIDED / cells.count) / 2), 1)
+    return 2 * min(math.ceil(wanted / 2), affordable)
+
+
 def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
-    """Points in each cell, the more the larger it is beside the range."""
+    """Discretise the cells, with more points the larger a cell is relative to the range."""
     size = np.abs(cells.step).max() / reach
     wanted = (
         min(max(4, math.ceil(3 * size)), _MOST_PER_SIDE) if size > 0.1 else 2 if size > 0.02 else 1
@@ -110,23 +138,6 @@ def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
     )
     blocks = np.repeat(np.arange(len(cells.table)), side**2)
     return replace(_within_cells(cells, side), blocks=blocks), [note] if side < wanted else []
-
-
-def points_per_side(cells: Cells, samples: np.ndarray) -> int:
-    """Into how many points a side to divide each cell, so that the area is that of the land.
-
-    The centres alone do not stand for the land if there are hardly more of them than samples, nor
-    if many lie on samples and so are known. An even number of points leaves the centre out.
-    """
-    inside = samples[cells.containing(samples) >= 0]
-    origin = np.array([cells.frame.x.values[0], cells.frame.y.values[0]])
-    offsets = ((inside - origin) / cells.step + 0.5) % 1 - 0.5
-    centred = np.sum(np.abs(offsets).max(axis=1, initial=0) < _NEAR_CENTRE)
-    if cells.count >= max(_FEWEST_PER_SAMPLE * len(inside), centred / _MOST_CENTRED):
-        return 1
-    wanted = math.sqrt(_POINTS_PER_SAMPLE * len(inside) / cells.count)
-    affordable = max(int(math.sqrt(_MOST_DIVIDED / cells.count) / 2), 1)
-    return 2 * min(math.ceil(wanted / 2), affordable)
 
 
 def _within_cells(cells: Cells, side: int) -> Targets:
@@ -158,26 +169,26 @@ def _polygon_support(
             f"{len(shapes) - len(kept):,} polygons lie outside the assessed area and are left out."
         )
     notes = notes + list(polygons.attrs.get("notes", [])) + remarks
-    unit_of_cell = np.full(len(cells.table), -1)
-    unit, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
-    unit_of_cell[cell] = unit
+    polygon_of_cell = np.full(len(cells.table), -1)
+    polygon, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
+    polygon_of_cell[cell] = polygon
     targets = Targets(_table(cells, within, points), None, blocks)
-    sizes = np.bincount(parts.units, parts.sizes, len(kept))
+    sizes = np.bincount(parts.blocks, parts.sizes, len(kept))
     return Support(
-        "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], unit_of_cell
+        "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], polygon_of_cell
     )
 
 
 def _polygon_parts(
     shapes: np.ndarray, cells: Cells, points: np.ndarray, owner: np.ndarray
 ) -> tuple[Parts, list[str]]:
-    """The polygons cut by the assessed cells. Their points tell how much they overlap."""
-    unit, cell, sizes = cell_overlaps(shapes, cells.frame)
+    """Cut the polygons by the assessed cells. Their points estimate how much they overlap."""
+    polygon, cell, sizes = cell_overlaps(shapes, cells.frame)
     assessed = cells.assessed.ravel()[cell]
-    unit, sizes = unit[assessed], sizes[assessed]
+    polygon, sizes = polygon[assessed], sizes[assessed]
     cell = (np.cumsum(cells.assessed) - 1)[cell[assessed]]
     whole = shapely.area(shapes) / np.abs(cells.step).prod()
-    inside = np.bincount(unit, sizes, len(shapes)) / whole
+    inside = np.bincount(polygon, sizes, len(shapes)) / whole
     holders = shapely.STRtree(shapely.points(points)).query(shapes, "contains")[1]
     sharers = np.bincount(holders, minlength=len(points)).clip(1)
     own = np.bincount(owner, 1 / sharers) / np.bincount(owner)
@@ -186,7 +197,7 @@ def _polygon_parts(
         notes.append(f"{cut:,} polygons count only with their part inside the assessed area.")
     if (own < 1).any():
         notes.append("Some polygons of the support overlap. They share the common area equally.")
-    return Parts(unit, cell, sizes * own[unit]), notes
+    return Parts(polygon, cell, sizes * own[polygon]), notes
 
 
 def _points_within(shapes: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
