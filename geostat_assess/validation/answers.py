@@ -1,7 +1,4 @@
-"""Fit any model, and collect what it says about test rows.
-
-The long table of held-out predictions.
-"""
+"""Fit any model, predict the test rows, and collect the predictions in one table."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -19,19 +16,22 @@ from geostat_assess.notes import as_note
 from geostat_assess.validation.task import Task
 
 INTERVAL = 0.9
-# The CRPS is twice the mean quantile loss. It is summed over levels that are even in normal scores.
 
 Columns = dict[str, np.ndarray]
 
 
 @dataclass
 class Answers:
-    """A model's answers. The column "predicted" is (folds, copies), the others (folds,)."""
+    """One model's predictions, failures and notes in `count` folds.
+
+    The column "predicted" has the shape (folds, copies), with the copies of `Variants`. The other
+    columns have the shape (folds,).
+    """
 
     count: int
     columns: Columns = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
-    notes: Counter[str] = field(default_factory=Counter)  # of the fits, with their folds counted
+    notes: Counter[str] = field(default_factory=Counter)  # the number of folds with each note
 
     def put(self, folds: np.ndarray, columns: Columns) -> None:
         """Record the answers of some folds."""
@@ -56,13 +56,13 @@ class Answers:
 
 
 def explain(error: Exception) -> str:
-    """A failure in one line."""
+    """Describe an exception in one line."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0] if lines else ''}"
 
 
 def seeded(model: Any, seed: int | None) -> Any:
-    """An unfitted copy, with every ``random_state`` that was left open set to the seed."""
+    """An unfitted copy of the model, in which every ``random_state`` of None is set to `seed`."""
     model = clone(model, safe=False)
     if hasattr(model, "get_params"):
         open_ = [
@@ -94,7 +94,7 @@ def fit_rows(model: Any, task: Task, rows: np.ndarray) -> Any:
 
 
 def ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
-    """A fitted model's answers. `targets` holds the same number of copies of each test row."""
+    """Predict with a fitted model. `targets` holds the same number of copies of each test row."""
     return _ask(model, task, targets, observed) | noted(getattr(model, "notes_", []), len(observed))
 
 
@@ -105,47 +105,16 @@ def noted(notes: list[str], count: int) -> Columns:
     return {"notes": column}
 
 
-def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
-    copies, X = len(targets) // len(observed), task.as_input(targets)
-    if predicts_classes(model, task):
-        return _classify(model, task, X, copies)
-    if within := field_within(model, X):
-        field, seen = within
-        return describe(field.distribution(seen, True), observed, task.threshold)
-    if normal := normal_distribution(model, X):
-        columns = describe(normal, observed, task.threshold)
-    else:
-        columns = {"predicted": np.asarray(model.predict(X), dtype=float).reshape(-1, copies)}
-    if task.threshold is not None and hasattr(model, "predict_exceedance"):
-        columns["probability"] = model.predict_exceedance(X[::copies], task.threshold)
-    return columns
-
-
-def describe(believed: Distribution, observed: np.ndarray, threshold: float | None) -> Columns:
-    """The means of all copies of the test rows, and the distribution of each row itself."""
-    mean, sd = believed.moments()
+def describe(distribution: Distribution, observed: np.ndarray, threshold: float | None) -> Columns:
+    """The mean of every copy, and the sd, interval, CRPS and probability of each original row."""
+    mean, sd = distribution.moments()
     copies = len(mean) // len(observed)
     columns = {"predicted": mean.reshape(-1, copies), "sd": sd[::copies]}
-    own = believed.take(slice(None, None, copies)) if copies > 1 else believed
+    own = distribution.take(slice(None, None, copies)) if copies > 1 else distribution
     columns["lower"], columns["upper"] = own.quantiles([(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]).T
     columns["crps"] = own.crps(observed)
     if threshold is not None:
         columns["probability"] = own.exceedance(threshold)
-    return columns
-
-
-def _classify(model: Any, task: Task, X: Any, copies: int) -> Columns:
-    classes = pd.Index([False, True] if task.classes is None else task.classes)
-    columns = {}
-    if task.classes is not None:
-        codes = classes.get_indexer(np.ravel(model.predict(X))).astype(float)
-        columns["predicted"] = codes.reshape(-1, copies)
-    if hasattr(model, "predict_proba"):
-        chances = np.zeros((len(X) // copies, len(classes)))
-        chances[:, classes.get_indexer(model.classes_)] = model.predict_proba(X[::copies])
-        if len(classes) == 2:
-            return columns | {"probability": chances[:, 1]}
-        columns |= {f"probability_{name}": chances[:, i] for i, name in enumerate(classes)}
     return columns
 
 
@@ -156,7 +125,7 @@ def prediction_table(
     names: Sequence[str],
     kept: np.ndarray,
 ) -> pd.DataFrame:
-    """A row per model and kept test. `tests` names the task's row in its column ``sample``."""
+    """A row per model and kept test. The column ``sample`` of `tests` holds row positions."""
     tests = tests[kept].reset_index(drop=True)
     samples = tests["sample"].to_numpy()
 
@@ -192,3 +161,35 @@ def censoring_notes(task: Task) -> list[str]:
             "are cut off where the results are. Models that take no limits were trained on them."
         )
     return notes
+
+
+def _ask(model: Any, task: Task, targets: pd.DataFrame, observed: np.ndarray) -> Columns:
+    copies = len(targets) // len(observed)
+    X = task.as_input(targets)
+    if predicts_classes(model, task):
+        return _classify(model, task, X, copies)
+    if within := field_within(model, X):
+        field, seen = within
+        return describe(field.distribution(seen, True), observed, task.threshold)
+    if normal := normal_distribution(model, X):
+        columns = describe(normal, observed, task.threshold)
+    else:
+        columns = {"predicted": np.asarray(model.predict(X), dtype=float).reshape(-1, copies)}
+    if task.threshold is not None and hasattr(model, "predict_exceedance"):
+        columns["probability"] = model.predict_exceedance(X[::copies], task.threshold)
+    return columns
+
+
+def _classify(model: Any, task: Task, X: Any, copies: int) -> Columns:
+    classes = pd.Index([False, True] if task.classes is None else task.classes)
+    columns = {}
+    if task.classes is not None:
+        codes = classes.get_indexer(np.ravel(model.predict(X))).astype(float)
+        columns["predicted"] = codes.reshape(-1, copies)
+    if hasattr(model, "predict_proba"):
+        chances = np.zeros((len(X) // copies, len(classes)))
+        chances[:, classes.get_indexer(model.classes_)] = model.predict_proba(X[::copies])
+        if len(classes) == 2:
+            return columns | {"probability": chances[:, 1]}
+        columns |= {f"probability_{name}": chances[:, i] for i, name in enumerate(classes)}
+    return columns

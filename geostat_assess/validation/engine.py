@@ -1,7 +1,4 @@
-"""Run any models through one set of folds.
-
-The notes of hundreds of fits, in a few lines.
-"""
+"""Run several models through the same folds, and summarise their failures and notes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -27,7 +24,7 @@ REFITS = ("auto", "never", "always")
 
 
 def named_models(models: Any, seed: int | None) -> dict[str, Any]:
-    """Seeded copies of a mapping of models, a list of them or one."""
+    """Make named, seeded copies of the models, given as a mapping, a list or a single model."""
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
         kinds = [type(model).__name__ for model in listed]
@@ -48,7 +45,7 @@ def named_models(models: Any, seed: int | None) -> dict[str, Any]:
 
 @dataclass
 class Engine:
-    """Answers of models in the same folds. A model that is also part of a blend runs once."""
+    """Runs models in the same folds. Results are cached, so the parts of a blend run only once."""
 
     task: Task
     variants: Variants
@@ -68,10 +65,12 @@ class Engine:
         return self._known[key]
 
     def _run(self, model: Any, name: str) -> Answers:
-        task, folds, label = self.task, self.folds, f"Validating {name}"
+        task = self.task
+        folds = self.folds
+        label = f"Validating {name}"
         if isinstance(model, DistanceBlend):
             return self._blend(model, name)
-        # A subclass with its own fit or predict is not the model that the shortcuts describe.
+        # The kriging shortcuts would bypass the fit or predict of a subclass that overrides them.
         if isinstance(model, Kriging) and (type(model).fit, type(model).predict) == (
             Kriging.fit,
             Kriging.predict,
@@ -79,13 +78,15 @@ class Engine:
             return validate_kriging(
                 model, task, self.variants, folds, self.refit, self.n_jobs, label
             )
-        answers, fit = Answers(len(folds.table)), PlainFit(model, task, self.variants)
+        answers = Answers(len(folds.table))
+        fit = PlainFit(model, task, self.variants)
         sets = folds.training_sets()
         record(refit_all(fit, sets, folds.samples, len(task.values), self.n_jobs, label), answers)
         return answers
 
     def _blend(self, model: DistanceBlend, name: str) -> Answers:
-        near, far = self.answers(model.near, name), self.answers(model.far, name)
+        near = self.answers(model.near, name)
+        far = self.answers(model.far, name)
         blended = Answers(near.count, {}, near.failures | far.failures, near.notes | far.notes)
         if "predicted" in near.columns and "predicted" in far.columns:
             points = self.task.points
@@ -103,17 +104,18 @@ class Engine:
 def _fingerprint(model: Any) -> str:
     try:
         return joblib.hash(model)
-    except Exception:  # a model that holds a lambda, say, is only equal to itself
+    except Exception:  # a model that cannot be pickled, as with a lambda, is keyed by identity
         return str(id(model))
 
 
 def common_folds(
     answers: Mapping[str, Answers], count: int, what: str = "folds"
 ) -> tuple[Sequence[str], np.ndarray, pd.DataFrame, list[str]]:
-    """The models to score, the mask of folds in which all of them answered, and why not others.
+    """Find the folds in which the models can be compared.
 
-    A model that fails in most of the folds that the best one answers is left out, so that it does
-    not take those folds from the others.
+    Returns the names of the models to score, the mask of the folds that all of them predicted, a
+    table of the failures, and notes. A model that predicts at most half as many folds as the most
+    successful one is left out, so that the others do not lose those folds.
     """
     rows = []
     for name, own in answers.items():
@@ -141,7 +143,7 @@ def common_folds(
 
 
 def fit_notes(answers: Mapping[str, Answers], what: str) -> list[str]:
-    """One line for each kind of note: which models made it, how often, and its commonest form."""
+    """One line for each kind of note: which models made it, how often, and its usual wording."""
     kinds: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for name, own in answers.items():
         for note, count in sorted(own.notes.items()):

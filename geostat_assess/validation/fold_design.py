@@ -1,9 +1,9 @@
-"""Choose the folds: every distinct buffer, given buffers, or a stratified sample of them.
+"""Choose the folds: every distinct buffer, given buffers, or a stratified sample of buffers.
 
-Let distant test samples share one training set, so that large surveys need few fits.
-
-A shared set lacks all their buffers. It may lose only a few per cent more than the largest of them
-alone, and no buffer comes near another's test sample, so every fold keeps its distance.
+In large surveys, test samples that lie far apart share one training set, so that fewer fits are
+needed. A shared set omits the buffers of all its test samples. It may lose only a few per cent of
+the samples beyond the largest of those buffers. No buffer comes near another fold's test sample, so
+every fold keeps its prediction distance.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,20 +21,29 @@ from geostat_assess.variogram.empirical import diagonal
 
 MAX_FOLDS = 5_000_000
 _BINS = 8
-_FITS, _FITTED_ROWS, _MOST_FOLDS = (200, 1_250), 400_000, 8_000
+_FITS = (200, 1_250)
+_FITTED_ROWS = 400_000
+_MOST_FOLDS = 8_000
 SHARE_FROM = 400  # samples
 _EXTRA_LOSS = 0.05
-_CLEARANCE = 1.5  # between two tests, in sums of their distances
+_CLEARANCE = 1.5  # least separation of two test samples, over the sum of their fold distances
 
 
 class _Choice(NamedTuple):
-    """Some steps around one sample."""
+    """The buffer steps that were chosen around one sample, with their weights."""
 
     sample: int
     steps: Steps
     chosen: np.ndarray
     buffer: np.ndarray
     weight: np.ndarray
+
+
+class Single(NamedTuple):
+    """One fold and the rows that it holds out, before it is merged into a shared set."""
+
+    rows: np.ndarray
+    fold: int
 
 
 def design_folds(
@@ -48,26 +57,26 @@ def design_folds(
     groups: Any = None,
     seed: int | None = 0,
 ) -> Folds:
-    """The folds for the arguments of `error_profile`."""
-    units = held_together(as_table(points), groups)
-    if units.max() < 1:
+    """Make the folds. The arguments are those of `error_profile`."""
+    group_of_row = held_together(as_table(points), groups)
+    if group_of_row.max() < 1:
         raise InputError("Validation needs at least two locations, in different groups.")
-    parts = split_into_parts(units, seed)
+    parts = split_into_parts(group_of_row, seed)
     if folds not in ("auto", "all"):
         require_count("folds ('auto', 'all' or a number)", folds)
     if buffers is not None:
         sizes = _checked_buffers(buffers, max_distance, radii)
-        around = Neighborhoods(points, units, sizes[-1])
+        around = Neighborhoods(points, group_of_row, sizes[-1])
         choices = _at_buffers(around, sizes)
     else:
-        law = Radii.of(radii, max_distance, diagonal(points) / 4)
-        around = Neighborhoods(points, units, law.largest)
+        radius_distribution = Radii.of(radii, max_distance, diagonal(points) / 4)
+        around = Neighborhoods(points, group_of_row, radius_distribution.largest)
     edges = default_bins(around) if bins is None else checked_bins(bins)
     if buffers is None:
         choices = (
-            _every_step(around, law)
+            _every_step(around, radius_distribution)
             if folds == "all"
-            else _sampled(around, law, edges, folds, seed)
+            else _sampled(around, radius_distribution, edges, folds, seed)
         )
     table, chains, notes = _assemble(choices, around)
     if buffers is None and folds != "all" and len(points) > SHARE_FROM:
@@ -79,11 +88,11 @@ def design_folds(
             table.loc[chain.folds, "n_train"] = len(points) - len(chain.rows)
     if bins is None:
         edges[-1] = max(edges[-1], table["distance"].max())
-    return Folds(table, chains, units, parts, edges, notes)
+    return Folds(table, chains, group_of_row, parts, edges, notes)
 
 
 def checked_bins(bins: Any) -> np.ndarray:
-    """Rising edges of distance bins."""
+    """Check that the edges of the distance bins increase, and return them as an array."""
     edges = np.array(bins, dtype=float)
     if edges.ndim != 1 or len(edges) < 2 or not (np.diff(edges) > 0).all():
         raise InputError(f"bins must be two or more rising edges of distance, not {bins!r}.")
@@ -91,13 +100,58 @@ def checked_bins(bins: Any) -> np.ndarray:
 
 
 def default_bins(around: Neighborhoods) -> np.ndarray:
-    """Edges from 0 that widen with the distance, the first at about the samples' own spacing."""
+    """Edges of bins that widen with distance. The first bin ends at about the sample spacing."""
     probes = np.linspace(0, len(around.points) - 1, min(len(around.points), 200)).astype(int)
-    nearest = Neighborhoods(around.points, around.units, 0.0)
+    nearest = Neighborhoods(around.points, around.group_of_row, 0.0)
     first = np.quantile([nearest.steps(sample).distance[0] for sample in probes], 0.3)
     if around.largest <= 1.5 * first:
         return np.array([0, max(first, around.largest)])
     return np.r_[0, np.linspace(first**0.5, around.largest**0.5, _BINS) ** 2]
+
+
+def sharing_cost(removed: np.ndarray, count: int) -> float:
+    """The expected number of fits per fold, given how many of `count` rows folds remove."""
+    return float(np.mean(removed / (removed + _EXTRA_LOSS * count)))
+
+
+def shared_chains(
+    singles: list[Single],
+    table: pd.DataFrame,
+    points: np.ndarray,
+    parts: np.ndarray,
+    seed: int | None,
+) -> list[Chain]:
+    """Merge folds into shared training sets by first-fit packing, largest buffer first."""
+    samples = table["sample"].to_numpy()
+    distance = table["distance"].to_numpy()
+
+    def fits(single: Single, sharing: list[Single]) -> bool:
+        own = [single.fold]
+        folds = [other.fold for other in sharing]
+        if not _clear(
+            points, samples[own], samples[folds], _CLEARANCE * (distance[folds] + distance[own])
+        ):
+            return False
+        others = np.concatenate([other.rows for other in sharing])
+        return _clear(points, single.rows, samples[folds], distance[folds]) and _clear(
+            points, others, samples[own], distance[own]
+        )
+
+    shuffled = [singles[i] for i in np.random.default_rng(seed).permutation(len(singles))]
+    sets: list[list[Single]] = []
+    room = np.zeros(len(singles))
+    part = np.full(len(singles), -1)
+    for single in sorted(shuffled, key=lambda single: -len(single.rows)):
+        own_part = parts[samples[single.fold]]
+        for index in np.flatnonzero((room >= len(single.rows)) & (part == own_part)):
+            if fits(single, sets[index]):
+                sets[index].append(single)
+                room[index] -= len(single.rows)
+                break
+        else:
+            room[len(sets)], part[len(sets)] = _EXTRA_LOSS * len(points), own_part
+            sets.append([single])
+    return [_chain(sharing) for sharing in sets]
 
 
 def _checked_buffers(buffers: Sequence[float], max_distance: Any, radii: Any) -> np.ndarray:
@@ -125,13 +179,13 @@ def _at_buffers(around: Neighborhoods, sizes: np.ndarray) -> list[_Choice]:
     return choices
 
 
-def _all_steps(around: Neighborhoods, law: Radii, sample: int) -> _Choice:
+def _all_steps(around: Neighborhoods, radius_distribution: Radii, sample: int) -> _Choice:
     steps = around.steps(sample)
-    weight = law.probability(steps.buffer, steps.distance)
+    weight = radius_distribution.probability(steps.buffer, steps.distance)
     return _Choice(sample, steps, np.arange(len(weight)), steps.buffer, weight)
 
 
-def _every_step(around: Neighborhoods, law: Radii) -> list[_Choice]:
+def _every_step(around: Neighborhoods, radius_distribution: Radii) -> list[_Choice]:
     count = len(around.points)
     probes = range(0, count, max(1, count // 30))
     expected = count * np.mean([len(around.steps(sample).buffer) for sample in probes])
@@ -140,28 +194,37 @@ def _every_step(around: Neighborhoods, law: Radii) -> list[_Choice]:
             f"folds='all' would give about {expected:,.0f} folds; the limit is {MAX_FOLDS:,}. "
             "Use folds='auto' or a number, or lower max_distance."
         )
-    return [_all_steps(around, law, sample) for sample in range(count)]
+    return [_all_steps(around, radius_distribution, sample) for sample in range(count)]
 
 
 def _sampled(
-    around: Neighborhoods, law: Radii, edges: np.ndarray, folds: int | str, seed: int | None
+    around: Neighborhoods,
+    radius_distribution: Radii,
+    edges: np.ndarray,
+    folds: int | str,
+    seed: int | None,
 ) -> list[_Choice]:
-    """One step for a sample and a stratum of distance, with the weight of all its steps there.
+    """Draw one step per sample and distance stratum, with the weight of all its steps there.
 
-    That leaves little sampling error, as errors differ more between samples than between the
-    steps of one. A small budget takes some samples for each stratum, and a large one splits strata.
+    This adds little sampling error, because errors differ more between samples than between the
+    steps of one sample. With few folds, each stratum gets only some of the samples. With many, the
+    strata are subdivided.
     """
-    random, count = np.random.default_rng(seed), len(around.points)
+    random = np.random.default_rng(seed)
+    count = len(around.points)
     budget = _automatic_budget(around, edges) if folds == "auto" else int(folds)
     splits = max(1, round(budget / (count * (len(edges) - 1))))
-    lower = np.linspace(edges[:-1], np.minimum(edges[1:], law.largest), splits, endpoint=False)
+    lower = np.linspace(
+        edges[:-1], np.minimum(edges[1:], radius_distribution.largest), splits, endpoint=False
+    )
     edges = np.unique(lower)
-    strata, place = len(edges), random.permutation(count)
+    strata = len(edges)
+    place = random.permutation(count)
     per_stratum = min(count, -(-budget // strata))
     taken = (place[:, None] - np.arange(strata) * per_stratum) % count < per_stratum
     choices = []
     for sample in np.flatnonzero(taken.any(axis=1)).tolist():
-        every = _all_steps(around, law, sample)
+        every = _all_steps(around, radius_distribution, sample)
         weight = np.where(np.isfinite(every.steps.distance), every.weight, 0)
         stratum = np.searchsorted(edges[1:], every.steps.distance)
         totals = np.bincount(stratum, weight, strata)
@@ -174,7 +237,7 @@ def _sampled(
 
 
 def _automatic_budget(around: Neighborhoods, edges: np.ndarray) -> int:
-    """As many folds as a few hundred to a thousand fits can serve."""
+    """The number of folds that can be predicted with 200 to 1,250 fits."""
     count = len(around.points)
     fits = np.clip(_FITTED_ROWS / count, *_FITS)
     if count <= SHARE_FROM:
@@ -189,13 +252,17 @@ def _assemble(
     choices: Iterable[_Choice], around: Neighborhoods
 ) -> tuple[pd.DataFrame, list[Chain], list[str]]:
     """Number the folds, without those that leave nothing to train on."""
-    chains, columns, first, empty = [], [], 0, 0
+    chains = []
+    columns = []
+    first = 0
+    empty = 0
     for sample, steps, chosen, buffer, weight in choices:
         kept = np.isfinite(steps.distance[chosen])
         empty += len(kept) - kept.sum()
         if not kept.any():
             continue
-        removed, distance = steps.removed[chosen[kept]], steps.distance[chosen[kept]]
+        removed = steps.removed[chosen[kept]]
+        distance = steps.distance[chosen[kept]]
         chains.append(Chain(steps.rows[: removed.max()], first + np.arange(len(removed)), removed))
         left = len(around.points) - removed
         columns.append([np.full(len(left), sample), buffer[kept], distance, weight[kept], left])
@@ -210,62 +277,13 @@ def _assemble(
     return table, chains, notes
 
 
-class Single(NamedTuple):
-    """A fold and its own held-out rows."""
-
-    rows: np.ndarray
-    fold: int
-
-
-def sharing_cost(removed: np.ndarray, count: int) -> float:
-    """The expected share of a fit that each fold needs, given how many rows folds remove."""
-    return float(np.mean(removed / (removed + _EXTRA_LOSS * count)))
-
-
-def shared_chains(
-    singles: list[Single],
-    table: pd.DataFrame,
-    points: np.ndarray,
-    parts: np.ndarray,
-    seed: int | None,
-) -> list[Chain]:
-    """Pack the folds, largest first, into the first set of their part that has room."""
-    samples, distance = table["sample"].to_numpy(), table["distance"].to_numpy()
-
-    def fits(single: Single, members: list[Single]) -> bool:
-        own, folds = [single.fold], [member.fold for member in members]
-        if not _clear(
-            points, samples[own], samples[folds], _CLEARANCE * (distance[folds] + distance[own])
-        ):
-            return False
-        others = np.concatenate([member.rows for member in members])
-        return _clear(points, single.rows, samples[folds], distance[folds]) and _clear(
-            points, others, samples[own], distance[own]
-        )
-
-    shuffled = [singles[i] for i in np.random.default_rng(seed).permutation(len(singles))]
-    sets: list[list[Single]] = []
-    room, part = np.zeros(len(singles)), np.full(len(singles), -1)
-    for single in sorted(shuffled, key=lambda single: -len(single.rows)):
-        own_part = parts[samples[single.fold]]
-        for index in np.flatnonzero((room >= len(single.rows)) & (part == own_part)):
-            if fits(single, sets[index]):
-                sets[index].append(single)
-                room[index] -= len(single.rows)
-                break
-        else:
-            room[len(sets)], part[len(sets)] = _EXTRA_LOSS * len(points), own_part
-            sets.append([single])
-    return [_chain(members) for members in sets]
-
-
 def _clear(points: np.ndarray, rows: np.ndarray, tests: np.ndarray, distances: np.ndarray) -> bool:
-    """Whether all rows are farther from each test than its distance."""
+    """Whether all `rows` are farther from each test sample than its entry in `distances`."""
     offsets = points[rows][:, None] - points[tests]
     return bool((np.hypot(offsets[..., 0], offsets[..., 1]) > distances).all())
 
 
-def _chain(members: list[Single]) -> Chain:
-    rows = np.unique(np.concatenate([single.rows for single in members]))
-    folds = np.array([single.fold for single in members])
+def _chain(sharing: list[Single]) -> Chain:
+    rows = np.unique(np.concatenate([single.rows for single in sharing]))
+    folds = np.array([single.fold for single in sharing])
     return Chain(rows, folds, np.full(len(folds), len(rows)))

@@ -1,7 +1,4 @@
-"""The folds of a distance-based validation, which all models share.
-
-What a growing buffer around a sample removes, and how likely each step is.
-"""
+"""The folds of a distance-based validation, and the buffers and weights that define them."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,11 +11,11 @@ from geostat_assess.errors import InputError, require_positive
 
 
 class Chain(NamedTuple):
-    """Folds whose held-out rows are the beginnings of one list."""
+    """Nested folds: each holds out the first so many of `rows`."""
 
     rows: np.ndarray
     folds: np.ndarray
-    removed: np.ndarray  # the length of each fold's beginning
+    removed: np.ndarray  # how many of the rows each fold holds out
 
 
 class TrainingSet(NamedTuple):
@@ -30,13 +27,17 @@ class TrainingSet(NamedTuple):
 
 @dataclass(frozen=True)
 class Folds:
-    """One test sample per fold. The folds of a chain test samples of one part."""
+    """The folds that all models share, each with one test sample.
+
+    The samples are also split into random parts, which kriging leaves out in turn to fit its
+    parameters. All test samples of a chain belong to the same part.
+    """
 
     table: pd.DataFrame  # sample, buffer, distance, weight, n_train
     chains: list[Chain]
-    units: np.ndarray  # per row: what is held out, and resampled, as a whole
-    parts: np.ndarray  # per row
-    bins: np.ndarray  # edges on the distance that suit these folds
+    group_of_row: np.ndarray  # a group is held out, and resampled, as a whole
+    parts: np.ndarray  # the part of each row
+    bins: np.ndarray  # default edges of the distance bins
     notes: list[str]
 
     @property
@@ -46,8 +47,10 @@ class Folds:
 
     def training_sets(self, wanted: np.ndarray | None = None) -> list[TrainingSet]:
         """The distinct training sets of all folds, or of those in the mask `wanted`."""
-        # A set is known by the sum of its rows' random 64-bit tags.
-        tags = np.random.default_rng(0).integers(2**64, size=len(self.units), dtype=np.uint64)
+        # The sum of random 64-bit tags is a hash of the removed rows that ignores their order.
+        tags = np.random.default_rng(0).integers(
+            2**64, size=len(self.group_of_row), dtype=np.uint64
+        )
         found: dict[int, tuple[np.ndarray, list[int]]] = {}
         for chain in self.chains:
             keys = np.cumsum(tags[chain.rows])[chain.removed - 1]
@@ -60,30 +63,33 @@ class Folds:
 
 
 class Steps(NamedTuple):
-    """The distinct buffers around one sample."""
+    """The buffers around one sample. There is a step wherever the growing buffer removes rows."""
 
-    rows: np.ndarray  # by distance, the sample's own unit first
+    rows: np.ndarray  # ordered by distance, with the sample's own group first
     removed: np.ndarray  # how many of those rows each step removes
-    buffer: np.ndarray  # the farthest of them
-    distance: np.ndarray  # the nearest row left; infinite if there is none
+    buffer: np.ndarray  # distance to the farthest removed row of another group, or 0
+    distance: np.ndarray  # distance to the nearest remaining row; infinite if there is none
 
 
 class Neighborhoods:
     """Finds the steps around any sample, up to a largest buffer."""
 
-    def __init__(self, points: np.ndarray, units: np.ndarray, largest: float) -> None:
-        self.points, self.units, self.largest = points, units, largest
+    def __init__(self, points: np.ndarray, group_of_row: np.ndarray, largest: float) -> None:
+        self.points = points
+        self.group_of_row = group_of_row
+        self.largest = largest
         self._tree = KDTree(points)
-        order = np.argsort(units, kind="stable")
-        self._members = np.split(order, np.cumsum(np.bincount(units))[:-1])
+        order = np.argsort(group_of_row, kind="stable")
+        self._rows_of_group = np.split(order, np.cumsum(np.bincount(group_of_row))[:-1])
 
     def steps(self, sample: int) -> Steps:
-        """Every buffer that leaves another training set."""
-        centre, own = self.points[sample], self._members[self.units[sample]]
+        """Find every buffer around the sample that gives a different training set."""
+        centre = self.points[sample]
+        own = self._rows_of_group[self.group_of_row[sample]]
         inside = self._tree.query_ball_point(centre, self.largest * (1 + 1e-9), return_length=True)
         count = min(inside + len(own) + 1, len(self.points))
         near = np.atleast_1d(self._tree.query(centre, count)[1])
-        near = near[self.units[near] != self.units[sample]]
+        near = near[self.group_of_row[near] != self.group_of_row[sample]]
         distances = np.hypot(*(self.points[near] - centre).T)
         order = np.argsort(distances, kind="stable")
         rows = np.concatenate([own, near[order]])
@@ -94,7 +100,7 @@ class Neighborhoods:
 
 @dataclass(frozen=True)
 class Radii:
-    """The distribution of the buffer's radius, cut off at `largest`. Uniform if None."""
+    """The distribution of the buffer radius, truncated at `largest`. None means uniform."""
 
     distribution: Any
     largest: float

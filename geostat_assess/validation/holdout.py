@@ -38,10 +38,12 @@ class HoldoutScores:
     Attributes
     ----------
     scores : DataFrame
-        A row per model: each score, its standard error (``_se``) and its 90% interval.
+        A row per model: each score, its standard error (``_se``) and its 90% interval (``_lower``,
+        ``_upper``).
     predictions : DataFrame
         As in `ErrorProfile`; ``sample`` is the row position among the test samples.
     notes : list of str
+        Failures of models, and cautions about the test samples.
     """
 
     scores: pd.DataFrame
@@ -49,7 +51,19 @@ class HoldoutScores:
     notes: list[str]
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT) -> "Axes":
-        """Draw the first score of each model with its interval."""
+        """Draw each model's first score, which is RMSE for regression, with its 90% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        unit : str, optional
+            The values' unit of measurement, such as "mg/l", for the axis label.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         metric = self.scores.columns[2]
         return plot_ranking(self.scores.sort_values(metric), metric, ax, unit)
 
@@ -73,19 +87,42 @@ def score_holdout(
     above_test: Any = None,
     seed: int | None = 0,
 ) -> HoldoutScores:
-    """Fit each model to all of `X`, `y`, and score it on the test samples.
+    """Fit each model to all of `X` and `y`, and score it on independent test samples.
 
-    If those are a probability sample of the map, the scores are design-based estimates of the
-    map's own: weighted means (Hájek's estimator) with linearised standard errors. The errors take
-    the draws as independent, which overstates them for a stratified or systematic design.
+    If the test samples are a probability sample of the mapped area, the scores are design-based
+    estimates of the map's accuracy: weighted means (Hájek's estimator) with linearised standard
+    errors. These assume independent draws, so they are too large for a stratified or systematic
+    design.
 
     Parameters
     ----------
+    models : dict of name to estimator, list of estimators, or one estimator
+        Models of this package, or any scikit-learn regressor, classifier or pipeline. Each receives
+        all columns of `X`; see `without_coordinates`.
+    X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+        The samples. In an array, the first two columns are the coordinates.
+    y : array of shape (n,)
+        The values or classes.
+    X_test : DataFrame or array of shape (tests, 2 or more)
+        The test samples, with the columns of `X`.
+    y_test : array of shape (tests,)
+        Their values or classes.
     weights : array of shape (tests,), optional
-        Design weights: the area that each test sample stands for, or 1 over its inclusion
+        Design weights: the area that each test sample represents, or 1 over its inclusion
         probability. Default: equal.
+    threshold : float, optional
+        Also score the probability of exceeding this value.
+    censored, censored_test : bool arrays of shape (n,) and (tests,), optional
+        Mark the non-detects, whose values are their detection limits.
+    above, above_test : bool arrays of shape (n,) and (tests,), optional
+        Mark results such as ">100", whose values are those limits.
+    seed : int
+        Fixes every ``random_state`` of a model that is None.
 
-    The others are as in `error_profile`.
+    Returns
+    -------
+    HoldoutScores
+        The scores and the predictions. RMSE, MAE, bias and CRPS are in the units of `y`.
 
     Examples
     --------
@@ -103,7 +140,8 @@ def score_holdout(
     if not len(test.values):
         raise InputError("X_test has no rows. Pass at least 1 test sample.")
     require_columns(test.table, task.table.columns)
-    table, rows = test.table[task.table.columns], np.arange(len(test.values))
+    table = test.table[task.table.columns]
+    rows = np.arange(len(test.values))
     weight = np.ones(len(rows)) if weights is None else per_row(table, weights, "weights")
     if (weight <= 0).any():
         raise InputError(
@@ -133,7 +171,8 @@ def score_holdout(
 
 
 def _answers(model: Any, task: Task, test: Task, table: pd.DataFrame) -> Answers:
-    answers, rows = Answers(len(table)), np.arange(len(table))
+    answers = Answers(len(table))
+    rows = np.arange(len(table))
     try:
         fitted = fit_rows(model, task, np.arange(len(task.values)))
     except Exception as error:  # whatever one model raises must not cost the others their scores
@@ -150,8 +189,11 @@ def _estimates(rows: pd.DataFrame, classes: np.ndarray | None) -> dict[str, floa
     terms = loss_terms(rows, classes).drop(columns=["y", "yy"], errors="ignore")
     found: dict[str, float] = {}
     for name, column in terms.items():
-        values, weight = column.dropna(), rows["weight"][column.notna()]
-        count, mean, error = len(values), np.nan, np.nan
+        values = column.dropna()
+        weight = rows["weight"][column.notna()]
+        count = len(values)
+        mean = np.nan
+        error = np.nan
         if count:
             mean = np.average(values, weights=weight)
         if count > 1:

@@ -1,6 +1,7 @@
-"""The error of the map itself.
+"""Estimate the error of a map from the folds of an error profile.
 
-Weights that make the folds resemble the cells of a map.
+The folds are reweighted until their distances, and optionally their covariates, are distributed
+like those of the map's cells.
 """
 
 from dataclasses import dataclass
@@ -32,8 +33,10 @@ if TYPE_CHECKING:
 
 _LOSSES = ("rmse", "error_rate", "mae", "crps", "brier")
 _TIE_LEVEL = 0.95
-_FEW_EFFECTIVE, _NOTABLE_SHARE = 30, 0.02
-# Shares of the map that end each class of distance. The tail, where errors are largest, is finer.
+_FEW_EFFECTIVE = 30
+_NOTABLE_SHARE = 0.02
+# Quantiles of the map's distances that separate the classes. They are closer together at long
+# distances, where the errors are largest.
 _DISTANCE_CLASSES = (*np.arange(1, 10) / 10, 0.95, 0.98)
 _COVARIATE_CLASSES = (0.2, 0.4, 0.6, 0.8)
 _FEWEST_FOLDS = 10
@@ -42,25 +45,28 @@ _ROUNDS = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MapError:
-    """What each model's error on one map is expected to be.
+    """The expected error of each model on one map.
 
     Attributes
     ----------
     scores : DataFrame
-        A row per model, best first, with its scores and their 90% bands. ``rank`` counts from 1,
-        ``tied_with_best`` says that the model cannot be told from the first, and ``tied_with``
-        lists all that it cannot be told from (the 95% band of the paired difference holds 0).
+        A row per model, best first, with its scores and their 90% bands. ``rank`` counts from 1.
+        Two models are tied if the 95% band of their paired difference contains 0.
+        ``tied_with_best`` says whether a model is tied with the first, and ``tied_with`` lists all
+        that it is tied with.
     metric : str
-        The score that ranks.
+        The score by which the models are ranked.
     expected_error : DataArray (model, y, x) or (model, point)
-        RMSE or error rate at each cell's distance.
-    distances : DataArray
-        Each cell's distance to the nearest sample.
+        The RMSE, in data units, or the error rate at each cell's distance from the samples.
+    distances : DataArray (y, x) or (point,)
+        Each cell's distance to the nearest sample, in coordinate units.
     effective_samples : float
-        The number of equally weighted samples that the weighted folds are worth.
+        The effective sample size: how many equally weighted samples would be as informative.
     unmatched_share : float
-        The share of the map that no fold resembles. It is scored like the most similar folds.
+        The share of the map whose distance or covariates lie outside the range of the folds. It is
+        scored like the most similar folds.
     notes : list of str
+        Cautions about unmatched parts of the map and a small effective sample size.
     """
 
     scores: pd.DataFrame
@@ -72,7 +78,19 @@ class MapError:
     notes: list[str]
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT) -> "Axes":
-        """Draw the ranking with its bands. `unit` is that of the values."""
+        """Draw the ranking of the models, with their 90% bands.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        unit : str, optional
+            The values' unit of measurement, such as "mg/l", for the axis label.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return plot_ranking(self.scores, self.metric, ax, unit)
 
     def __repr__(self) -> str:
@@ -118,12 +136,53 @@ def estimate_map_error(
         _by_distance(rows, classes, margins[0].of_fold, distances) for rows in by_model.values()
     ]
     expected = xr.concat([_spread(cells, curve, "expected_error") for curve in curves], "model")
-    effective = float(1 / np.sum(np.bincount(resampler.units[folds["sample"]], weight) ** 2))
+    effective = float(1 / np.sum(np.bincount(resampler.group_of_row[folds["sample"]], weight) ** 2))
     unmatched = float(np.any([margin.unmatched for margin in margins], axis=0).mean())
     notes = _cautions(folds["distance"], distances, [m.unmatched for m in margins[1:]], effective)
     expected = expected.assign_coords(model=list(by_model))
-    ranking, distance_map = _ranking(scores, metric), _spread(cells, distances, "distance")
+    ranking = _ranking(scores, metric)
+    distance_map = _spread(cells, distances, "distance")
     return MapError(ranking, metric, expected, distance_map, effective, unmatched, notes)
+
+
+class Margin(NamedTuple):
+    """One variable cut into classes: each fold's class, and each class's share of the map."""
+
+    of_fold: np.ndarray
+    shares: np.ndarray  # of the map
+    unmatched: np.ndarray  # mask of the cells beyond the folds' range
+
+
+def distance_margin(folds: np.ndarray, cells: np.ndarray) -> Margin:
+    """Classes of the prediction distance. Folds beyond the farthest cell get no share."""
+    reached = folds <= max(cells.max(), np.sort(folds)[min(_FEWEST_FOLDS, len(folds)) - 1])
+    of_fold, shares, _ = _numeric(folds[reached], cells, _DISTANCE_CLASSES)
+    classes = np.full(len(folds), len(shares))
+    classes[reached] = of_fold
+    return Margin(classes, np.append(shares, 0), (cells < folds.min()) | (cells > folds.max()))
+
+
+def covariate_margin(folds: pd.Series, cells: pd.Series) -> Margin:
+    """Classes of a covariate: its categories, or fifths of the map."""
+    if not is_categorical(folds):
+        what = f"Column {folds.name!r}"
+        return _numeric(numbers(folds, what), numbers(cells, what), _COVARIATE_CLASSES)
+    of_fold, levels = pd.factorize(folds.astype(object))
+    of_cell = levels.get_indexer(cells.astype(object))
+    counts = np.bincount(of_cell[of_cell >= 0], minlength=len(levels))
+    return Margin(of_fold, counts / max(counts.sum(), 1), of_cell < 0)
+
+
+def rake(weight: np.ndarray, margins: list[Margin]) -> np.ndarray:
+    """Rescale the weights until the classes of every margin have the map's shares.
+
+    This is iterative proportional fitting. The first margin is scaled last, so it matches best.
+    """
+    for _ in range(_ROUNDS if len(margins) > 1 else 1):
+        for of_fold, shares, _ in reversed(margins):
+            totals = np.bincount(of_fold, weight, len(shares))
+            weight = weight * (shares / np.where(totals > 0, totals, 1))[of_fold]
+    return weight / weight.sum()
 
 
 def _ranking_metric(scores: dict[str, Any], asked: str | None) -> str:
@@ -162,7 +221,7 @@ def _ranking(scores: dict[str, Scores], metric: str) -> pd.DataFrame:
 def _by_distance(
     rows: pd.DataFrame, classes: np.ndarray | None, of_fold: np.ndarray, distances: np.ndarray
 ) -> np.ndarray:
-    """The error at each distance: class means, made to rise with the distance, and joined up."""
+    """Interpolate the error at each distance from an isotonic fit to the mean loss by class."""
     loss = loss_terms(rows, classes).iloc[:, 0].to_numpy()
     weight = np.where(np.isnan(loss), 0, rows["weight"].to_numpy())
     totals, losses, centres = (
@@ -200,37 +259,11 @@ def _cautions(
     return notes
 
 
-class Margin(NamedTuple):
-    """The classes of one variable."""
-
-    of_fold: np.ndarray
-    shares: np.ndarray  # of the map
-    unmatched: np.ndarray  # mask of the cells beyond the folds' range
-
-
-def distance_margin(folds: np.ndarray, cells: np.ndarray) -> Margin:
-    """Classes of the prediction distance. Folds beyond the farthest cell get no share."""
-    reached = folds <= max(cells.max(), np.sort(folds)[min(_FEWEST_FOLDS, len(folds)) - 1])
-    of_fold, shares, _ = _numeric(folds[reached], cells, _DISTANCE_CLASSES)
-    classes = np.full(len(folds), len(shares))
-    classes[reached] = of_fold
-    return Margin(classes, np.append(shares, 0), (cells < folds.min()) | (cells > folds.max()))
-
-
-def covariate_margin(folds: pd.Series, cells: pd.Series) -> Margin:
-    """Classes of a covariate: its categories, or fifths of the map."""
-    if not is_categorical(folds):
-        what = f"Column {folds.name!r}"
-        return _numeric(numbers(folds, what), numbers(cells, what), _COVARIATE_CLASSES)
-    of_fold, levels = pd.factorize(folds.astype(object))
-    of_cell = levels.get_indexer(cells.astype(object))
-    counts = np.bincount(of_cell[of_cell >= 0], minlength=len(levels))
-    return Margin(of_fold, counts / max(counts.sum(), 1), of_cell < 0)
-
-
 def _numeric(folds: np.ndarray, cells: np.ndarray, shares: tuple[float, ...]) -> Margin:
     """Cut at quantiles of the map, merging classes that hold too few folds."""
-    ordered, edges, below = np.sort(folds), [], 0
+    ordered = np.sort(folds)
+    edges = []
+    below = 0
     for edge in np.quantile(cells, shares):
         count = int(np.searchsorted(ordered, edge, side="right"))
         if min(count - below, len(folds) - count) >= _FEWEST_FOLDS:
@@ -240,12 +273,3 @@ def _numeric(folds: np.ndarray, cells: np.ndarray, shares: tuple[float, ...]) ->
     return Margin(
         np.searchsorted(edges, folds), found, (cells < ordered[0]) | (cells > ordered[-1])
     )
-
-
-def rake(weight: np.ndarray, margins: list[Margin]) -> np.ndarray:
-    """Scale the weights by class until every margin has the map's shares. The first is exact."""
-    for _ in range(_ROUNDS if len(margins) > 1 else 1):
-        for of_fold, shares, _ in reversed(margins):
-            totals = np.bincount(of_fold, weight, len(shares))
-            weight = weight * (shares / np.where(totals > 0, totals, 1))[of_fold]
-    return weight / weight.sum()

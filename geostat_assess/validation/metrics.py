@@ -1,4 +1,4 @@
-"""Scores of weighted predictions, for the sample at hand and for resamples of it."""
+"""Scores of weighted predictions, with bootstrap bands."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,37 +15,40 @@ Scores = dict[str, np.ndarray]  # the estimate first, then one value for each re
 
 @dataclass(frozen=True)
 class Resampler:
-    """Draws whole units with replacement, so that all folds of a sample come and go together.
+    """A bootstrap of whole groups, so that all folds of a sample are drawn together.
 
-    The same draws serve every model, which makes their differences paired.
+    Every model gets the same resamples, so differences between models are paired.
     """
 
-    units: np.ndarray  # of each row of the samples
+    group_of_row: np.ndarray
     seed: int | None
 
     def counts(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How often each unit is drawn, (1 + resamples, units), and the unit of each sample."""
-        present, of_sample = np.unique(self.units[samples], return_inverse=True)
+        """How often each group is drawn, (1 + resamples, groups), and each sample's group."""
+        present, of_sample = np.unique(self.group_of_row[samples], return_inverse=True)
         return _draws(len(present), self.seed or 0).astype(float), of_sample
 
     def means(self, samples: np.ndarray, weight: np.ndarray, terms: pd.DataFrame) -> Scores:
         """Weighted mean of each column over the rows in which it is not NaN."""
-        counts, unit = self.counts(samples)
-        by_unit = sparse.csr_array((weight, (unit, np.arange(len(unit)))))
+        counts, group = self.counts(samples)
+        by_group = sparse.csr_array((weight, (group, np.arange(len(group)))))
         values = terms.to_numpy(dtype=float)
         totals, weights = (
-            counts @ (by_unit @ a) for a in (np.nan_to_num(values), 1.0 * ~np.isnan(values))
+            counts @ (by_group @ a) for a in (np.nan_to_num(values), 1.0 * ~np.isnan(values))
         )
         means = np.divide(totals, weights, out=np.full_like(totals, np.nan), where=weights > 0)
         return dict(zip(terms.columns, means.T, strict=True))
 
 
 @lru_cache(maxsize=16)
-def _draws(units: int, seed: int) -> np.ndarray:
-    """Kept, since every model and feature asks for them in each bin. A byte holds any count."""
-    draws = np.random.default_rng(seed).integers(units, size=(RESAMPLES, units))
-    counts = [np.bincount(row, minlength=units).astype(np.uint8) for row in draws]
-    return np.array([np.ones(units, np.uint8), *counts])
+def _draws(groups: int, seed: int) -> np.ndarray:
+    """Count how often each group is drawn. The first row, all ones, is the original sample.
+
+    The counts are cached, because every model, feature and bin needs them. They fit in a byte.
+    """
+    draws = np.random.default_rng(seed).integers(groups, size=(RESAMPLES, groups))
+    counts = [np.bincount(row, minlength=groups).astype(np.uint8) for row in draws]
+    return np.array([np.ones(groups, np.uint8), *counts])
 
 
 def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
@@ -55,10 +58,12 @@ def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
         terms["error_rate"] = 1.0 * (rows["predicted"] != rows["observed"])
     elif "predicted" in rows:
         observed = rows["observed"].mask(rows.filter(["censored"]).any(axis=1))
-        predicted, above = rows["predicted"], rows.filter(["above"]).any(axis=1)
+        predicted = rows["predicted"]
+        above = rows.filter(["above"]).any(axis=1)
         if above.any():  # to leave these rows out would reward the models that predict too little
             predicted = predicted.clip(upper=observed.where(above, observed.max()))
-        error, centred = predicted - observed, observed - observed.mean()
+        error = predicted - observed
+        centred = observed - observed.mean()
         terms = {"mse": error**2, "mae": error.abs(), "bias": error, "y": centred, "yy": centred**2}
         if "crps" in rows:
             known = observed.notna() & ~above & rows["crps"].notna()
@@ -71,10 +76,12 @@ def loss_terms(rows: pd.DataFrame, classes: np.ndarray | None) -> pd.DataFrame:
 
 def score(rows: pd.DataFrame, classes: np.ndarray | None, resampler: Resampler) -> Scores:
     """All scores that one model's predictions allow."""
-    samples, weight = rows["sample"].to_numpy(), rows["weight"].to_numpy()
+    samples = rows["sample"].to_numpy()
+    weight = rows["weight"].to_numpy()
     scores = resampler.means(samples, weight, loss_terms(rows, classes))
     if "mse" in scores:
-        mse, variance = scores.pop("mse"), scores.pop("yy") - scores.pop("y") ** 2
+        mse = scores.pop("mse")
+        variance = scores.pop("yy") - scores.pop("y") ** 2
         varied = variance > 1e-12 * np.fmax.reduce(variance)
         unexplained = np.divide(mse, variance, out=np.full_like(mse, np.nan), where=varied)
         scores = {
@@ -84,9 +91,9 @@ def score(rows: pd.DataFrame, classes: np.ndarray | None, resampler: Resampler) 
             "r2": 1 - unexplained,
         } | scores
     if classes is not None and (events := _events(rows, classes)):
-        counts, unit = resampler.counts(samples)
+        counts, group = resampler.counts(samples)
         areas = [
-            _auc(rows[name].to_numpy(), event.to_numpy(), weight, counts, unit)
+            _auc(rows[name].to_numpy(), event.to_numpy(), weight, counts, group)
             for name, event in events.items()
         ]
         scores["auc"] = pd.DataFrame(areas).mean().to_numpy()
@@ -102,7 +109,7 @@ def with_bands(scores: Scores) -> dict[str, float]:
 
 
 def band(values: np.ndarray, level: float = LEVEL) -> tuple[float, float]:
-    """The central range of a score's resamples."""
+    """The central interval of a score's bootstrap resamples."""
     finite = values[1:][np.isfinite(values[1:])]
     if not len(finite):
         return np.nan, np.nan
@@ -134,16 +141,17 @@ def _auc(
     event: np.ndarray,
     weight: np.ndarray,
     counts: np.ndarray,
-    unit: np.ndarray,
+    group: np.ndarray,
 ) -> np.ndarray:
     """The chance that an event got a higher probability than a non-event, ties counting half."""
     if np.isnan(probability).any():
         return np.full(len(counts), np.nan)
     rank = np.unique(probability, return_inverse=True)[1]
-    yes, no = (sparse.csr_array((weight * part, (rank, unit))) for part in (event, 1 - event))
+    yes, no = (sparse.csr_array((weight * part, (rank, group))) for part in (event, 1 - event))
     areas = np.full(len(counts), np.nan)
     for resample, drawn in enumerate(counts):
-        events, others = yes @ drawn, no @ drawn
+        events = yes @ drawn
+        others = no @ drawn
         if pairs := events.sum() * others.sum():
             areas[resample] = events @ (np.cumsum(others) - others / 2) / pairs
     return areas

@@ -18,35 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def by_bin(rows: pd.DataFrame, edges: np.ndarray) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """The description and the rows of each bin that holds any weight."""
-    position = np.searchsorted(edges, rows["distance"].to_numpy())
-    inside = (position > 0) & (position < len(edges)) & (rows["weight"].to_numpy() > 0)
-    if not inside.any():
-        low, high = rows["distance"].min(), rows["distance"].max()
-        raise InputError(f"No fold lies in the bins; the distances run from {low:g} to {high:g}.")
-    for index, part in rows[inside].groupby(position[inside]):
-        median = weighted_median(part["distance"].to_numpy(), part["weight"].to_numpy())
-        yield (
-            {
-                "distance": median,
-                "n": len(part),
-                "bin_from": edges[index - 1],
-                "bin_to": edges[index],
-            },
-            part,
-        )
-
-
-def _edges_last(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
-    return table[
-        sorted(
-            table.columns, key=lambda n: (n.startswith("bin_"), n.endswith(("_lower", "_upper")))
-        )
-    ]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorProfile:
     """Held-out predictions of several models in the same folds.
@@ -55,13 +26,22 @@ class ErrorProfile:
     ----------
     predictions : DataFrame
         A row per model and fold: ``model``, ``sample`` (row position), ``buffer``, ``distance``,
-        ``weight``, ``n_train``, ``observed``, ``predicted`` and ``sd``. Where a model has a
-        distribution, also its 90% interval ``lower`` to ``upper``, ``crps`` and ``probability``.
+        ``weight``, ``n_train``, ``observed``, ``predicted`` and ``sd``. Models with a predictive
+        distribution add the 90% interval ``lower`` to ``upper``, ``crps`` and, if a threshold was
+        given, ``probability``.
     failures : DataFrame
-        ``model``, number of ``folds`` and ``reason``. Those folds count for no model.
+        ``model``, number of ``folds`` and ``reason``. A fold in which one of the compared models
+        failed is left out for all of them.
     bins : array
-        The default edges of the distance bins.
+        The default edges of the distance bins, in coordinate units.
     notes : list of str
+        What was decided automatically, and any cautions.
+    samples : DataFrame
+        The table `X`, to whose rows ``sample`` refers.
+    classes : array or None
+        The class labels, or None for regression.
+    resampler : Resampler
+        Draws the bootstrap resamples for the bands.
     """
 
     predictions: pd.DataFrame
@@ -73,10 +53,21 @@ class ErrorProfile:
     resampler: Resampler
 
     def scores(self, bins: Any = None) -> pd.DataFrame:
-        """A row per model and bin, with a 90% band (``_lower``, ``_upper``) for each score.
+        """Score each model in each distance bin.
 
-        Bins are closed on the right, and ``distance`` is their weighted median. `bins` is a list
-        of edges or a number of equal bins.
+        Parameters
+        ----------
+        bins : list of float or int, optional
+            Edges of the distance bins, in coordinate units, or a number of equally wide bins.
+            Default: the bins that the folds were designed for.
+
+        Returns
+        -------
+        DataFrame
+            A row per model and bin, with each score and its 90% bootstrap band (``_lower``,
+            ``_upper``). RMSE, MAE, bias and CRPS are in the units of `y`. A bin runs from
+            ``bin_from`` up to and including ``bin_to``. It has ``n`` folds, and ``distance`` is
+            their weighted median distance.
         """
         rows = [
             {"model": model, **head, **with_bands(score(part, self.classes, self.resampler))}
@@ -88,7 +79,24 @@ class ErrorProfile:
     def differences(
         self, reference: str, bins: Any = None, metric: str | None = None
     ) -> pd.DataFrame:
-        """Each model's score minus that of `reference`, with the band of that paired difference."""
+        """Compare each model with a reference model, in each distance bin.
+
+        Parameters
+        ----------
+        reference : str
+            The name of the model to compare with.
+        bins : list of float or int, optional
+            Edges of the distance bins, in coordinate units, or a number of equally wide bins.
+            Default: the bins that the folds were designed for.
+        metric : str, optional
+            A score of `scores`. Default: the first, which is RMSE for regression.
+
+        Returns
+        -------
+        DataFrame
+            A row per bin and other model. ``difference`` is its score minus that of `reference`,
+            and ``lower`` to ``upper`` is the 90% bootstrap band of this paired difference.
+        """
         require_choice("reference", reference, list(self.predictions["model"].unique()))
         rows = []
         for head, part in by_bin(self.predictions, self.edges(bins)):
@@ -96,7 +104,8 @@ class ErrorProfile:
             scores = {name: score(own, self.classes, self.resampler) for name, own in groups}
             metric = metric or next(iter(scores[reference]))
             require_choice("metric", metric, scores[reference])
-            base, head["n"] = scores.pop(reference)[metric], len(part) // groups.ngroups
+            base = scores.pop(reference)[metric]
+            head["n"] = len(part) // groups.ngroups
             for name, own in scores.items():
                 change = own[metric] - base
                 lower, upper = band(change)
@@ -110,15 +119,21 @@ class ErrorProfile:
         )
 
     def map_error(self, targets: Any, covariates: Any = (), metric: str | None = None) -> MapError:
-        """The error to expect on a map, from folds reweighted to its prediction distances.
+        """Estimate the error on a map, by reweighting the folds to its prediction distances.
 
         Parameters
         ----------
         targets : grid Dataset, or points as in `predict`
+            The cells or points of the map.
         covariates : list of str, optional
             Also match the distribution of these covariates on the map.
         metric : str, optional
             The score to rank by. Default: RMSE, or the error rate.
+
+        Returns
+        -------
+        MapError
+            The models' ranking, and a map of each one's expected error.
         """
         return estimate_map_error(
             self.predictions,
@@ -131,7 +146,18 @@ class ErrorProfile:
         )
 
     def edges(self, bins: Any) -> np.ndarray:
-        """The edges that a `bins` argument stands for."""
+        """Convert a `bins` argument to bin edges.
+
+        Parameters
+        ----------
+        bins : list of float, int or None
+            Edges, a number of equally wide bins, or None for the default edges.
+
+        Returns
+        -------
+        array of shape (number of bins + 1,)
+            In coordinate units.
+        """
         if np.ndim(bins):
             return checked_bins(bins)
         if bins is None:
@@ -148,7 +174,26 @@ class ErrorProfile:
         unit: str | None = VALUE_UNIT,
         distance_unit: str = DISTANCE_UNIT,
     ) -> "Axes":
-        """Draw one score of each model against the distance, with its band."""
+        """Draw one score of each model against the distance, with its 90% band.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        metric : str, optional
+            A score of `scores`. Default: the first, which is RMSE for regression.
+        bins : list of float or int, optional
+            Edges of the distance bins, in coordinate units, or a number of equally wide bins.
+            Default: the bins that the folds were designed for.
+        unit : str, optional
+            The values' unit of measurement, such as "mg/l", for the axis label.
+        distance_unit : str
+            The coordinates' unit, such as "m", for the axis label. Distances are not converted.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         scores = self.scores(bins)
         metric = metric or scores.columns[3]
         require_choice("metric", metric, [name for name in scores if f"{name}_lower" in scores])
@@ -170,15 +215,15 @@ class ErrorProfile:
 
 @dataclass(frozen=True, eq=False)
 class ImportanceProfile:
-    """How much each model's error rises when a feature of the test sample is another sample's.
+    """How much each model's error rises when a feature is permuted, by prediction distance.
 
     Attributes
     ----------
     losses : DataFrame
-        A row per model, feature and fold: the squared error (or 1 for a wrong class) as it is,
-        ``baseline``, and its mean over the repeats, ``permuted``.
+        A row per model, feature and fold. ``baseline`` is the squared error (or 1 for a wrong
+        class) with the true features. ``permuted`` is its mean over the replacements.
     errors : ErrorProfile
-        The same folds without any change.
+        The error profile of the same folds, with no feature replaced.
     """
 
     losses: pd.DataFrame
@@ -186,15 +231,31 @@ class ImportanceProfile:
 
     @property
     def notes(self) -> list[str]:
-        """Those of `errors`."""
+        """The notes of the error profile."""
         return self.errors.notes
 
     def scores(self, bins: Any = None) -> pd.DataFrame:
-        """A row per model, feature and bin: the rise in RMSE or error rate, with its 90% band."""
-        power, rows = 0.5 if self.errors.classes is None else 1.0, []
+        """Compute each feature's importance in each distance bin.
+
+        Parameters
+        ----------
+        bins : list of float or int, optional
+            Edges of the distance bins, in coordinate units, or a number of equally wide bins.
+            Default: the bins that the folds were designed for.
+
+        Returns
+        -------
+        DataFrame
+            A row per model, feature and bin. ``importance`` is the rise in RMSE, in the units of
+            `y`, or in the error rate. ``importance_lower`` to ``importance_upper`` is its 90%
+            bootstrap band. The bins are described as in `ErrorProfile.scores`.
+        """
+        power = 0.5 if self.errors.classes is None else 1.0
+        rows = []
         for (model, feature), own in self.losses.groupby(["model", "feature"], sort=False):
             for head, part in by_bin(own, self.errors.edges(bins)):
-                samples, weight = part["sample"].to_numpy(), part["weight"].to_numpy()
+                samples = part["sample"].to_numpy()
+                weight = part["weight"].to_numpy()
                 means = self.errors.resampler.means(samples, weight, part[["permuted", "baseline"]])
                 rise = {"importance": means["permuted"] ** power - means["baseline"] ** power}
                 rows.append({"model": model, "feature": feature, **head, **with_bands(rise)})
@@ -209,7 +270,26 @@ class ImportanceProfile:
         unit: str | None = VALUE_UNIT,
         distance_unit: str = DISTANCE_UNIT,
     ) -> "Axes":
-        """Draw the importance of each feature for one model, by default the first."""
+        """Draw the importance of each feature against the distance, for one model.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        model : str, optional
+            The model's name. Default: the first.
+        bins : list of float or int, optional
+            Edges of the distance bins, in coordinate units, or a number of equally wide bins.
+            Default: the bins that the folds were designed for.
+        unit : str, optional
+            The values' unit of measurement, such as "mg/l", for the axis label.
+        distance_unit : str
+            The coordinates' unit, such as "m", for the axis label. Distances are not converted.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         names = list(self.losses["model"].unique())
         model = names[0] if model is None else model
         require_choice("model", model, names)
@@ -221,3 +301,33 @@ class ImportanceProfile:
         table = self.scores().pivot(index=["model", "feature"], columns="distance")["importance"]
         table = table.rename(columns="{:.4g}".format).rename_axis(columns=None).reset_index()
         return notebook_html("Rise in error by prediction distance", table, self.notes)
+
+
+def by_bin(rows: pd.DataFrame, edges: np.ndarray) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Yield a summary and the rows of each distance bin that contains folds with weight."""
+    position = np.searchsorted(edges, rows["distance"].to_numpy())
+    inside = (position > 0) & (position < len(edges)) & (rows["weight"].to_numpy() > 0)
+    if not inside.any():
+        low = rows["distance"].min()
+        high = rows["distance"].max()
+        raise InputError(f"No fold lies in the bins; the distances run from {low:g} to {high:g}.")
+    for index, part in rows[inside].groupby(position[inside]):
+        median = weighted_median(part["distance"].to_numpy(), part["weight"].to_numpy())
+        yield (
+            {
+                "distance": median,
+                "n": len(part),
+                "bin_from": edges[index - 1],
+                "bin_to": edges[index],
+            },
+            part,
+        )
+
+
+def _edges_last(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    return table[
+        sorted(
+            table.columns, key=lambda n: (n.startswith("bin_"), n.endswith(("_lower", "_upper")))
+        )
+    ]

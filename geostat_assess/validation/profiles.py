@@ -35,39 +35,62 @@ def error_profile(
     seed: int | None = 0,
     n_jobs: int | None = None,
 ) -> ErrorProfile:
-    """Predict each sample without those within a buffer, over a range of buffers.
+    """Cross-validate models as a function of the prediction distance.
+
+    Each sample is predicted after removing it and all samples within a buffer around it. This is
+    repeated over a range of buffer radii, with the same folds for every model.
 
     Parameters
     ----------
-    models : dict of name to estimator, or one estimator
-        Ours, or any scikit-learn regressor, classifier or pipeline. Each receives all columns of
-        `X`; see `without_coordinates`.
-    X : DataFrame with columns x and y, or array whose first two columns are the coordinates
+    models : dict of name to estimator, list of estimators, or one estimator
+        Models of this package, or any scikit-learn regressor, classifier or pipeline. Each receives
+        all columns of `X`; see `without_coordinates`.
+    X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+        The samples. In an array, the first two columns are the coordinates.
     y : array of shape (n,)
+        The values or classes.
     max_distance : float, optional
-        The largest buffer. Default: a quarter of the diagonal of the samples' bounding box.
+        The largest buffer radius, in coordinate units. Default: a quarter of the diagonal of the
+        samples' bounding box, or the upper end of `radii` if that is given.
     buffers : list of float, optional
-        Hold out every sample with each of these buffers, instead of a range.
+        Hold out every sample with each of these radii, instead of using a range.
     folds : "auto", "all" or int
-        Every distinct buffer, or about this many folds, stratified by sample and distance. "auto"
-        takes as many as 200 to 1,250 fits of a model can serve.
+        "all" takes every buffer that gives a different training set. A number takes about that many
+        folds, stratified by sample and distance. "auto" takes as many as can be predicted with 200
+        to 1,250 fits of a model.
     radii : SciPy distribution, optional
-        Of the buffer's radius, which gives the folds their weights. Default: uniform.
+        The distribution of the buffer radius, which gives the folds their weights. Default:
+        uniform.
     bins : list of float, optional
-        Edges of the distance bins that the folds are stratified by, and the default for scores.
+        Edges of the distance bins. They stratify the folds, and are the default for the scores.
     groups : array of shape (n,), optional
-        The test sample's whole group is held out with it, and groups are resampled as wholes.
+        The test sample's whole group is held out with it, and the bootstrap resamples whole groups.
     refit : "auto", "never" or "always"
-        When the kriging estimators fit their transform and variogram: on four fifths of the
-        samples at a time, never with the test sample; once, on all; or in every fold.
+        How often the kriging estimators fit their transform and variogram. "auto" fits them to four
+        fifths of the samples at a time, never including the test sample. "never" fits them once, to
+        all samples. "always" fits them in every fold.
     threshold : float, optional
-        Also score the probability of exceeding it. Classifiers are then trained on that event.
-    censored, above, error_variance : arrays of shape (n,), optional
-        Passed to the models whose ``fit`` takes them.
+        Also score the probability of exceeding this value. Classifiers are then trained to predict
+        whether it is exceeded.
+    censored, above : bool arrays of shape (n,), optional
+        Mark non-detects, and results such as ">100". For these rows `y` holds the limit. They are
+        passed to the models whose ``fit`` takes them.
+    error_variance : array of shape (n,), optional
+        Measurement error, in data units squared, for the models whose ``fit`` takes it.
     seed : int
-        Fixes the folds, the bands, and every ``random_state`` that a model leaves open.
+        Fixes the folds, the bootstrap bands, and every ``random_state`` of a model that is None.
     n_jobs : int, optional
         Number of workers. Default: all cores.
+
+    Returns
+    -------
+    ErrorProfile
+        The held-out predictions, with methods that score and plot them by distance.
+
+    References
+    ----------
+    Brenning (2023), Spatial machine-learning model diagnostics: a model-agnostic distance-based
+    approach.
 
     Examples
     --------
@@ -93,21 +116,45 @@ def importance_profile(
     space: Any = None,
     **options: Any,
 ) -> ImportanceProfile:
-    """Permutation importance by prediction distance.
+    """Compute permutation importance as a function of the prediction distance.
 
-    In each fold of `error_profile`, whose other `options` apply, a feature of the test sample is
-    replaced by that of another sample. The model is not refitted.
+    In each fold of `error_profile`, one feature of the test sample is replaced by that of a random
+    sample, and the prediction is repeated without refitting. The importance is the rise in RMSE, or
+    for classes in the error rate.
 
     Parameters
     ----------
+    models : dict of name to estimator, list of estimators, or one estimator
+        Models of this package, or any scikit-learn regressor, classifier or pipeline. Each receives
+        all columns of `X`; see `without_coordinates`.
+    X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+        The samples. In an array, the first two columns are the coordinates.
+    y : array of shape (n,)
+        The values or classes.
+    max_distance : float, optional
+        The largest buffer radius, in coordinate units. Default: a quarter of the diagonal of the
+        samples' bounding box, or the upper end of `radii` if that is given.
     features : list of columns, or dict of name to columns, optional
-        The columns of one entry move together. "location" is x and y. Default: each covariate,
-        and the location.
+        The columns of one entry are replaced together. "location" means x and y. Default: each
+        covariate, and the location.
     repeats : int
-        Replacements for each sample and feature.
+        Number of replacements for each sample and feature.
     space : space, optional
-        Such as `PrincipalComponents`. Its components are then the features that are replaced,
-        while the models still see the original ones. One map serves all folds.
+        A transformation such as `PrincipalComponents`. Its components are then the features that
+        are replaced, while the models still receive the original columns. All folds use the same
+        fitted transformation.
+    **options
+        Any keyword argument of `error_profile`.
+
+    Returns
+    -------
+    ImportanceProfile
+        The losses before and after each replacement, with methods that score and plot them.
+
+    References
+    ----------
+    Brenning (2023), Spatial machine-learning model diagnostics: a model-agnostic distance-based
+    approach.
 
     Examples
     --------
@@ -161,7 +208,7 @@ def _validate(
     names, kept, failures, notes = common_folds(answers, len(folds.table))
     predictions = prediction_table(task, folds.table, answers, names, kept)
     notes = folds.notes + notes + censoring_notes(task)
-    resampler = Resampler(folds.units, seed)
+    resampler = Resampler(folds.group_of_row, seed)
     errors = ErrorProfile(
         predictions, failures, folds.bins, notes, task.table, task.classes, resampler
     )

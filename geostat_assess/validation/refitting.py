@@ -18,13 +18,13 @@ from geostat_assess.validation.answers import Answers, Columns, ask, explain, fi
 from geostat_assess.validation.folds import TrainingSet
 from geostat_assess.validation.task import Task, Variants
 
-# Takes the training rows, and returns what answers for the copies of any test rows.
+# Takes the training rows, and returns a function that predicts test rows and their variants.
 Fit = Callable[[np.ndarray], Callable[[np.ndarray], Columns]]
 Reply = tuple[np.ndarray, Columns | str]
 
 MAX_FITS = 200_000
-_WORTH_PROCESSES = 4.0  # seconds, about twice what starting them costs
-_WORTH_THREADS = 0.02  # seconds for one fit, below which the interpreter takes most of them
+_WORTH_PROCESSES = 4.0  # seconds of work; about twice the cost of starting worker processes
+_WORTH_THREADS = 0.02  # seconds per fit; faster fits are mostly Python, which holds the GIL
 _TASK_SECONDS = 0.25
 
 
@@ -37,7 +37,8 @@ class PlainFit:
     variants: Variants
 
     def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
-        fitted, task = fit_rows(self.model, self.task, rows), self.task
+        fitted = fit_rows(self.model, self.task, rows)
+        task = self.task
 
         def answer(tests: np.ndarray) -> Columns:
             targets = self.variants.rows(task.table, tests)
@@ -56,10 +57,10 @@ def refit_all(
     label: str | None,
     threadsafe: bool = False,
 ) -> list[Reply]:
-    """The folds of each set with their answers, or with the reason why there are none.
+    """Fit to each training set. Return its folds with their predictions or an error message.
 
-    The first sets are timed, to decide whether worker processes or a cluster pay, or else
-    threads if the fit is `threadsafe`.
+    The first fits are timed to decide whether worker processes or a cluster are worth starting. If
+    they are not, threads may be used, provided that the fit is `threadsafe`.
     """
     if len(sets) > MAX_FITS:
         raise InputError(
@@ -76,25 +77,40 @@ def refit_all(
         replies += done
         seconds = min(seconds, time.perf_counter() - start)
     tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
-    dear = seconds * len(jobs) > _WORTH_PROCESSES
-    workers = n_jobs if dear or (threadsafe and seconds > _WORTH_THREADS) else 1
+    slow = seconds * len(jobs) > _WORTH_PROCESSES
+    workers = n_jobs if slow or (threadsafe and seconds > _WORTH_THREADS) else 1
     finished: list[list[Reply]] = []
-    # A model that workers cannot receive or import gives the same answers here, only later.
+    # If the workers cannot receive or import the model, the remaining tasks run in this process.
     with suppress(BrokenExecutor, PicklingError):
         finished.extend(
-            parallel_map(run, tasks, n_jobs=workers, label=label, processes=dear, remote=dear)
+            parallel_map(run, tasks, n_jobs=workers, label=label, processes=slow, remote=slow)
         )
     finished.extend(parallel_map(run, tasks[len(finished) :], n_jobs=1))
     return replies + [reply for done in finished for reply in done]
 
 
 def record(replies: list[Reply], answers: Answers) -> None:
-    """Enter replies among a model's answers."""
+    """Store the predictions and failures of `replies` in `answers`."""
     for folds, reply in replies:
         if isinstance(reply, str):
             answers.fail(folds, reply)
         else:
             answers.put(folds, reply)
+
+
+def answer_each(
+    answer: Callable[[np.ndarray], Columns], folds: np.ndarray, tests: np.ndarray
+) -> list[Reply]:
+    """Predict all test rows at once. If that fails, bisect to find the rows that cause it."""
+    try:
+        return [(folds, answer(tests))]
+    except Exception as error:
+        if len(folds) <= 1:
+            return [(folds, explain(error))]
+    half = len(folds) // 2
+    return answer_each(answer, folds[:half], tests[:half]) + answer_each(
+        answer, folds[half:], tests[half:]
+    )
 
 
 def _run(
@@ -106,7 +122,7 @@ def _run(
         kept[removed] = False
         try:
             answer = fit(np.flatnonzero(kept))
-        except Exception as error:  # whatever a user's model raises costs only its folds
+        except Exception as error:  # an error in a user's model must fail only these folds
             replies.append((folds, explain(error)))
         else:
             replies += answer_each(answer, folds, tests)
@@ -114,7 +130,7 @@ def _run(
 
 
 def _merged(replies: list[Reply]) -> list[Reply]:
-    """All answers as one reply, since thousands of tiny arrays are slow to send and to record."""
+    """Join the successful replies, since thousands of tiny arrays are slow to send and store."""
     answered = [(folds, reply) for folds, reply in replies if not isinstance(reply, str)]
     if len(answered) < 2:
         return replies
@@ -122,18 +138,3 @@ def _merged(replies: list[Reply]) -> list[Reply]:
     joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
     failures = [reply for reply in replies if isinstance(reply[1], str)]
     return [(np.concatenate(folds), joined), *failures]
-
-
-def answer_each(
-    answer: Callable[[np.ndarray], Columns], folds: np.ndarray, tests: np.ndarray
-) -> list[Reply]:
-    """Ask for all tests at once, and if that fails find the ones at fault."""
-    try:
-        return [(folds, answer(tests))]
-    except Exception as error:
-        if len(folds) <= 1:
-            return [(folds, explain(error))]
-    half = len(folds) // 2
-    return answer_each(answer, folds[:half], tests[:half]) + answer_each(
-        answer, folds[half:], tests[half:]
-    )

@@ -1,4 +1,4 @@
-"""What models are asked to predict, and the altered copies of test rows that show importance."""
+"""The samples that models are validated on, and permuted copies of them for importance."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -48,7 +48,7 @@ class Task:
         classes: np.ndarray | None = None,
         above: Any = None,
     ) -> "Task":
-        """Check the samples. `classes` are known ones to include, whether they occur or not."""
+        """Check the samples. `classes` lists labels to include even if they are not in `y`."""
         table = as_table(X)
         coordinates(table)
         y = in_row_order(table, y, "y")
@@ -112,7 +112,11 @@ def _classifies(model: Any) -> bool:
 
 @dataclass(frozen=True)
 class Variants:
-    """Copies of a test row: itself, then for each feature and repeat one with a donor's values."""
+    """The copies of a test row that measure permutation importance.
+
+    The first copy is the row itself. Then, for each feature and repeat, one copy takes that feature
+    from a random row, the donor.
+    """
 
     features: dict[str, list[str]] = field(default_factory=dict)
     donors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), dtype=int))  # (repeats, n)
@@ -140,7 +144,7 @@ class Variants:
         if isinstance(features, str):
             features = [features]
         named = features if isinstance(features, Mapping) else {name: name for name in features}
-        groups = {str(name): _columns(table, members) for name, members in named.items()}
+        groups = {str(name): _columns(table, entry) for name, entry in named.items()}
         if not groups or not all(groups.values()):
             raise InputError(
                 f"features must name at least one column in each entry, not {features!r}."
@@ -150,7 +154,7 @@ class Variants:
 
     @property
     def count(self) -> int:
-        """Copies per test row."""
+        """The number of copies of each test row."""
         return 1 + len(self.features) * len(self.donors)
 
     def sources(self, column: str, samples: np.ndarray) -> np.ndarray:
@@ -172,7 +176,7 @@ class Variants:
 
 
 def _fitted_space(space: Any, table: pd.DataFrame) -> Any:
-    """Distances need the coordinates as they are."""
+    """Fit the space. It must leave the coordinates unchanged, since distances need them."""
     if not hasattr(space, "fitted_to"):
         raise InputError(f"space={space!r} is not a space. Pass TransformerSpace(transformer).")
     fitted = space.fitted_to(table)
@@ -181,9 +185,9 @@ def _fitted_space(space: Any, table: pd.DataFrame) -> Any:
     return fitted
 
 
-def _columns(table: pd.DataFrame, members: Sequence[str] | str) -> list[str]:
+def _columns(table: pd.DataFrame, entry: Sequence[str] | str) -> list[str]:
     names = []
-    for name in [members] if isinstance(members, str) else members:
+    for name in [entry] if isinstance(entry, str) else entry:
         names += COORDINATES if name == "location" and name not in table.columns else [name]
     require_columns(table, names)
     return names

@@ -1,4 +1,4 @@
-"""Spatial cross-validation for scikit-learn."""
+"""Splitters for scikit-learn: buffered leave-one-out, random folds and spatial blocks."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ from sklearn.model_selection import BaseCrossValidator
 from geostat_assess.errors import InputError, require_count, require_positive
 from geostat_assess.samples.locations import Locations
 from geostat_assess.samples.table import name_rows
-from geostat_assess.validation.splitters.groups import Units
+from geostat_assess.validation.splitters.groups import HeldOutGroups
 from geostat_assess.validation.splitters.knndm import random_folds
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -24,12 +24,13 @@ class _Splitter(BaseCrossValidator):
 
 
 class BufferedLeaveOneOut(_Splitter):
-    """Hold out each location or group in turn, and train on what lies beyond a buffer.
+    """Hold out each location or group in turn, and train on the samples beyond a buffer.
 
     Parameters
     ----------
     buffer : float
-        Every training sample is strictly farther than this from every test sample.
+        In coordinate units. Every training sample is strictly farther than this from every test
+        sample.
 
     Examples
     --------
@@ -42,26 +43,56 @@ class BufferedLeaveOneOut(_Splitter):
         self.buffer = buffer
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of locations, or of groups."""
-        return len(Units.of(_required(X), groups).centres)
+        """Count the splits.
+
+        Parameters
+        ----------
+        X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+            The samples. In an array, the first two columns are the coordinates.
+        y : ignored
+            Accepted for compatibility with scikit-learn.
+        groups : array of shape (n,), optional
+            Rows with the same label are held out together, as rows at one location always are.
+
+        Returns
+        -------
+        int
+            The number of locations, or of groups. It depends on `X`, which is therefore required.
+        """
+        return len(HeldOutGroups.of(_required(X), groups).centres)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        """Yield the training and test rows, in the order of each split's first test row."""
-        units = Units.of(X, groups)
-        for unit in pd.unique(units.of_row):
-            test = np.flatnonzero(units.of_row == unit)
-            distances = KDTree(units.points[test]).query(units.points)[0]
+        """Yield the training and test rows, in the order of each split's first test row.
+
+        Parameters
+        ----------
+        X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+            The samples. In an array, the first two columns are the coordinates.
+        y : ignored
+            Accepted for compatibility with scikit-learn.
+        groups : array of shape (n,), optional
+            Rows with the same label are held out together, as rows at one location always are.
+
+        Yields
+        ------
+        train, test : arrays of int
+            Row positions in `X`.
+        """
+        held_out = HeldOutGroups.of(X, groups)
+        for group in pd.unique(held_out.of_row):
+            test = np.flatnonzero(held_out.of_row == group)
+            distances = KDTree(held_out.points[test]).query(held_out.points)[0]
             if distances.max() <= self.buffer:
                 raise InputError(
                     f"buffer={self.buffer:g} leaves no training sample for "
-                    f"{name_rows(units.index, test)}: the farthest is {distances.max():g} away. "
+                    f"{name_rows(held_out.index, test)}: the farthest is {distances.max():g} away. "
                     "Use a smaller buffer or smaller groups."
                 )
             yield np.flatnonzero(distances > self.buffer), test
 
 
 class Partition(_Splitter):
-    """Puts every unit into one of `n_splits` folds."""
+    """Base of the splitters that assign each location or group to one of `n_splits` folds."""
 
     def __init__(self, n_splits: int = 10, seed: int = 0) -> None:
         require_count("n_splits", n_splits, minimum=2)
@@ -70,31 +101,77 @@ class Partition(_Splitter):
         self.seed = seed
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of folds."""
+        """Count the splits.
+
+        Parameters
+        ----------
+        X, y, groups : ignored
+            Accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        int
+            The number of folds, `n_splits`.
+        """
         return self.n_splits
 
     def folds(self, X: Any, groups: Any = None) -> np.ndarray:
-        """The fold of each row, counted from 0."""
-        units = Units.of(X, groups)
-        if len(units.centres) < self.n_splits:
+        """Assign each row to a fold.
+
+        Parameters
+        ----------
+        X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+            The samples. In an array, the first two columns are the coordinates.
+        groups : array of shape (n,), optional
+            Rows with the same label are held out together, as rows at one location always are.
+
+        Returns
+        -------
+        int array of shape (n,)
+            The fold in which each row is tested, counted from 0.
+        """
+        held_out = HeldOutGroups.of(X, groups)
+        if len(held_out.centres) < self.n_splits:
             raise InputError(
-                f"n_splits={self.n_splits} is more than the {len(units.centres)} separate "
+                f"n_splits={self.n_splits} is more than the {len(held_out.centres)} separate "
                 "locations or groups. Use fewer splits."
             )
-        return self._assign(units)[units.of_row]
+        return self._assign(held_out)[held_out.of_row]
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        """Yield the training and test rows of each fold."""
+        """Yield the training and test rows of each fold.
+
+        Parameters
+        ----------
+        X : DataFrame with columns x and y, or array of shape (n, 2 or more)
+            The samples. In an array, the first two columns are the coordinates.
+        y : ignored
+            Accepted for compatibility with scikit-learn.
+        groups : array of shape (n,), optional
+            Rows with the same label are held out together, as rows at one location always are.
+
+        Yields
+        ------
+        train, test : arrays of int
+            Row positions in `X`.
+        """
         folds = self.folds(X, groups)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
-    def _assign(self, units: Units) -> np.ndarray:
+    def _assign(self, held_out: HeldOutGroups) -> np.ndarray:
         raise NotImplementedError
 
 
 class RandomFolds(Partition):
-    """Random folds that keep each location and group together.
+    """Random folds that keep the rows of each location and group together.
+
+    Parameters
+    ----------
+    n_splits : int
+        Number of folds, at least 2.
+    seed : int
+        Fixes the assignment to folds.
 
     Examples
     --------
@@ -102,12 +179,19 @@ class RandomFolds(Partition):
     array([0, 0, 1])
     """
 
-    def _assign(self, units: Units) -> np.ndarray:
-        return random_folds(len(units.centres), self.n_splits, np.random.default_rng(self.seed))
+    def _assign(self, held_out: HeldOutGroups) -> np.ndarray:
+        return random_folds(len(held_out.centres), self.n_splits, np.random.default_rng(self.seed))
 
 
 class KMeansBlocks(Partition):
-    """Compact blocks: the k-means clusters of the locations, or of the centres of the groups.
+    """Compact spatial folds: the k-means clusters of the locations, or of the group centres.
+
+    Parameters
+    ----------
+    n_splits : int
+        Number of folds, at least 2.
+    seed : int
+        Fixes the assignment to folds.
 
     Examples
     --------
@@ -116,24 +200,28 @@ class KMeansBlocks(Partition):
     [[0, 1], [2, 3]]
     """
 
-    def _assign(self, units: Units) -> np.ndarray:
-        distinct = len(Locations.of(units.centres).points)
+    def _assign(self, held_out: HeldOutGroups) -> np.ndarray:
+        distinct = len(Locations.of(held_out.centres).points)
         if distinct < self.n_splits:
             raise InputError(
                 f"n_splits={self.n_splits} is more than the {distinct} distinct centres of the "
                 "groups. Use fewer splits."
             )
-        return KMeans(self.n_splits, n_init=3, random_state=self.seed).fit_predict(units.centres)
+        return KMeans(self.n_splits, n_init=3, random_state=self.seed).fit_predict(held_out.centres)
 
 
 class Tiles(Partition):
-    """Square tiles, dealt to the folds so that these hold similar numbers of samples.
+    """Square tiles, assigned to folds so that the folds hold similar numbers of samples.
 
     Parameters
     ----------
     size : float, optional
-        Side of a tile. Default: a size at which about three tiles per fold hold samples.
-    n_splits, seed : int
+        Side of a tile, in coordinate units. Default: a size at which about three tiles per fold
+        contain samples.
+    n_splits : int
+        Number of folds, at least 2.
+    seed : int
+        Fixes the assignment to folds.
 
     Examples
     --------
@@ -148,17 +236,18 @@ class Tiles(Partition):
             require_positive("size", size)
         self.size = size
 
-    def _assign(self, units: Units) -> np.ndarray:
-        size = self.size or self._default_size(units.centres)
-        tile = _tiles(units.centres, size)
-        rows = np.bincount(tile[units.of_row])
+    def _assign(self, held_out: HeldOutGroups) -> np.ndarray:
+        size = self.size or self._default_size(held_out.centres)
+        tile = _tiles(held_out.centres, size)
+        rows = np.bincount(tile[held_out.of_row])
         if len(rows) < self.n_splits:
             raise InputError(
                 f"With size={size:g} only {len(rows)} tiles hold samples, fewer than "
                 f"n_splits={self.n_splits}. Use smaller tiles or fewer splits."
             )
         shuffled = np.random.default_rng(self.seed).permutation(len(rows))
-        folds, totals = np.empty(len(rows), dtype=int), np.zeros(self.n_splits)
+        folds = np.empty(len(rows), dtype=int)
+        totals = np.zeros(self.n_splits)
         for number in shuffled[np.argsort(-rows[shuffled], kind="stable")]:
             folds[number] = totals.argmin()
             totals[folds[number]] += rows[number]

@@ -14,16 +14,16 @@ from geostat_assess.samples.table import as_table, coordinates, in_row_order, na
 
 
 @dataclass(frozen=True)
-class Units:
-    """The sets of rows that are held out together, because a location or a group links them."""
+class HeldOutGroups:
+    """The sets of rows that are held out together, because they share a location or a label."""
 
     index: pd.Index
     points: np.ndarray  # (rows, 2)
     of_row: np.ndarray  # (rows,)
-    centres: np.ndarray  # (units, 2)
+    centres: np.ndarray  # (groups, 2)
 
     @classmethod
-    def of(cls, X: Any, groups: Any = None) -> "Units":
+    def of(cls, X: Any, groups: Any = None) -> "HeldOutGroups":
         table = as_table(X)
         points = checked_points(table, "X")
         of_row = held_together(table, groups)
@@ -32,18 +32,19 @@ class Units:
 
 
 def held_together(table: pd.DataFrame, groups: Any) -> np.ndarray:
-    """The unit of each row: its location, joined with all others that share a group."""
+    """Number each row's group. Rows that share a location or a label in `groups` are joined."""
     location = Locations.of(coordinates(table)).of_row
     if groups is None:
         return location
-    group, offset = _group_codes(table, groups), location.max() + 1
+    group = _group_codes(table, groups)
+    offset = location.max() + 1
     nodes = offset + group.max() + 1
     links = sparse.coo_array((np.ones(len(group)), (location, offset + group)), (nodes, nodes))
     return connected_components(links, directed=False)[1][location]
 
 
 def checked_points(X: Any, argument: str) -> np.ndarray:
-    """The (n, 2) coordinates of an argument that must have rows."""
+    """The (n, 2) coordinates of `X`, which must not be empty. `argument` names it in errors."""
     if not len(X):
         raise InputError(f"{argument} has no rows. Pass at least one point.")
     return coordinates(as_table(X))

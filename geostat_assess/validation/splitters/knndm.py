@@ -7,7 +7,9 @@ from scipy.spatial import KDTree
 from scipy.stats import wasserstein_distance
 
 _MOST_DISTANCES = 5_000
-_CLUSTERINGS, _CLUSTERINGS_OF_MANY, _MANY = 40, 14, 10_000
+_CLUSTERINGS = 40
+_CLUSTERINGS_OF_MANY = 14
+_MANY = 10_000
 _LLOYD_STEPS = 2
 
 
@@ -19,8 +21,9 @@ def random_folds(count: int, n_splits: int, rng: np.random.Generator) -> np.ndar
 def held_out_distances(
     points: np.ndarray, folds: np.ndarray, rows: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """The distance from each point, or from some, to the nearest point of another fold."""
-    tested, own = points[rows], folds[rows]
+    """The distance from each point in `rows` to the nearest point of another fold."""
+    tested = points[rows]
+    own = folds[rows]
     distances = np.empty(len(tested))
     for fold in np.unique(own):
         tree = KDTree(points[folds != fold], balanced_tree=False, compact_nodes=False)
@@ -30,16 +33,16 @@ def held_out_distances(
 
 def matched_folds(
     points: np.ndarray,
-    unit_of_row: np.ndarray,
+    group_of_row: np.ndarray,
     centres: np.ndarray,
     wanted: np.ndarray,
     n_splits: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The fold of each unit, such that held-out distances are distributed most like `wanted`.
+    """Assign groups to folds so that the held-out distances are distributed most like `wanted`.
 
-    A clustering that would hold out over half of the rows at once (three quarters, for two folds)
-    is passed over, since little would be left to train on.
+    A clustering is skipped if it would hold out over half of the rows at once (three quarters, for
+    two folds), since too few would be left to train on.
     """
     chosen = random_folds(len(centres), n_splits, rng)
     rows = rng.permutation(len(points))[:_MOST_DISTANCES]
@@ -47,10 +50,10 @@ def matched_folds(
         wanted = np.quantile(wanted, (np.arange(_MOST_DISTANCES) + 0.5) / _MOST_DISTANCES)
 
     def mismatch(folds: np.ndarray) -> float:
-        return wasserstein_distance(held_out_distances(points, folds[unit_of_row], rows), wanted)
+        return wasserstein_distance(held_out_distances(points, folds[group_of_row], rows), wanted)
 
     def is_usable(folds: np.ndarray) -> bool:
-        shares = np.bincount(folds[unit_of_row], minlength=n_splits) / len(points)
+        shares = np.bincount(folds[group_of_row], minlength=n_splits) / len(points)
         return shares.min() > 0 and shares.max() <= max(0.5, 1.5 / n_splits)
 
     clustered = filter(is_usable, _clustered_folds(centres, n_splits, rng))
@@ -60,7 +63,7 @@ def matched_folds(
 def _clustered_folds(
     centres: np.ndarray, n_splits: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Clusters dealt out in turn along the principal axis, so that neighbours part ways."""
+    """Yield folds from ever finer clusterings, assigned in turn along the principal axis."""
     centred = centres - centres.mean(axis=0)
     along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     trials = _CLUSTERINGS if len(centres) <= _MANY else _CLUSTERINGS_OF_MANY
