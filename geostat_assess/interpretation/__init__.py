@@ -1,1 +1,1 @@
-"""What a fitted model does with its features, or with components of them."""
+"""How a fitted model depends on its features, or on components derived from them."""

@@ -1,4 +1,4 @@
-"""Principal components of one group of features, or of several groups apart."""
+"""Principal components of the features, for all together or separately for each group."""
 
 from collections.abc import Mapping
 
@@ -15,25 +15,30 @@ _MOST_LEADING = 6
 
 
 class PrincipalComponents(Space):
-    """Rotate each group of features onto all of its principal components.
+    """A feature space that rotates each group of features onto all its principal components.
 
     The largest loading of each component is positive, so signs do not depend on the solver.
 
     Parameters
     ----------
-    groups : dict of name to columns, or columns, optional
-        Columns are names or patterns such as ``"ndvi*"``. The components of a named group are
-        "name PC1", "name PC2" and so on. Default: all columns of numbers but x and y.
+    groups : dict of str to columns, or columns, optional
+        Columns are given as names or as patterns such as ``"ndvi*"``. The components of a named
+        group are called "name PC1", "name PC2" and so on. Default: one group of all numeric
+        columns except x and y.
     standardize : bool
-        Divide each feature by its standard deviation first.
+        Whether to divide each feature by its standard deviation first.
 
     Attributes
     ----------
-    loadings_ : DataFrame, inputs by components
-        The unit eigenvectors.
+    loadings_ : DataFrame of shape (n_inputs, n_components)
+        The eigenvectors, each of length 1.
     variance_ : DataFrame
         For each component its ``group``, its ``share`` of that group's variance and the
         ``cumulative`` share.
+
+    References
+    ----------
+    Brenning (2023), Machine Learning.
 
     Examples
     --------
@@ -51,35 +56,35 @@ class PrincipalComponents(Space):
         self.standardize = standardize
 
     def _prepare(self, table: pd.DataFrame) -> tuple[list[str], list[str]]:
-        members = self._members(table)
-        inputs = [name for names in members.values() for name in names]
+        columns = self._group_columns(table)
+        inputs = [name for names in columns.values() for name in names]
         values = number_matrix(table, inputs)
         self._centres = values.mean(axis=0)
         self._scales = spreads(values) if self.standardize else np.ones(len(inputs))
         scaled = pd.DataFrame((values - self._centres) / self._scales, columns=inputs)
         axes = {
-            group: _principal_axes(scaled[names].to_numpy()) for group, names in members.items()
+            group: _principal_axes(scaled[names].to_numpy()) for group, names in columns.items()
         }
         self._rotation = block_diag(*(vectors for _, vectors in axes.values()))
         self.variance_ = pd.concat([_shares(group, own) for group, (own, _) in axes.items()])
         return inputs, list(self.variance_.index)
 
-    def _members(self, table: pd.DataFrame) -> dict[str, list[str]]:
+    def _group_columns(self, table: pd.DataFrame) -> dict[str, list[str]]:
         groups = self.groups if isinstance(self.groups, Mapping) else {"": self.groups}
         if not groups:
             raise InputError("groups is empty. Name a group, as in {'bands': 'b*'}.")
-        members = {
+        columns = {
             group: numeric_features(table, patterns, f"Group {group!r}" if group else "groups")
             for group, patterns in groups.items()
         }
         owner: dict[str, str] = {}
-        for group, name in ((key, name) for key, names in members.items() for name in names):
+        for group, name in ((key, name) for key, names in columns.items() for name in names):
             if owner.setdefault(name, group) != group:
                 raise InputError(
                     f"Column {name!r} is in the groups {owner[name]!r} and {group!r}. Narrow "
                     "one of the patterns."
                 )
-        return members
+        return columns
 
     def _forward(self, table: pd.DataFrame) -> np.ndarray:
         return (number_matrix(table, self.inputs_) - self._centres) / self._scales @ self._rotation
@@ -97,10 +102,11 @@ class PrincipalComponents(Space):
 
 
 def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Variances from the largest down, and a full orthogonal basis even for collinear data."""
+    """Return the variances in descending order, and a full orthogonal basis even if collinear."""
     variances, vectors = np.linalg.eigh(centred.T @ centred / len(centred))
     sizes = np.abs(vectors)
-    # Two standardised features always tie, and rounding must not break the tie.
+    # The loadings of two standardised features are always equal in size. The tolerance keeps
+    # rounding errors from deciding which of them sets the sign.
     largest = (sizes >= sizes.max(axis=0) - 1e-8).argmax(axis=0)
     signs = np.sign(vectors[largest, np.arange(len(vectors))])
     return variances[::-1].clip(0), (vectors * signs)[:, ::-1]

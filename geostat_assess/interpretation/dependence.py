@@ -1,4 +1,4 @@
-"""scikit-learn's partial dependence, in any space and in the form of the other effects."""
+"""Partial dependence of a model on its features or their components, by scikit-learn."""
 
 from typing import Any
 
@@ -16,10 +16,33 @@ from geostat_assess.models.effects import Effects
 def partial_dependence(
     model: Any, X: Any, features: Patterns | None = None, *, space: Any = None, bins: int = 20
 ) -> Effects:
-    """The mean prediction when a feature has the same value in all samples.
+    """Compute the mean prediction when a feature is set to the same value in all samples.
 
-    With correlated features this asks the model about combinations that never occur. The
-    arguments, and the values of each feature, are those of `accumulated_local_effects`.
+    With correlated features this evaluates the model at combinations that never occur.
+    `accumulated_local_effects` avoids that, and uses the same values of each feature.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted regressor, or a fitted classifier with ``predict_proba``.
+    X : DataFrame or array of shape (n_samples, n_features)
+        The samples, with the columns that the model was fitted to.
+    features : str or list of str, optional
+        Names or patterns such as ``"ndvi*"``, among the columns of the space. Default: all.
+    space : feature space or scikit-learn transformer, optional
+        An invertible transformation such as `PrincipalComponents`, whose components are then
+        explained. Default: the original features.
+    bins : int
+        A numeric feature is evaluated at ``bins + 1`` quantiles. Ties make them fewer.
+
+    Returns
+    -------
+    Effects
+        The mean prediction, or mean class probability, along each feature.
+
+    References
+    ----------
+    Friedman (2001).
 
     Examples
     --------
@@ -31,7 +54,8 @@ def partial_dependence(
     [5.0, 8.0, 11.0]
     """
     require_count("bins", bins)
-    response, curves = Response.of(model, X, space), {}
+    response = Response.of(model, X, space)
+    curves = {}
     for name in response.features(features):
         axis = Intervals.of(response, name, bins)
         found = inspection.partial_dependence(
@@ -46,7 +70,7 @@ def partial_dependence(
 
 
 class _Coded(RegressorMixin, BaseEstimator):
-    """A response as an estimator, since scikit-learn would not keep the type of a category."""
+    """An estimator of encoded features, since scikit-learn would lose a category's dtype."""
 
     def __init__(self, response: Response) -> None:
         self.response = response

@@ -1,7 +1,4 @@
-"""A feature that the model never saw, in the place of one that it did.
-
-One feature, and what is left of the others after regressing them on it.
-"""
+"""Feature spaces of derived features: a formula of several, or residuals from a regression."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,17 +17,23 @@ _HALVINGS = 64
 
 
 class SyntheticFeature(Space):
-    """Replace one feature by a formula of several. The others complete the map.
+    """A feature space that replaces one feature by a formula of several.
+
+    This explains a model in terms of a quantity that it was not fitted to, such as a wetness index.
+    The other features stay as they are, which makes the transformation invertible.
 
     Parameters
     ----------
     name : str
-    formula : function of the DataFrame
-        It must rise or fall strictly with the column `replaces`.
+        The name of the new feature.
+    formula : callable
+        Takes the DataFrame of features and returns the new feature, of shape (n_rows,). It must
+        be strictly increasing or strictly decreasing in the column `replaces`.
     replaces : str
-    inverse : function of the transformed DataFrame, optional
-        Gives back the column `replaces`. By default that is solved for by bisection, among
-        positive numbers if it is positive in all samples.
+        The column that the new feature replaces.
+    inverse : callable, optional
+        Takes the transformed DataFrame and returns the column `replaces`. By default that column
+        is found by bisection, among positive numbers if it is positive in all samples.
 
     Examples
     --------
@@ -64,7 +67,8 @@ class SyntheticFeature(Space):
     def _backward(self, table: pd.DataFrame) -> np.ndarray:
         if self.inverse is not None:
             return _evaluate(self.inverse, table)[:, None]
-        wanted, others = number_matrix(table, [self.name])[:, 0], table.drop(columns=self.name)
+        wanted = number_matrix(table, [self.name])[:, 0]
+        others = table.drop(columns=self.name)
         restore: Any = np.exp if self._positive else np.asarray
 
         def excess(guess: np.ndarray) -> np.ndarray:
@@ -76,47 +80,23 @@ class SyntheticFeature(Space):
             return restore(_bisect(excess, *ends))[:, None]
 
 
-def _evaluate(formula: Formula, table: pd.DataFrame) -> np.ndarray:
-    with np.errstate(all="ignore"):  # what is not finite is refused with its name
-        return np.asarray(formula(table), dtype=float).ravel()
-
-
-def _bracket(excess: Callable[[np.ndarray], np.ndarray], ends: np.ndarray) -> np.ndarray:
-    """Widen the (2, n) ends until they enclose a root, or else make them NaN."""
-    values = np.array([excess(end) for end in ends])
-    steps = (ends - ends[::-1]) / 16
-    for _ in range(_WIDENINGS):
-        open_ = ~(np.sign(values).prod(axis=0) <= 0)
-        if not open_.any():
-            break
-        trials = np.array([excess(end) for end in ends + steps])
-        moved = open_ & np.isfinite(trials)
-        ends, values = np.where(moved, ends + steps, ends), np.where(moved, trials, values)
-        steps = np.where(moved, 2 * steps, steps / 2)  # creep up to the edge of the domain
-    return np.where(np.sign(values).prod(axis=0) <= 0, ends, np.nan)
-
-
-def _bisect(
-    excess: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray
-) -> np.ndarray:
-    side = np.sign(excess(low))
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        same = np.sign(excess(middle)) == side
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return (low + high) / 2
-
-
 class Residualized(Space):
-    """Keep one feature, and replace the others by their residuals from a line on it.
+    """A feature space that keeps one feature and replaces others by regression residuals.
 
-    Moving the feature then takes the others along, so its effect includes theirs.
+    Each of the others is regressed linearly on the kept feature. Changing that feature then moves
+    the others along their regression lines, so its effect includes theirs.
 
     Parameters
     ----------
     feature : str
-    others : names or patterns, optional
-        They become "other | feature". Default: all columns of numbers but x and y.
+        The feature to keep.
+    others : str or list of str, optional
+        Names or patterns of the features to replace. Their residuals are named "other | feature".
+        Default: all other numeric columns except x and y.
+
+    References
+    ----------
+    Brenning (2023), Machine Learning.
 
     Examples
     --------
@@ -150,3 +130,35 @@ class Residualized(Space):
 
     def _backward(self, table: pd.DataFrame) -> np.ndarray:
         return number_matrix(table, self.components_) + self._lines(table)
+
+
+def _evaluate(formula: Formula, table: pd.DataFrame) -> np.ndarray:
+    with np.errstate(all="ignore"):  # `Space` reports non-finite values with the column's name
+        return np.asarray(formula(table), dtype=float).ravel()
+
+
+def _bracket(excess: Callable[[np.ndarray], np.ndarray], ends: np.ndarray) -> np.ndarray:
+    """Widen intervals, given as (2, n) ends, until each encloses a root. Failures become NaN."""
+    values = np.array([excess(end) for end in ends])
+    steps = (ends - ends[::-1]) / 16
+    for _ in range(_WIDENINGS):
+        open_ = ~(np.sign(values).prod(axis=0) <= 0)
+        if not open_.any():
+            break
+        trials = np.array([excess(end) for end in ends + steps])
+        moved = open_ & np.isfinite(trials)
+        ends, values = np.where(moved, ends + steps, ends), np.where(moved, trials, values)
+        # A step that left the formula's domain is halved, so the end can approach its edge.
+        steps = np.where(moved, 2 * steps, steps / 2)
+    return np.where(np.sign(values).prod(axis=0) <= 0, ends, np.nan)
+
+
+def _bisect(
+    excess: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    side = np.sign(excess(low))
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        same = np.sign(excess(middle)) == side
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return (low + high) / 2

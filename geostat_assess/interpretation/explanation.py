@@ -1,4 +1,4 @@
-"""All the tools applied to one model, with settings that keep them to minutes."""
+"""Apply all interpretation methods to one model, with settings that take minutes at most."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,11 +29,31 @@ BLEND_NOTE = (
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """What `explain_model` finds. `model` is fitted to all samples.
+    """The result of `explain_model`.
 
-    `leading` are the most important features, with x and y for the location. `dependence` covers
-    only those, and `interaction` the first two, if they can interact. `terms`
-    are those of an additive model.
+    Attributes
+    ----------
+    model : estimator
+        A copy of the model, fitted to all samples.
+    space : feature space
+        The fitted space whose columns are explained.
+    importance : PermutationImportance
+        The permutation importance under random and spatial cross-validation.
+    leading : list of str
+        Up to six of the most important features. The location appears as x and y.
+    effects : Effects
+        The accumulated local effects of all features.
+    dependence : Effects
+        The partial dependence on the leading features.
+    interaction : Interaction or None
+        The interaction of the first two leading features. None if there are fewer than two, or
+        for an additive regressor that is explained in its original features.
+    shapley : ShapleyValues or None
+        None if they were turned off, or if shap is not installed.
+    terms : Effects or None
+        The fitted curves of an additive model. None for other models.
+    notes : list of str
+        What was decided along the way, and any warnings.
     """
 
     model: Any
@@ -48,7 +68,17 @@ class Explanation:
     notes: list[str]
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the permutation importance."""
+        """Draw the permutation importance.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         return self.importance.plot(ax)
 
     def _repr_html_(self) -> str:
@@ -71,13 +101,48 @@ def explain_model(
 ) -> Explanation:
     """Fit a copy of a model, and explain it as ``geostat-assess explain`` does.
 
-    `shapley_rows` samples get Shapley values, which 0 turns off. The other arguments are those of
-    `permutation_importance`.
+    Parameters
+    ----------
+    model : scikit-learn regressor or classifier
+        It need not be fitted. A classifier must have ``predict_proba``.
+    X : DataFrame of shape (n_samples, n_columns)
+        The projected coordinates x and y, and the covariates.
+    y : array of shape (n_samples,)
+        The measured values, or the class labels.
+    space : feature space or scikit-learn transformer, optional
+        An invertible transformation such as `PrincipalComponents`, whose components are then
+        explained. Default: the original features.
+    groups : array of shape (n_samples,), optional
+        Labels of rows that belong together, such as the pixels of one field. They are passed to
+        the splitters, and each group is resampled as a whole for the confidence bands.
+    censored, above : bool arrays of shape (n_samples,), optional
+        True for non-detects, and for results such as ``>100``. There, `y` holds the limit.
+    repeats : int
+        Number of permutations of each feature, for the importance.
+    shapley_rows : int
+        Number of samples that get Shapley values. 0 turns them off.
+    seed : int
+        Seeds the folds, the permutations and the Shapley values.
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
+
+    Returns
+    -------
+    Explanation
+        Importance, effect curves, the interaction of the two leading features, and Shapley values.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> X = meuse.X[["x", "y", "sqrt_dist", "elev"]]
+    >>> explain_model(ga.named_model("lm", X), X, np.log10(meuse.y), shapley_rows=0).leading[0]
+    'sqrt_dist'
     """
     space = as_space(space).fitted_to(X)
     task = Task.of({"": model}, X, y, censored=censored, above=above)
     fitted = fit_rows(seeded(model, seed), task, np.arange(len(X)))
-    asked = fitted.with_mean_weight() if isinstance(fitted, DistanceBlend) else fitted
+    explained = fitted.with_mean_weight() if isinstance(fitted, DistanceBlend) else fitted
     shared = {"space": space, "n_jobs": n_jobs}
     importance = permutation_importance(
         model,
@@ -90,17 +155,18 @@ def explain_model(
         seed=seed,
         **shared,
     )
-    effects = accumulated_local_effects(asked, X, **shared)
+    effects = accumulated_local_effects(explained, X, **shared)
     leading = _leading(importance, effects.data)
     terms = fitted.terms() if hasattr(fitted, "terms") else None
     no_interaction = terms and not space.inputs_ and task.classes is None
     pair = None if no_interaction or len(leading) < 2 else (leading[0], leading[1])
-    notes, shapley = [*getattr(fitted, "notes_", []), *importance.notes], None
+    notes = [*getattr(fitted, "notes_", []), *importance.notes]
+    shapley = None
     if isinstance(fitted, DistanceBlend):
-        notes += [BLEND_NOTE, f"The far model's mean weight is {asked.weight_:.0%}."]
+        notes += [BLEND_NOTE, f"The far model's mean weight is {explained.weight_:.0%}."]
     try:
         if shapley_rows:
-            shapley = shapley_values(asked, X, shapley_rows, space=space, seed=seed)
+            shapley = shapley_values(explained, X, shapley_rows, space=space, seed=seed)
     except MissingExtraError as error:
         notes.append(str(error))
     return Explanation(
@@ -109,8 +175,8 @@ def explain_model(
         importance,
         leading,
         effects,
-        partial_dependence(asked, X, leading, space=space),
-        accumulated_interaction(asked, X, pair, **shared) if pair else None,
+        partial_dependence(explained, X, leading, space=space),
+        accumulated_interaction(explained, X, pair, **shared) if pair else None,
         shapley,
         terms,
         notes,

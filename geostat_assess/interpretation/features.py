@@ -1,4 +1,4 @@
-"""Tables of features, which need no coordinates, and choosing columns by name or pattern."""
+"""Read tables of features, with or without coordinates, and select columns by name or pattern."""
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -34,12 +34,13 @@ def feature_table(X: Any) -> pd.DataFrame:
 
 
 def matching(names: Iterable[str], patterns: Patterns, argument: str) -> list[str]:
-    """The names that equal or match any of the patterns. A wildcard never takes x and y.
+    """Return the names that equal or match any pattern. Wildcards never match x and y.
 
     >>> matching(["x", "y", "b1", "b2", "slope"], ["slope", "b*"], "features")
     ['slope', 'b1', 'b2']
     """
-    known, found = list(names), []
+    known = list(names)
+    found = []
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         hits = [n for n in known if n not in COORDINATES and fnmatchcase(str(n), str(pattern))]
         if pattern not in known and not hits:
@@ -53,7 +54,7 @@ def matching(names: Iterable[str], patterns: Patterns, argument: str) -> list[st
 
 
 def numeric_features(table: pd.DataFrame, patterns: Patterns | None, argument: str) -> list[str]:
-    """The matching columns, which must hold numbers. By default all such but x and y."""
+    """Return the matching columns, which must be numeric. Default: all numeric but x and y."""
     numeric = [name for name in table.columns if not is_categorical(table[name])]
     if patterns is None:
         return matching(numeric, "*", argument)
@@ -67,6 +68,6 @@ def numeric_features(table: pd.DataFrame, patterns: Patterns | None, argument: s
 
 
 def number_matrix(table: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """Some columns as finite floats."""
+    """Return the named columns as a matrix of finite floats."""
     require_columns(table, names)
     return np.column_stack([numbers(table[name], f"Column {name!r}") for name in names])

@@ -1,4 +1,4 @@
-"""Accumulated local effects of a pair of features, beyond their own (Apley and Zhu 2020)."""
+"""Second-order accumulated local effects of a pair of features (Apley and Zhu 2020)."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -21,15 +21,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Interaction:
-    """What two features do together that neither does alone.
+    """The joint effect of two features that remains after removing their main effects.
+
+    The intervals of the two features form a grid of cells.
 
     Attributes
     ----------
-    effect : DataArray (output, first, second)
-        At the corners of the cells.
-    counts : array
-        The samples behind each cell. An empty one borrows from the nearest that is not.
+    effect : DataArray with dimensions (output, first, second)
+        The effect at the corners of the cells, in the units of the output.
+    counts : array of shape (n_first - 1, n_second - 1)
+        Number of samples in each cell. An empty cell takes the local effect of the nearest cell
+        that has samples.
     features : pair of str
+        The names of the first and the second feature.
     """
 
     effect: xr.DataArray
@@ -37,7 +41,19 @@ class Interaction:
     features: tuple[str, str]
 
     def plot(self, ax: "Axes | None" = None, output: str | None = None) -> "Axes":
-        """Draw one output, by default the first. Empty cells are grey."""
+        """Draw the interaction as a heat map. Cells without samples are grey.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        output : str, optional
+            For a classifier, the output to draw, such as "P(wet)". Default: the first.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         output = chosen_output(output, list(self.effect["output"].values))
         corners = self.effect.sel(output=output).to_pandas()
         surface = corners.rename_axis(index=self.features[0], columns=self.features[1])
@@ -57,10 +73,32 @@ def accumulated_interaction(
     bins: int = 10,
     n_jobs: int | None = None,
 ) -> Interaction:
-    """Two-dimensional accumulated local effects, which are zero for an additive model.
+    """Compute the second-order accumulated local effects, which are zero for an additive model.
 
-    `features` are two columns of the space, numbers or categories. The other arguments are those
-    of `accumulated_local_effects`.
+    Parameters
+    ----------
+    model : estimator
+        A fitted regressor, or a fitted classifier with ``predict_proba``.
+    X : DataFrame or array of shape (n_samples, n_features)
+        The samples, with the columns that the model was fitted to.
+    features : pair of str
+        Two columns of the space, numeric or categorical.
+    space : feature space or scikit-learn transformer, optional
+        An invertible transformation such as `PrincipalComponents`, whose components are then
+        explained. Default: the original features.
+    bins : int
+        Number of intervals between quantiles of each numeric feature. Ties make them fewer.
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
+
+    Returns
+    -------
+    Interaction
+        The effect, centred to a mean of 0 over the samples.
+
+    References
+    ----------
+    Apley and Zhu (2020).
 
     Examples
     --------
@@ -88,7 +126,7 @@ def accumulated_interaction(
 def _second_differences(
     response: Response, first: Intervals, second: Intervals, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Their mean in each cell, (outputs, steps, steps), and the number of samples there."""
+    """Return each cell's mean second difference, (outputs, steps, steps), and its sample count."""
     sides = [pd.DataFrame({"row": axis.rows, "step": axis.steps}) for axis in (first, second)]
     rows, i, j = sides[0].merge(sides[1], on="row").to_numpy().T
     corners = first.edges[i[:, None] + [0, 0, 1, 1]], second.edges[j[:, None] + [0, 1, 0, 1]]

@@ -30,16 +30,19 @@ _BATCH_ENTRIES = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class PermutationImportance:
-    """How much the held-out error rises when a feature is taken from another sample.
+    """How much the held-out error rises when a feature's value is taken from another sample.
 
     Attributes
     ----------
     scores : DataFrame
-        A row per ``scheme`` and ``feature``: the ``importance`` and its 90% band.
+        One row for each ``scheme`` and ``feature``. ``importance`` is the rise in error, and
+        ``importance_lower`` and ``importance_upper`` are its 90% confidence band.
     errors : DataFrame
-        A row per ``scheme``: the ``error`` without any change, and its band.
-    metric : "rmse" or "error_rate"
+        One row for each ``scheme``, with the ``error`` before permuting and its band.
+    metric : {"rmse", "error_rate"}
+        The measure of error: RMSE in the units of `y`, or the share of misclassified samples.
     notes : list of str
+        Warnings, such as test samples that had to be left out.
     """
 
     scores: pd.DataFrame
@@ -48,12 +51,25 @@ class PermutationImportance:
     notes: list[str]
 
     def ranking(self) -> list[str]:
-        """The features, from the highest mean importance over the schemes down."""
+        """Rank the features by their mean importance over the schemes.
+
+        Returns
+        -------
+        list of str
+            The features, with the most important first.
+        """
         means = self.scores.groupby("feature", sort=False)["importance"].mean()
         return list(means.sort_values(ascending=False, kind="stable").index)
 
     def clearly_important(self) -> list[str]:
-        """Those of `ranking` whose band lies above zero under some scheme, and below under none."""
+        """List the features whose importance is clearly above zero.
+
+        Returns
+        -------
+        list of str
+            The features whose band lies wholly above zero under at least one scheme, and wholly
+            below zero under none. They are in the order of `ranking`.
+        """
         # Rounding alone can lift a feature that the model ignores just above zero.
         clear = self.scores["importance_lower"] > 1e-9 * self.errors["error"].max()
         harmful = self.scores["importance_upper"] < 0
@@ -61,7 +77,19 @@ class PermutationImportance:
         return [name for name in self.ranking() if name in names]
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
-        """Draw the `top` features, with a colour for each scheme."""
+        """Draw the importances as bars with their bands, in one colour for each scheme.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        top : int
+            How many of the most important features to draw.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         label = f"{score_label(self.metric)}: rise after permuting"
         return plot_importance(self.scores, "scheme", self.ranking()[:top], label, ax)
 
@@ -85,18 +113,46 @@ def permutation_importance(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> PermutationImportance:
-    """Cross-validated permutation importance, under random and spatial folds.
+    """Compute cross-validated permutation importance, under random and spatial folds.
 
-    In each fold a copy of the model is fitted to the original features. A feature that only
-    matters under random folds helps to recognise places, and will not carry over to new ones.
+    In each fold a copy of the model is fitted to the original features. A feature that matters
+    only under random folds helps the model to recognise sampled places, and will not help it to
+    predict new ones.
 
     Parameters
     ----------
-    X : DataFrame with columns x and y, or array whose first two columns are the coordinates
-    schemes : dict of name to splitter, optional
-        Default: "random" is ``RandomFolds(5)`` and "spatial" is ``KMeansBlocks(5)``.
+    model : scikit-learn regressor or classifier
+        It need not be fitted.
+    X : DataFrame or array of shape (n_samples, n_columns)
+        The projected coordinates x and y, and any covariates. In an array, the first two
+        columns are the coordinates.
+    y : array of shape (n_samples,)
+        The measured values, or the class labels.
+    space : feature space or scikit-learn transformer, optional
+        An invertible transformation such as `PrincipalComponents`, whose components are then
+        explained. Default: the original features.
+    features : list of str, or dict of str to list of str, optional
+        The columns to permute. Those of one dict entry are permuted together, and "location"
+        stands for x and y. Default: each covariate, and the location.
+    schemes : dict of str to splitter, optional
+        The cross-validation schemes by name. Default: "random" is ``RandomFolds(5)`` and
+        "spatial" is ``KMeansBlocks(5)``.
+    groups : array of shape (n_samples,), optional
+        Labels of rows that belong together, such as the pixels of one field. They are passed to
+        the splitters, and each group is resampled as a whole for the confidence bands.
+    repeats : int
+        Number of permutations of each feature.
+    censored, above : bool arrays of shape (n_samples,), optional
+        True for non-detects, and for results such as ``>100``. There, `y` holds the limit.
+    seed : int
+        Seeds the default folds, the permutations and the confidence bands.
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
 
-    The others are as in `importance_profile`.
+    Returns
+    -------
+    PermutationImportance
+        The rise in RMSE, or for classes in the error rate, for each scheme and feature.
 
     Examples
     --------
@@ -112,7 +168,9 @@ def permutation_importance(
     fit = _FitInBatches(next(iter(models.values())), task, variants)
     resampler = Resampler(held_together(task.table, groups), seed)
     schemes = schemes or {"random": RandomFolds(5, seed), "spatial": KMeansBlocks(5, seed)}
-    scores, errors, notes = [], [], censoring_notes(task)
+    scores = []
+    errors = []
+    notes = censoring_notes(task)
     for scheme, splitter in schemes.items():
         splits = list(splitter.split(task.table, task.values, groups))
         losses, failures = _held_out_losses(fit, splits, f"Validation by {scheme} folds", n_jobs)
@@ -127,7 +185,7 @@ def permutation_importance(
 
 
 class _FitInBatches(PlainFit):
-    """All copies of a whole fold would not fit into memory at once."""
+    """Predicts in batches, since all permuted copies of a fold may not fit into memory."""
 
     def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
         answer = super().__call__(rows)
@@ -142,8 +200,9 @@ class _FitInBatches(PlainFit):
 def _held_out_losses(
     fit: PlainFit, splits: list[tuple[np.ndarray, np.ndarray]], label: str, n_jobs: int | None
 ) -> tuple[list[pd.DataFrame], list[str]]:
-    """A table for each feature, and notes on the test samples that could not be predicted."""
-    everything, samples = np.arange(len(fit.task.values)), np.concatenate([t for _, t in splits])
+    """Return a table of losses for each feature, and notes on test samples left unpredicted."""
+    everything = np.arange(len(fit.task.values))
+    samples = np.concatenate([t for _, t in splits])
     folds = np.split(np.arange(len(samples)), np.cumsum([len(test) for _, test in splits]))
     sets = [TrainingSet(np.setdiff1d(everything, s[0]), folds[i]) for i, s in enumerate(splits)]
     answers = Answers(len(samples))

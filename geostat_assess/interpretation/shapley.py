@@ -1,4 +1,4 @@
-"""Shapley values from the `shap` package, for any model and in any space."""
+"""Shapley values of any model's features or their components, from the `shap` package."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,16 +29,18 @@ _EXACT_UP_TO = 8  # features
 
 @dataclass(frozen=True, eq=False)
 class ShapleyValues:
-    """Each feature's share in the difference between a prediction and the baseline.
+    """Each feature's contribution to the difference between a prediction and the baseline.
 
     Attributes
     ----------
-    values : DataArray (sample, feature, output)
-        ``sample`` is the row position in `X`.
+    values : DataArray with dimensions (sample, feature, output)
+        The Shapley values, in the units of the output. ``sample`` is the row position in `X`.
     baseline : Series
-        For each output, its mean over the background samples.
-    predictions, data : DataFrame
-        The outputs and the features of the explained samples.
+        The mean of each output over the background samples.
+    predictions : DataFrame of shape (n_explained, n_outputs)
+        The predictions or class probabilities of the explained samples.
+    data : DataFrame of shape (n_explained, n_features)
+        The features of the explained samples.
     """
 
     values: xr.DataArray
@@ -47,26 +49,73 @@ class ShapleyValues:
     data: pd.DataFrame
 
     def importance(self) -> pd.DataFrame:
-        """The mean absolute value: a row per ``feature`` and ``output``, the largest first."""
+        """Compute the mean absolute Shapley value of each feature.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``feature``, ``output`` and ``importance``, with the most important feature
+            first.
+        """
         means = abs(self.values).mean("sample")
         order = np.argsort(-means.sum("output").values, kind="stable")
         return means[order].to_dataframe("importance").reset_index()
 
     def plot(self, ax: "Axes | None" = None, top: int = 15) -> "Axes":
-        """Draw the importance of the `top` features."""
+        """Draw the mean absolute Shapley values as bars.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        top : int
+            How many of the most important features to draw.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         scores = self.importance()
         features = list(scores["feature"].unique()[:top])
         return plot_importance(scores, "output", features, "Mean absolute Shapley value", ax)
 
     def plot_dependence(self, feature: str, ax: "Axes | None" = None) -> "Axes":
-        """Draw a feature's Shapley values against its own values."""
+        """Draw a feature's Shapley values against the values of the feature.
+
+        Parameters
+        ----------
+        feature : str
+            The name of the feature.
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         require_choice("feature", feature, list(self.data.columns))
         return plot_dependence(self.data[feature], self.values.sel(feature=feature).to_pandas(), ax)
 
     def plot_prediction(
         self, sample: int, ax: "Axes | None" = None, output: str | None = None, top: int = 10
     ) -> "Axes":
-        """Draw the way from the baseline to one prediction, by default of the likeliest class."""
+        """Draw a waterfall chart of the contributions from the baseline to one prediction.
+
+        Parameters
+        ----------
+        sample : int
+            The row position in `X` of a sample that was explained.
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        output : str, optional
+            For a classifier, the output to draw, such as "P(wet)". Default: the largest one.
+        top : int
+            How many of the largest contributions get their own bar. The others share one.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         if sample not in self.data.index:
             raise InputError(f"sample={sample!r} was not explained. Include it in rows=.")
         likeliest_first = self.predictions.loc[sample].sort_values(ascending=False).index
@@ -89,50 +138,77 @@ def shapley_values(
     permutations: int = 3,
     seed: int = 0,
 ) -> ShapleyValues:
-    """Split predictions among the features. With the baseline they add up to the prediction.
+    """Split each prediction into a baseline and one contribution for each feature.
 
-    An absent feature takes its values from the background samples. Up to 8 features, all their
-    subsets are tried. Needs the extra ``interpret``.
+    A feature that is left out of a subset takes its values from the background samples. With up
+    to 8 features all subsets are evaluated, and the result is exact. With more, it is estimated
+    from random orders of the features. This function needs the extra ``interpret``.
 
     Parameters
     ----------
-    model : fitted regressor, or classifier with probabilities
-    X : DataFrame or array
-    rows, background : int or list of int
-        How many rows of `X` to draw, or their positions: those to explain, and those to compare to.
-    space : space or transformer, optional
+    model : estimator
+        A fitted regressor, or a fitted classifier with ``predict_proba``.
+    X : DataFrame or array of shape (n_samples, n_features)
+        The samples, with the columns that the model was fitted to.
+    rows : int or list of int
+        The rows of `X` to explain: how many to draw at random, or their positions.
+    space : feature space or scikit-learn transformer, optional
+        An invertible transformation such as `PrincipalComponents`, whose components are then
+        explained. Default: the original features.
+    background : int or list of int
+        The rows of `X` that define the baseline, given in the same way as `rows`.
     permutations : int
-        Orders in which more than 8 features are added, each forwards and backwards.
+        With more than 8 features, the number of random orders. Each is also used in reverse.
     seed : int
+        Seeds the choice of rows and the orders.
+
+    Returns
+    -------
+    ShapleyValues
+        The contributions, which together with the baseline add up to each prediction.
+
+    References
+    ----------
+    Lundberg and Lee (2017).
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"depth": [0, 1, 2], "clay": [0, 3, 0]})
+    >>> model = LinearRegression().fit(X, 3 * X.depth + X.clay)
+    >>> shapley_values(model, X, rows=[2]).values.round(6).values.ravel().tolist()
+    [3.0, -1.0]
     """
     require_count("permutations", permutations)
     require_count("seed", seed, minimum=0)
-    response, random = Response.of(model, X, space), np.random.default_rng(seed)
+    response = Response.of(model, X, space)
+    random = np.random.default_rng(seed)
     others = _positions("background", background, len(response.table), random)
     own = _positions("rows", rows, len(response.table), random)
-    usual, predictions = response(response.matrix[others]), response(response.matrix[own])
-    unit = np.ptp(np.r_[usual, predictions]) or 1.0
+    at_background = response(response.matrix[others])
+    predictions = response(response.matrix[own])
+    scale = np.ptp(np.r_[at_background, predictions]) or 1.0
 
     def explain(row: int) -> np.ndarray:
-        return _explain(response, row, others, unit, permutations, seed)
+        return _explain(response, row, others, scale, permutations, seed)
 
     found = np.array(list(parallel_map(explain, list(own), n_jobs=1, label="Shapley values")))
     coords = {"sample": own, "feature": list(response.table.columns), "output": response.outputs}
     return ShapleyValues(
         xr.DataArray(found, coords, list(coords)),
-        pd.Series(usual.mean(axis=0), response.outputs),
+        pd.Series(at_background.mean(axis=0), response.outputs),
         pd.DataFrame(predictions, own, response.outputs),
         response.table.iloc[own].set_axis(own),
     )
 
 
 def _explain(
-    response: Response, row: int, others: np.ndarray, unit: float, permutations: int, seed: int
+    response: Response, row: int, others: np.ndarray, scale: float, permutations: int, seed: int
 ) -> np.ndarray:
-    """One sample's (features, outputs) values.
+    """Return the Shapley values of one sample, of shape (features, outputs).
 
-    shap only sees which features are present. Given their values, it would take those within a
-    relative 1e-5 for equal, which in UTM coordinates is 60 m.
+    shap is only told which features are present. Given their values, it would treat those within
+    a relative 1e-5 as equal, which in UTM coordinates is 60 m.
     """
     shap = import_extra("shap", "interpret", "Shapley values cannot be computed without shap")
     width = response.matrix.shape[1]
@@ -144,10 +220,10 @@ def _explain(
     absent = np.zeros((1, width))
     if width <= _EXACT_UP_TO:
         # With all subsets this is exact, and unlike ExactExplainer it compiles nothing in each run.
-        # It rounds values below 1e-10 to zero, so they are counted in a `unit` of their size.
-        kernel = shap.KernelExplainer(lambda present: worth(present) / unit, absent)
+        # It rounds values below 1e-10 to zero, so the outputs are divided by their range first.
+        kernel = shap.KernelExplainer(lambda present: worth(present) / scale, absent)
         found = kernel.shap_values(absent + 1, nsamples=2**width, l1_reg=False, silent=True)
-        return unit * found.reshape(width, -1)
+        return scale * found.reshape(width, -1)
     with _global_generator_restored():
         explainer = shap.PermutationExplainer(worth, absent, seed=[seed, row])
         calls = permutations * (2 * width + 1)
@@ -156,7 +232,7 @@ def _explain(
 
 @contextmanager
 def _global_generator_restored() -> Iterator[None]:
-    """shap seeds NumPy's global generator, which is the user's."""
+    """Restore NumPy's global random state afterwards, because shap reseeds it."""
     state = np.random.get_state()  # noqa: NPY002
     try:
         yield

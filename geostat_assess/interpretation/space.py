@@ -1,4 +1,4 @@
-"""An invertible map T of some features, which leaves the others as they are."""
+"""The base class of feature spaces: invertible transformations of some of the features."""
 
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,25 +15,37 @@ from geostat_assess.samples.table import as_table, has_geometry, has_named_colum
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_ROUND_TRIP = 1e-9  # of a column's largest magnitude
+_ROUND_TRIP = 1e-9  # tolerance of the inverse, relative to a column's largest magnitude
 
 
 class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """The features as they are, and the base of all other spaces.
+    """The identity transformation, and the base class of all other feature spaces.
 
-    A subclass writes `_prepare`, `_forward` and `_backward`. Each component takes the place of
-    one input column.
+    A subclass implements `_prepare`, `_forward` and `_backward`. Each component takes the place of
+    one input column, and the other columns pass through unchanged.
 
     Attributes
     ----------
     inputs_, components_ : list of str
         The columns that are replaced, and those that replace them.
-    loadings_ : DataFrame, inputs by components
+    loadings_ : DataFrame of shape (n_inputs, n_components)
         By default, the correlation of each input with each component.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the map from `X`, and refuse it unless its inverse restores `X`."""
+        """Fit the transformation, and check that its inverse restores the samples.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            The original features.
+        y : any
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         table = feature_table(X)
         self.feature_names_in_ = table.columns.to_numpy(dtype=object)
         self.n_features_in_ = table.shape[1]
@@ -49,7 +61,19 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         return self
 
     def fitted_to(self, X: Any) -> Self:
-        """This space if it is fitted and inverts on `X`, or else a copy fitted to `X`."""
+        """Return a fitted space for these samples, without changing this one.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            The original features.
+
+        Returns
+        -------
+        Space
+            If this space is fitted, the space itself, after checking that its inverse restores
+            `X`. Otherwise a copy fitted to `X`.
+        """
         if not hasattr(self, "loadings_"):
             return clone(self).fit(X)
         table = feature_table(X)
@@ -62,7 +86,18 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """T(X): the components and the untouched columns."""
+        """Replace the input columns by the components.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The original features, with the same columns as in `fit`.
+
+        Returns
+        -------
+        DataFrame of shape (n_rows, n_features)
+            The components and the unchanged columns.
+        """
         check_is_fitted(self)
         table = _named(X, self.feature_names_in_)
         if not self.inputs_:
@@ -70,7 +105,18 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         return _replaced(table, self.inputs_, self.components_, self._forward(table))
 
     def inverse_transform(self, X: Any) -> pd.DataFrame:
-        """T⁻¹(X): the original columns."""
+        """Restore the original features from the components.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The columns that `transform` returns.
+
+        Returns
+        -------
+        DataFrame of shape (n_rows, n_features)
+            The original features.
+        """
         check_is_fitted(self)
         table = _named(X, self.get_feature_names_out())
         if not self.inputs_:
@@ -78,19 +124,42 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         return _replaced(table, self.components_, self.inputs_, self._backward(table))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The columns that `transform` returns."""
+        """Return the names of the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : any
+            Ignored. scikit-learn's pipelines pass it.
+
+        Returns
+        -------
+        array of str, of shape (n_features,)
+        """
         renamed = dict(zip(self.inputs_, self.components_, strict=True))
         return np.array([renamed.get(name, name) for name in self.feature_names_in_], dtype=object)
 
     def plot(self, ax: "Axes | None" = None, components: list[str] | None = None) -> "Axes":
-        """Draw the loadings of some components, by default the leading ones."""
+        """Draw the loadings as a heat map.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        components : list of str, optional
+            The components to draw. Default: the first 12. For principal components, those that
+            explain 90% of each group's variance, and at most 6 of each group.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         check_is_fitted(self)
         chosen = self._leading() if components is None else components
         require_columns(self.loadings_, chosen)
         return plot_loadings(self.loadings_[chosen], ax)
 
     def _prepare(self, table: pd.DataFrame) -> tuple[list[str], list[str]]:
-        """Learn the map, and name its inputs and components."""
+        """Fit the transformation, and return the names of its inputs and of its components."""
         return [], []
 
     def _forward(self, table: pd.DataFrame) -> np.ndarray:
@@ -105,7 +174,8 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
     def _loadings(self, table: pd.DataFrame) -> np.ndarray:
         if not self.inputs_:
             return np.empty((0, 0))
-        inputs, components = number_matrix(table, self.inputs_), self._forward(table)
+        inputs = number_matrix(table, self.inputs_)
+        components = self._forward(table)
         return _standardized(inputs).T @ _standardized(components) / len(table)
 
     def _require_inverse(self, table: pd.DataFrame) -> None:
@@ -121,6 +191,11 @@ class Space(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
                 f"The space does not invert: column {self.inputs_[position]!r} comes back off by "
                 f"up to {errors[position]:.3g}. Use a map with an exact inverse."
             )
+
+
+def spreads(values: np.ndarray) -> np.ndarray:
+    """The standard deviation of each column, and 1 for a constant one."""
+    return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
 
 
 def _named(X: Any, names: np.ndarray) -> pd.DataFrame:
@@ -155,8 +230,3 @@ def _replaced(
 
 def _standardized(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=0)) / spreads(values)
-
-
-def spreads(values: np.ndarray) -> np.ndarray:
-    """The standard deviation of each column, and 1 for a constant one."""
-    return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)

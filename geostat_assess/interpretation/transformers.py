@@ -1,4 +1,4 @@
-"""Anyone's transformer as a space."""
+"""Use any invertible scikit-learn transformer as a feature space."""
 
 import warnings
 from collections.abc import Sequence
@@ -16,16 +16,18 @@ from geostat_assess.interpretation.space import Space
 
 
 class TransformerSpace(Space):
-    """Apply a transformer with an exact ``inverse_transform``, linear or not, to some features.
+    """A feature space that applies a scikit-learn transformer to some of the features.
 
     Parameters
     ----------
     transformer : scikit-learn transformer or pipeline
-        A fitted one is used as it is. Otherwise a copy is fitted.
-    features : names or patterns, optional
-        Default: those that it was fitted to, or else all columns of numbers but x and y.
+        It may be nonlinear, but must have an exact ``inverse_transform``. A fitted one is used as
+        it is. Otherwise a copy is fitted.
+    features : str or list of str, optional
+        Names or patterns of the columns to transform. Default: those that the transformer was
+        fitted to, or else all numeric columns except x and y.
     names : list of str, optional
-        Of the components. Default: the transformer's own.
+        The names of the components. Default: those that the transformer gives them.
 
     Examples
     --------
@@ -44,7 +46,7 @@ class TransformerSpace(Space):
         self.names = names
 
     def __sklearn_clone__(self) -> "TransformerSpace":
-        """The transformer is never changed, and a clone of it would forget its fit."""
+        """Share the transformer: it is never modified, and a clone would lose its fit."""
         return type(self)(self.transformer, self.features, self.names)
 
     def _prepare(self, table: pd.DataFrame) -> tuple[list[str], list[str]]:
@@ -99,9 +101,16 @@ class TransformerSpace(Space):
         if self._outputs:
             values = pd.DataFrame(values, columns=self._outputs)
         with np.errstate(all="ignore"), warnings.catch_warnings():
-            # Some transformers return arrays, and then miss their names on the way back.
+            # Some transformers return arrays, and then warn that these have no column names.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             return np.asarray(self.transformer_.inverse_transform(values), float)
+
+
+def as_space(space: Any) -> Space:
+    """Turn a space, a transformer or None (the original features) into a space."""
+    if space is None:
+        return Space()
+    return space if isinstance(space, Space) else TransformerSpace(space)
 
 
 def _is_fitted(transformer: Any) -> bool:
@@ -112,10 +121,3 @@ def _is_fitted(transformer: Any) -> bool:
     except (TypeError, AttributeError):  # not a scikit-learn estimator
         return not hasattr(transformer, "fit")
     return True
-
-
-def as_space(space: Any) -> Space:
-    """A space from a space, a transformer, or None for the features as they are."""
-    if space is None:
-        return Space()
-    return space if isinstance(space, Space) else TransformerSpace(space)

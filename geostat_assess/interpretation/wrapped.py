@@ -1,6 +1,7 @@
-"""The model g = f ∘ T⁻¹ of Brenning (2023), which is f seen from a space T.
+"""A fitted model as a function of transformed features (Brenning 2023).
 
-A model as a function from a matrix of numbers to its predictions or class probabilities.
+If f is the model and T the transformation of a feature space, `TransformedModel` is g = f ∘ T⁻¹.
+`Response` evaluates g on a plain matrix of numbers, as the interpretation methods need.
 """
 
 from dataclasses import dataclass, replace
@@ -23,15 +24,27 @@ from geostat_assess.samples.table import has_named_columns, is_categorical, name
 
 
 def transformed_model(model: Any, space: Any, X: Any) -> "TransformedModel":
-    """A fitted model as an estimator of the components of a space. Nothing is refitted.
+    """Express a fitted model as an estimator of the components of a space, without refitting.
 
     Parameters
     ----------
-    model : fitted estimator
-    space : space or transformer
-        If it is not fitted, a copy is fitted to `X`.
-    X : DataFrame or array
-        Features in the form that the model takes. The space must invert on them.
+    model : estimator
+        A fitted regressor or classifier.
+    space : feature space or scikit-learn transformer
+        An invertible transformation such as `PrincipalComponents`. If it is not fitted, a copy is
+        fitted to `X`.
+    X : DataFrame or array of shape (n_samples, n_features)
+        The samples, with the columns that the model was fitted to. The inverse transformation
+        must restore them.
+
+    Returns
+    -------
+    TransformedModel
+        An estimator that takes the transformed features and gives the model's predictions.
+
+    References
+    ----------
+    Brenning (2023), Machine Learning.
 
     Examples
     --------
@@ -51,19 +64,55 @@ def transformed_model(model: Any, space: Any, X: Any) -> "TransformedModel":
 
 
 def _in_space(method: str) -> Any:
+    """Make a method that calls the wrapped model's, and exists only if that one does."""
+
     def call(self: "TransformedModel", X: Any, **options: Any) -> Any:
         table = self.space.inverse_transform(X)
         original = table.to_numpy() if self.columns is None else table[self.columns]
         return getattr(self.model, method)(original, **options)
 
-    call.__name__, call.__doc__ = method, f"The model's ``{method}`` at T⁻¹(X)."
+    call.__name__ = method
+    call.__doc__ = f"""Restore the original features, and call the model's ``{method}`` on them.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (n_targets, n_features)
+        The transformed features, as ``space.transform`` returns them.
+    **options
+        Passed on to the model's method.
+
+    Returns
+    -------
+    array
+        What the model's method returns, with one row for each target.
+    """
     return available_if(lambda self: hasattr(self.model, method))(call)
 
 
 class TransformedModel(BaseEstimator):
-    """What `transformed_model` returns. It stays fitted through ``clone`` and ``fit``.
+    """A fitted model that takes transformed features. Create it with `transformed_model`.
 
-    The model receives these `columns`, or a plain array if they are None.
+    It stays fitted through ``clone`` and ``fit``, so that scikit-learn's inspection tools explain
+    the given model and not a refitted one.
+
+    Parameters
+    ----------
+    model : estimator
+        The fitted model of the original features.
+    space : feature space
+        The fitted transformation.
+    columns : list of str or None
+        The columns that the model receives, in order. With None it receives a plain array.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"b1": [1, 2, 3, 4], "b2": [1, 3, 2, 4]})
+    >>> model = LinearRegression().fit(X, X.b1 + X.b2)
+    >>> rotated = TransformedModel(model, ga.PrincipalComponents().fit(X), ["b1", "b2"])
+    >>> rotated.predict(pd.DataFrame({"PC1": [0.0], "PC2": [0.0]})).round(6)
+    array([5.])
     """
 
     def __init__(self, model: Any, space: Space, columns: list[str] | None) -> None:
@@ -72,7 +121,17 @@ class TransformedModel(BaseEstimator):
         self.columns = columns
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing, since it is the given model that is to be explained."""
+        """Do nothing, because the model is to be explained as it was fitted.
+
+        Parameters
+        ----------
+        X, y : any
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         return self
 
     predict = _in_space("predict")
@@ -80,7 +139,22 @@ class TransformedModel(BaseEstimator):
     decision_function = _in_space("decision_function")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy of a classifier, or else R²."""
+        """Score the predictions against observations.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_features)
+            The transformed features.
+        y : array of shape (n_samples,)
+            The measured values, or the class labels.
+        sample_weight : array of shape (n_samples,), optional
+            The weight of each sample. Default: equal weights.
+
+        Returns
+        -------
+        float
+            The accuracy of a classifier, or R² of a regressor.
+        """
         metric = accuracy_score if hasattr(self, "classes_") else r2_score
         return metric(y, self.predict(X), sample_weight=sample_weight)
 
@@ -96,7 +170,7 @@ class TransformedModel(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        """As many as the model's."""
+        """The number of features, which the transformation does not change."""
         return self.space.n_features_in_
 
     def __sklearn_clone__(self) -> Self:
@@ -114,7 +188,11 @@ class TransformedModel(BaseEstimator):
 
 @dataclass(frozen=True)
 class Response:
-    """The samples in a space. In `matrix`, a category is its position among the `levels`."""
+    """A model as a function of a numeric matrix, together with the samples in that form.
+
+    `table` holds the transformed samples. `matrix` holds the same as floats, with each category
+    replaced by its index in `levels`.
+    """
 
     model: TransformedModel
     table: pd.DataFrame
@@ -124,7 +202,7 @@ class Response:
 
     @classmethod
     def of(cls, model: Any, X: Any, space: Any) -> "Response":
-        """Check the model and the samples."""
+        """Check the model and the samples, and transform and encode the samples."""
         wrapped = transformed_model(model, space, X)
         table = wrapped.space.transform(X)
         coded = {name: _coded(table[name]) for name in table.columns}
@@ -133,12 +211,12 @@ class Response:
         return cls(wrapped, table, matrix, levels, _outputs(wrapped))
 
     def features(self, patterns: Patterns | None) -> list[str]:
-        """The named columns, or else all."""
+        """Return the columns that match the patterns, or all columns for None."""
         names = list(self.table.columns)
         return names if patterns is None else matching(names, patterns, "features")
 
     def __call__(self, matrix: np.ndarray) -> np.ndarray:
-        """The (rows, outputs) answers of the model."""
+        """Return the predictions or class probabilities, of shape (rows, outputs)."""
         table = pd.DataFrame(matrix, columns=self.table.columns, copy=False)
         for name, levels in self.levels.items():
             table[name] = levels.take(table[name].to_numpy(dtype=int)).set_axis(table.index)

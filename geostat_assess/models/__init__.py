@@ -1,1 +1,1 @@
-"""Models to set beside kriging, as scikit-learn estimators."""
+"""Models to compare with kriging, as scikit-learn estimators."""

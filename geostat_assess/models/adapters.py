@@ -16,12 +16,25 @@ from geostat_assess.variogram.model import Variogram, family_name
 
 
 class _Adapter(SpatialRegressor):
-    """Merges replicates, encodes the drift and feeds the library a piece at a time."""
+    """Base class that merges replicates, encodes the drift and predicts in chunks."""
 
     drift: DriftTerms | None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Build the library's own kriging object, ``kriging_``."""
+        """Merge replicates and build the library's own kriging object, ``kriging_``.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         table, values, locations = self._samples(X, y)
         if len(locations.points) < 2:
             raise InputError(f"{type(self).__name__} needs 2 or more locations, not 1 sample.")
@@ -32,7 +45,22 @@ class _Adapter(SpatialRegressor):
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The kriging mean, and with `return_std` the kriging standard deviation."""
+        """Predict the kriging mean, and optionally the kriging standard deviation.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+        return_std : bool
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        mean : array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        sd : array of shape (n_targets,)
+            In the same units. Returned only with `return_std`.
+        """
         table = self.named(X)
 
         def compute(rows: slice) -> np.ndarray:
@@ -55,11 +83,12 @@ class PyKrigeModel(_Adapter):
     Parameters
     ----------
     variogram : str, Variogram or GSTools model
-        A name is one of PyKrige's models, which PyKrige fits.
+        A string names one of PyKrige's variogram models, which PyKrige then fits.
     drift : list of str or None
-        Terms as in `ExternalDriftKriging`; None for every covariate. Default: none.
+        Drift terms as in `ExternalDriftKriging`. None uses every covariate. Default: no drift.
     neighbors : int, optional
-        Nearest samples for each prediction, which PyKrige offers only without a drift.
+        Number of nearest samples for each prediction. PyKrige offers this only without a drift.
+        Default: all.
     options : dict, optional
         Further arguments for PyKrige's constructor, such as ``{"nlags": 15}``.
 
@@ -113,9 +142,9 @@ class GSToolsModel(_Adapter):
     Parameters
     ----------
     variogram : family name, Variogram or GSTools model
-        A name is fitted by GSTools.
+        Given a family name, GSTools fits the variogram.
     drift : list of str or None
-        Terms as in `ExternalDriftKriging`; None for every covariate. Default: none.
+        Drift terms as in `ExternalDriftKriging`. None uses every covariate. Default: no drift.
     options : dict, optional
         Further arguments for ``gstools.Krige``, such as ``{"fit_variogram": True}``.
 
@@ -141,7 +170,8 @@ class GSToolsModel(_Adapter):
     def _build(self, points: np.ndarray, values: np.ndarray, terms: np.ndarray) -> Any:
         import gstools
 
-        model, named = deepcopy(self.variogram), isinstance(self.variogram, str)
+        model = deepcopy(self.variogram)
+        named = isinstance(self.variogram, str)
         if named:
             family = getattr(gstools, FAMILIES[family_name(model)].gstools_class)
             model = family(dim=2, len_scale=diagonal(points) / 10)

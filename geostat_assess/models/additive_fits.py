@@ -1,11 +1,11 @@
-"""The lines, splines and category effects from which additive models are summed.
+"""Fit additive models, as a generalised additive model (GAM) or by component-wise boosting.
 
-A spline is a cubic P-spline (Eilers and Marx 1996), rewritten so that its penalty is the sum of
-its squared coefficients and so that it holds no straight line (Kneib, Hothorn and Tutz 2009).
+Both methods sum the same base learners: lines, splines and category effects. A spline is a cubic
+P-spline (Eilers and Marx 1996), reparametrised so that its penalty is the sum of its squared
+coefficients and so that it has no linear part (Kneib, Hothorn and Tutz 2009).
 
-A generalised additive model whose penalties are chosen by restricted maximum likelihood.
-
-Component-wise boosting (Bühlmann and Hothorn 2007): one learner improves in each step.
+The GAM chooses its penalties by restricted maximum likelihood. Boosting (Bühlmann and Hothorn
+2007) updates the one best learner in each step.
 """
 
 from collections.abc import Callable
@@ -17,9 +17,9 @@ from scipy.interpolate import BSpline
 from scipy.special import expit, logit
 
 _SEGMENTS = 10
-_SPLINE_FROM = 5  # distinct values
+_SPLINE_FROM = 5  # a feature with fewer distinct values gets only a line
 _MOST_UPDATES = 200
-_SETTLED = 1e-4  # largest change of a fitted mean
+_SETTLED = 1e-4  # the GAM has converged when no fitted mean changes by this much
 _PENALTIES = 1e-6, 1e10
 _SEPARATED = (
     "The features separate a class from the rest without any overlap, so the samples set no limit "
@@ -33,15 +33,15 @@ _PATIENCE = 100
 
 
 class Problem(NamedTuple):
-    """What an additive model is fitted to."""
+    """The encoded features and the response that an additive model is fitted to."""
 
-    codes: np.ndarray  # (n, features): numbers, or the positions of categories
+    codes: np.ndarray  # (n, features): numeric values, or category indices
     levels: list[int]  # the number of each feature's categories, 0 for numbers
     target: np.ndarray  # standardised, or 0 and 1
     binary: bool
 
     def subset(self, rows: np.ndarray) -> "Problem":
-        """The problem of some rows."""
+        """Return the same problem with only these rows."""
         return self._replace(codes=self.codes[rows], target=self.target[rows])
 
     def mean(self, score: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class Problem(NamedTuple):
         return expit(score) if self.binary else score
 
     def constant(self) -> float:
-        """The best score without any feature."""
+        """Return the intercept of the model without features, on the scale of the link."""
         mean = self.target.mean()
         return float(logit(mean.clip(1e-3, 1 - 1e-3)) if self.binary else mean)
 
@@ -62,11 +62,11 @@ class Learner:
     kind: str  # "linear", "spline" or "category"
     low: float
     high: float
-    mixing: np.ndarray  # from the raw columns to the basis
+    mixing: np.ndarray  # the matrix that turns `_raw_columns` into the basis
 
     @classmethod
     def fit(cls, feature: int, kind: str, values: np.ndarray, levels: int) -> "Learner":
-        """The basis is scaled to a total variance of 1."""
+        """Build the basis from a feature's values, and scale it to a total variance of 1."""
         low, high = (0, levels - 1) if levels else (values.min(), values.max())
         raw = _raw_columns(kind, values, low, high)
         free = 2 if kind == "spline" else 1
@@ -79,32 +79,20 @@ class Learner:
         )
 
     def basis(self, codes: np.ndarray) -> np.ndarray:
-        """The (rows, functions) matrix."""
+        """Evaluate the basis functions. The result has the shape (rows, functions)."""
         return _raw_columns(self.kind, codes[:, self.feature], self.low, self.high) @ self.mixing
-
-
-def _raw_columns(kind: str, values: np.ndarray, low: float, high: float) -> np.ndarray:
-    """A constant, then the rest. A spline is level beyond the samples, so only lines go on."""
-    ones, unit = np.ones(len(values)), (values - low) / (high - low)
-    if kind == "category":
-        return np.c_[ones, values[:, None] == np.arange(high + 1)]
-    if kind == "linear":
-        return np.c_[ones, unit]
-    knots, inside = np.arange(-3, _SEGMENTS + 4) / _SEGMENTS, unit.clip(0, 1)
-    from_differences = np.linalg.pinv(np.diff(np.eye(_SEGMENTS + 3), 2, axis=0))
-    return np.c_[ones, inside, BSpline(knots, from_differences, 3)(inside)]
 
 
 @dataclass(frozen=True)
 class Design:
-    """The learners of all features that vary, side by side."""
+    """The learners of all non-constant features, whose bases form the design matrix."""
 
     learners: list[Learner]
     owner: np.ndarray  # the learner of each column
 
     @classmethod
     def of(cls, problem: Problem, splines: bool) -> "Design":
-        """A line and a spline for a number, and one learner for the categories of a feature."""
+        """Give a numeric feature a line and a spline, and a categorical one a single learner."""
         learners = []
         for feature, (values, levels) in enumerate(
             zip(problem.codes.T, problem.levels, strict=True)
@@ -118,7 +106,7 @@ class Design:
         return cls(learners, np.repeat(np.arange(len(learners)), np.array(widths, dtype=int)))
 
     def matrix(self, codes: np.ndarray) -> np.ndarray:
-        """The (rows, columns) bases."""
+        """Return the design matrix, without an intercept column."""
         return np.hstack([codes[:, :0], *(learner.basis(codes) for learner in self.learners)])
 
     def totals(self, per_column: np.ndarray) -> np.ndarray:
@@ -136,7 +124,7 @@ class LearnerSum:
     notes: tuple[str, ...] = ()
 
     def terms(self, codes: np.ndarray) -> np.ndarray:
-        """The (rows, features) terms."""
+        """Return each feature's contribution to the score, of shape (rows, features)."""
         terms = np.zeros(codes.shape)
         for index, learner in enumerate(self.design.learners):
             own = self.coefficients[self.design.owner == index]
@@ -145,15 +133,18 @@ class LearnerSum:
 
 
 def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
-    """Alternate a penalised Newton step with the update of Wood and Fasiolo (2017).
+    """Fit a GAM by alternating a penalised Newton step with an update of the penalties.
 
-    That sets a learner's penalty to the noise variance, times its effective degrees of freedom,
-    over its squared coefficients. Lines are penalised too, so a useless feature fades away.
+    The update (Wood and Fasiolo 2017) sets a learner's penalty to the noise variance times its
+    effective degrees of freedom, divided by the sum of its squared coefficients. Lines are
+    penalised too, so the term of an uninformative feature shrinks to zero.
     """
-    design, count = Design.of(problem, splines), len(problem.target)
+    design = Design.of(problem, splines)
+    count = len(problem.target)
     matrix = np.c_[np.ones(count), design.matrix(problem.codes)]
     coefficients = np.r_[problem.constant(), np.zeros(len(design.owner))]
-    penalties, gram = np.ones(len(design.learners)), matrix.T @ matrix
+    penalties = np.ones(len(design.learners))
+    gram = matrix.T @ matrix
     mean = problem.mean(matrix @ coefficients)
     notes: tuple[str, ...] = ()
     for _ in range(_MOST_UPDATES):
@@ -180,13 +171,29 @@ def fit_gam(problem: Problem, splines: bool) -> LearnerSum:
     return LearnerSum(design, coefficients[0], coefficients[1:], notes)
 
 
+def fit_boosting(problem: Problem, splines: bool, steps: int | None, seed: int) -> LearnerSum:
+    """Boost for `steps` steps. If None, choose the number by random 5-fold cross-validation."""
+    booster = Booster(problem, splines)
+    taken = _best_steps(problem, splines, seed) if steps is None else steps
+    for _ in range(taken):
+        booster.step()
+    note = (
+        f"Boosting was still improving at its limit of {_MOST_STEPS:,} steps, so its terms may be "
+        "too flat. Set n_steps higher, or use gam."
+    )
+    notes = (note,) if steps is None and taken + _PATIENCE > _MOST_STEPS else ()
+    return LearnerSum(booster.design, booster.intercept, booster.coefficients, notes)
+
+
 class Booster:
-    """A fit in progress. All learners have one degree of freedom, so none is favoured."""
+    """The state of a boosting fit. Each learner has one degree of freedom, so none is favoured."""
 
     def __init__(self, problem: Problem, splines: bool) -> None:
-        self.problem, self.design = problem, Design.of(problem, splines)
+        self.problem = problem
+        self.design = Design.of(problem, splines)
         self.matrix = np.asfortranarray(self.design.matrix(problem.codes))
-        self.intercept, self.coefficients = problem.constant(), np.zeros(self.matrix.shape[1])
+        self.intercept = problem.constant()
+        self.coefficients = np.zeros(self.matrix.shape[1])
         self._score = np.full(len(problem.target), self.intercept)
         self._gram = None if problem.binary else self.matrix.T @ self.matrix
         self._take_gradient()
@@ -196,16 +203,17 @@ class Booster:
         self._starts = self.design.owner.searchsorted(np.arange(len(self.design.learners) + 1))
 
     def step(self) -> None:
-        """Add a part of the learner that best fits the negative gradient."""
+        """Add a fraction of the learner that best fits the negative gradient."""
         if not self.design.learners:
             return
         best = self.design.totals(self._products**2 * self._gain).argmax()
         own = slice(self._starts[best], self._starts[best + 1])
-        # The logistic loss curves by at most a quarter, so its steps may be four times as long.
+        # The logistic loss has a second derivative of at most 1/4, so steps can be 4 times as long.
         rate = _RATE * (4 if self.problem.binary else 1)
         change = rate * self._products[own] * self._inverse[own]
         self.coefficients[own] += change
-        if self._gram is not None:  # squared loss and centred bases: no need to visit the samples
+        if self._gram is not None:
+            # With squared loss and centred bases, the Gram matrix alone updates the gradient.
             self._products -= self._gram[:, own] @ change
             return
         self.intercept += rate * self._bias
@@ -215,7 +223,7 @@ class Booster:
     def loss_on(self, tests: Problem) -> Callable[[], float]:
         """A function that gives the current total loss on other samples."""
         matrix = np.c_[np.ones(len(tests.target)), self.design.matrix(tests.codes)]
-        # A few rows with the same sum of squares as all, whatever the coefficients.
+        # The R factor gives the same residual sum of squares as the full matrix, with fewer rows.
         short = np.linalg.qr(np.c_[matrix, tests.target], mode="r")
 
         def squared() -> float:
@@ -231,7 +239,8 @@ class Booster:
 
     def _take_gradient(self) -> None:
         residuals = self.problem.target - self.problem.mean(self._score)
-        self._products, self._bias = residuals @ self.matrix, residuals.mean()
+        self._products = residuals @ self.matrix
+        self._bias = residuals.mean()
 
 
 def _penalties(design: Design, squares: np.ndarray) -> np.ndarray:
@@ -241,20 +250,6 @@ def _penalties(design: Design, squares: np.ndarray) -> np.ndarray:
         shrunk = squares + penalties[design.owner]
         penalties += (design.totals(squares / shrunk) - 1) / design.totals(squares / shrunk**2)
     return penalties
-
-
-def fit_boosting(problem: Problem, splines: bool, steps: int | None, seed: int) -> LearnerSum:
-    """Take `steps` steps, or as many as do best in random 5-fold cross-validation."""
-    booster = Booster(problem, splines)
-    taken = _best_steps(problem, splines, seed) if steps is None else steps
-    for _ in range(taken):
-        booster.step()
-    note = (
-        f"Boosting was still improving at its limit of {_MOST_STEPS:,} steps, so its terms may be "
-        "too flat. Set n_steps higher, or use gam."
-    )
-    notes = (note,) if steps is None and taken + _PATIENCE > _MOST_STEPS else ()
-    return LearnerSum(booster.design, booster.intercept, booster.coefficients, notes)
 
 
 def _best_steps(problem: Problem, splines: bool, seed: int) -> int:
@@ -272,3 +267,20 @@ def _best_steps(problem: Problem, splines: bool, seed: int) -> int:
         for booster in boosters:
             booster.step()
     return best
+
+
+def _raw_columns(kind: str, values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Return a constant column and a learner's basis functions, before orthogonalisation.
+
+    A spline is constant outside the range of the samples, so only the lines extrapolate.
+    """
+    ones = np.ones(len(values))
+    scaled = (values - low) / (high - low)
+    if kind == "category":
+        return np.c_[ones, values[:, None] == np.arange(high + 1)]
+    if kind == "linear":
+        return np.c_[ones, scaled]
+    knots = np.arange(-3, _SEGMENTS + 4) / _SEGMENTS
+    inside = scaled.clip(0, 1)
+    from_differences = np.linalg.pinv(np.diff(np.eye(_SEGMENTS + 3), 2, axis=0))
+    return np.c_[ones, inside, BSpline(knots, from_differences, 3)(inside)]

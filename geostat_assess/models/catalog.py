@@ -1,7 +1,4 @@
-"""The models that have a short name.
-
-The classifiers that have a short name.
-"""
+"""The regressors and classifiers that can be chosen by a short name, such as "ok" or "rf"."""
 
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
@@ -69,23 +66,35 @@ def named_model(
     threshold: float | None = None,
     seed: int = 0,
 ) -> Any:
-    """The unfitted model with a short name.
+    """Build an unfitted regression model from its short name.
 
     Parameters
     ----------
     name : str
-        A key of `MODEL_NAMES`, or "A+B" for A near the samples and B far from them.
-    X : DataFrame or array
-        The samples, whose number sets the size of the boosted trees.
-    kriging : dict
-        Arguments for "ok" and "ked". "ik" and "rk" krige other quantities, so they take only
-        `neighbors`, `radius`, `fit_method`, `n_jobs` and a `variogram` that is a family name.
+        One of these, or "A+B" for a `DistanceBlend` of A near the samples and B far from them:
+
+        - "nn", "idw": nearest neighbour, inverse distance weighting
+        - "ok", "ked", "ik": ordinary, external drift and indicator kriging
+        - "lm", "gwr": linear and geographically weighted regression
+        - "rf", "gb": random forest, gradient boosting
+        - "okrf", "rk": the blend "ok+rf", and a random forest with kriged residuals
+        - "gam", "boost", "ebm": the methods of `AdditiveRegressor`
+    X : DataFrame or array of shape (n_samples, n_columns)
+        The samples. Only their number is used, to choose the settings of "gb".
+    kriging : dict, optional
+        Arguments for "ok" and "ked". "ik" and "rk" krige indicators and residuals, so they take
+        only `neighbors`, `radius`, `fit_method`, `n_jobs` and a `variogram` given by name.
     drift : list of str, optional
-        Terms of "ked" and, without x and y, of "gwr". Default: every covariate.
+        The terms of "ked" and, without x and y, of "gwr". Default: every covariate.
     threshold : float, optional
-        The threshold of "ik".
+        The threshold of "ik", in the units of the values.
     seed : int
-        Seeds the trees.
+        Seeds the forests and the boosted models.
+
+    Returns
+    -------
+    estimator
+        A scikit-learn regressor.
 
     Examples
     --------
@@ -118,48 +127,21 @@ def named_model(
     return build(*_parts(name))
 
 
-def _parts(name: str) -> list[str]:
-    parts = [part.strip().lower() for part in str(name).split("+")]
-    if len(parts) > 2:
-        raise InputError(f"model={name!r} blends {len(parts)} models. Name two, as in 'ok+rf'.")
-    for part in parts:
-        require_choice("model", part, MODEL_NAMES)
-    return parts
-
-
-def _for_any_quantity(kriging: Mapping[str, Any]) -> dict[str, Any]:
-    names = ["neighbors", "radius", "fit_method", "n_jobs"]
-    if isinstance(kriging.get("variogram"), str | list | tuple):
-        names.append("variogram")
-    return {name: kriging[name] for name in names if name in kriging}
-
-
-def _covariate_terms(drift: DriftTerms | None) -> DriftTerms | None:
-    """A local intercept already follows the location."""
-    if drift is None:
-        return None
-    terms = [drift] if isinstance(drift, str) else drift
-    return [term for term in terms if term not in COORDINATES]
-
-
-def _forest(seed: int) -> EncodedRegressor:
-    return EncodedRegressor(Forest(random_state=seed))
-
-
-def _boosting(count: int, seed: int) -> EncodedRegressor:
-    """Shallow trees on subsamples for few samples, and binned, larger ones for many."""
-    trees: Any
-    if count < _BINNED_FROM:
-        trees = GradientBoostingRegressor(
-            n_estimators=150, learning_rate=0.05, max_depth=4, min_samples_leaf=3, subsample=0.6
-        )
-    else:
-        trees = HistGradientBoostingRegressor(max_iter=300, early_stopping=True)
-    return EncodedRegressor(trees.set_params(random_state=seed))
-
-
 def named_classifier(name: str, *, seed: int = 0) -> Any:
-    """The unfitted classifier with a key of `CLASSIFIER_NAMES`, for a DataFrame of samples.
+    """Build an unfitted classifier from its short name.
+
+    Parameters
+    ----------
+    name : {"lm", "lda", "rf", "gb", "gam", "boost", "ebm"}
+        Logistic regression, linear discriminant analysis, random forest, gradient boosting, or
+        one of the three methods of `AdditiveClassifier`.
+    seed : int
+        Seeds the forest and the boosted models.
+
+    Returns
+    -------
+    estimator
+        A scikit-learn classifier. Fit it to a DataFrame; it uses all columns, including x and y.
 
     Examples
     --------
@@ -183,3 +165,44 @@ def named_classifier(name: str, *, seed: int = 0) -> Any:
         (indicators, make_column_selector(dtype_exclude="number")), remainder=StandardScaler()
     )
     return make_pipeline(encoding, estimators[name])
+
+
+def _parts(name: str) -> list[str]:
+    parts = [part.strip().lower() for part in str(name).split("+")]
+    if len(parts) > 2:
+        raise InputError(f"model={name!r} blends {len(parts)} models. Name two, as in 'ok+rf'.")
+    for part in parts:
+        require_choice("model", part, MODEL_NAMES)
+    return parts
+
+
+def _for_any_quantity(kriging: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep the kriging options that also apply to indicators and residuals."""
+    names = ["neighbors", "radius", "fit_method", "n_jobs"]
+    if isinstance(kriging.get("variogram"), str | list | tuple):
+        names.append("variogram")
+    return {name: kriging[name] for name in names if name in kriging}
+
+
+def _covariate_terms(drift: DriftTerms | None) -> DriftTerms | None:
+    """Drop x and y from the terms, since a local intercept already varies with the location."""
+    if drift is None:
+        return None
+    terms = [drift] if isinstance(drift, str) else drift
+    return [term for term in terms if term not in COORDINATES]
+
+
+def _forest(seed: int) -> EncodedRegressor:
+    return EncodedRegressor(Forest(random_state=seed))
+
+
+def _boosting(count: int, seed: int) -> EncodedRegressor:
+    """Use shallow trees on subsamples for few samples, and histogram-based boosting for many."""
+    trees: Any
+    if count < _BINNED_FROM:
+        trees = GradientBoostingRegressor(
+            n_estimators=150, learning_rate=0.05, max_depth=4, min_samples_leaf=3, subsample=0.6
+        )
+    else:
+        trees = HistGradientBoostingRegressor(max_iter=300, early_stopping=True)
+    return EncodedRegressor(trees.set_params(random_state=seed))

@@ -1,4 +1,4 @@
-"""Curves of a model's output along single features."""
+"""Effect curves: how a model's output changes along each feature."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -19,15 +19,17 @@ PREDICTION = "prediction"
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """A curve for each feature and output.
+    """Effect curves, one for each feature and model output.
 
     Attributes
     ----------
     kind : str
+        What the curves show, such as "Partial dependence". It labels the vertical axis.
     table : DataFrame
-        ``feature``, its ``value`` or category, ``output`` and ``effect``. The output is
-        "prediction", or names a class. Of two classes only the second is listed.
-    data : DataFrame
+        The columns are ``feature``, its ``value`` or category, ``output`` and ``effect``. The
+        output is "prediction" for a regressor, and otherwise names a class. With two classes, only
+        the second is listed. Effects are in the units of the output.
+    data : DataFrame of shape (n_samples, n_features)
         The features of the samples.
     """
 
@@ -43,7 +45,23 @@ class Effects:
         outputs: list[str],
         data: pd.DataFrame,
     ) -> "Effects":
-        """Collect each feature's values and its (values, outputs) effects."""
+        """Build the result from the curve of each feature.
+
+        Parameters
+        ----------
+        kind : str
+            What the curves show.
+        curves : dict of str to (array, array)
+            For each feature, its values (n_values,) and the effects there (n_values, n_outputs).
+        outputs : list of str
+            The names of the model's outputs.
+        data : DataFrame of shape (n_samples, n_features)
+            The features of the samples.
+
+        Returns
+        -------
+        Effects
+        """
         rows = [
             (feature, value, output, effect)
             for feature, (values, effects) in curves.items()
@@ -53,7 +71,18 @@ class Effects:
         return cls(kind, pd.DataFrame(rows, columns=["feature", "value", "output", "effect"]), data)
 
     def curve(self, feature: str) -> pd.DataFrame:
-        """One feature's effects: a row per value, and a column per output."""
+        """Return the curves of one feature.
+
+        Parameters
+        ----------
+        feature : str
+            The name of the feature.
+
+        Returns
+        -------
+        DataFrame of shape (n_values, n_outputs)
+            The effects, indexed by the values or categories of the feature.
+        """
         require_choice("feature", feature, list(self.table["feature"].unique()))
         own = self.table[self.table["feature"] == feature]
         outputs = own["output"].unique()
@@ -62,15 +91,34 @@ class Effects:
         return pd.DataFrame(effects, values, outputs)
 
     def ranking(self) -> list[str]:
-        """The features, from the one whose curves vary most down."""
+        """Rank the features by the standard deviation of their curves, summed over the outputs.
+
+        Returns
+        -------
+        list of str
+            The features, with the strongest effect first.
+        """
         spread = self.table.groupby(["feature", "output"], sort=False)["effect"].std(ddof=0)
         totals = spread.groupby("feature", sort=False).sum()
         return list(totals.sort_values(ascending=False, kind="stable").index)
 
     def plot(self, ax: "Axes | None" = None, feature: str | None = None) -> "Axes":
-        """Draw one feature, by default the first of `ranking`, over marks for the samples."""
+        """Draw the curves of one feature. For a numeric feature, ticks mark the samples.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        feature : str, optional
+            The feature to draw. Default: the first of `ranking`.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         feature = self.ranking()[0] if feature is None else feature
-        curve, column = self.curve(feature), self.data[feature]
+        curve = self.curve(feature)
+        column = self.data[feature]
         return plot_effect(curve, None if is_categorical(column) else column, self.kind, ax)
 
     def _repr_html_(self) -> str:
@@ -79,7 +127,7 @@ class Effects:
 
 
 def class_outputs(classes: np.ndarray, quantity: str) -> list[str]:
-    """The names of a classifier's outputs. With two classes, the second says it all.
+    """Name the outputs of a classifier. With two classes, the first is redundant and left out.
 
     >>> class_outputs(np.array(["dry", "wet"]), "P")
     ['P(wet)']
@@ -88,7 +136,7 @@ def class_outputs(classes: np.ndarray, quantity: str) -> list[str]:
 
 
 def chosen_output(output: str | None, outputs: list[str]) -> str:
-    """The named output, or else the first."""
+    """Check that `output` is one of `outputs` and return it. None stands for the first."""
     output = outputs[0] if output is None else output
     require_choice("output", output, list(map(str, outputs)))
     return str(output)

@@ -1,7 +1,4 @@
-"""Give any regressor the coordinates and covariates as numbers.
-
-A random forest of scikit-learn's trees that is quick to fit a thousand times over.
-"""
+"""Machine-learning regressors on numerically encoded features, and a quick random forest."""
 
 from typing import Any, Self
 
@@ -21,15 +18,24 @@ from geostat_assess.samples.table import COORDINATES, is_categorical, numbers
 
 
 class EncodedRegressor(SpatialRegressor):
-    """A regressor on x, y and all covariates, standardised, with an indicator per category.
+    """Any regressor, fitted to the coordinates and covariates after encoding them as numbers.
+
+    Numeric columns are standardised, and each category becomes an indicator column.
 
     Parameters
     ----------
     estimator : scikit-learn regressor
-        It receives an array whose first two columns are x and y.
+        It receives an array that begins with x and y.
     full_rank : bool
-        Leave out reference categories and terms that are constant or collinear, as a linear model
-        needs. Trees can use them.
+        Whether to drop reference categories and constant or collinear columns. A linear model
+        needs this, whereas trees can make use of those columns.
+
+    Attributes
+    ----------
+    estimator_ : scikit-learn regressor
+        The fitted clone.
+    notes_ : list of str
+        What was decided during the fit, and any warnings.
 
     Examples
     --------
@@ -45,7 +51,20 @@ class EncodedRegressor(SpatialRegressor):
         self.full_rank = full_rank
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the encoding and a clone of the estimator. Every row counts as a sample."""
+        """Fit the encoding and a clone of the estimator. Replicates are not merged.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         table, values, _ = self._samples(X, y)
         names = [*COORDINATES, *(name for name in table.columns if name not in COORDINATES)]
         # Rows are not merged here, so a covariate that varies within a location is of use.
@@ -57,7 +76,18 @@ class EncodedRegressor(SpatialRegressor):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The estimator's prediction."""
+        """Encode the targets and predict them with the fitted estimator.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        """
         table = self.named(X)
         return in_pieces(
             lambda rows: np.ravel(self.estimator_.predict(self._features(table.iloc[rows]))),
@@ -70,28 +100,13 @@ class EncodedRegressor(SpatialRegressor):
         return matrix[:, 1:] if self.drift_.terms else matrix
 
 
-def every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:
-    """A standardised term for each number and an indicator for each level, redundant or not."""
-    categorical = [name for name in names if is_categorical(table[name])]
-    levels = Drift.fit(table, categorical, rows).levels if categorical else {}
-    terms, scales = [], []
-    for name in names:
-        if name in levels:
-            terms += [Term(((name, level),)) for level in levels[name]]
-            scales += [(0.0, 1.0)] * len(levels[name])
-        else:
-            column = numbers(table[name], f"Column {name!r}")
-            terms.append(Term(((name, None),)))
-            scales.append((column.mean(), column.std() if np.ptp(column) else 1.0))
-    centres, spreads = np.transpose(scales)
-    return Drift(tuple(terms), levels, centres, spreads)
-
-
 class Forest(RegressorMixin, BaseEstimator):
-    """``RandomForestRegressor`` with the defaults of R's randomForest, and the same trees.
+    """A random forest with the defaults of R's randomForest, quick to fit many times over.
 
-    That class copies and checks its settings for every tree, which for a few hundred samples takes
-    longer than growing it. ``oob_score=True`` sets ``oob_prediction_``.
+    It grows the same trees as scikit-learn's ``RandomForestRegressor`` with those settings. That
+    class copies and checks its settings for every tree, which for a few hundred samples takes
+    longer than growing the tree. ``oob_score=True`` stores out-of-bag predictions in
+    ``oob_prediction_``.
     """
 
     bootstrap = True
@@ -108,9 +123,11 @@ class Forest(RegressorMixin, BaseEstimator):
         require_count("n_estimators", self.n_estimators)
         X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        random = np.random.RandomState()  # seeding one is far quicker than making one
+        random = np.random.RandomState()  # reseeding is far quicker than making a new generator
         grower = DecisionTreeRegressor(max_features=1 / 3, min_samples_split=6, random_state=random)
-        self.trees_, sums, votes = [], np.zeros(len(y)), np.zeros(len(y))
+        self.trees_ = []
+        sums = np.zeros(len(y))
+        votes = np.zeros(len(y))
         with config_context(skip_parameter_validation=True, assume_finite=True):
             for seed in seeds:
                 random.seed(seed)
@@ -129,3 +146,21 @@ class Forest(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float32, order="C", reset=False)
         return np.ravel(sum(tree.predict(X) for tree in self.trees_)) / len(self.trees_)
+
+
+def every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:
+    """Standardise each numeric column and give each category an indicator, even if redundant."""
+    categorical = [name for name in names if is_categorical(table[name])]
+    levels = Drift.fit(table, categorical, rows).levels if categorical else {}
+    terms = []
+    scales = []
+    for name in names:
+        if name in levels:
+            terms += [Term(((name, level),)) for level in levels[name]]
+            scales += [(0.0, 1.0)] * len(levels[name])
+        else:
+            column = numbers(table[name], f"Column {name!r}")
+            terms.append(Term(((name, None),)))
+            scales.append((column.mean(), column.std() if np.ptp(column) else 1.0))
+    centres, spreads = np.transpose(scales)
+    return Drift(tuple(terms), levels, centres, spreads)

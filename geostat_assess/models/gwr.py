@@ -16,7 +16,8 @@ from geostat_assess.solvers.conditionals import scattered_order
 from geostat_assess.variogram.empirical import diagonal
 
 _REACH = 7.0  # in bandwidths, where the weight is 2e-11
-# A bandwidth must earn its place by local fits, not by falling back on the global one.
+# The bandwidth search uses almost no ridge. Otherwise a tiny bandwidth could score well merely
+# because its local fits shrink to the global regression.
 _SEARCH_RIDGE = 1e-9
 _MOST_HELD_OUT = 500
 _TRIAL_BANDWIDTHS = 8
@@ -29,21 +30,29 @@ class GeographicallyWeightedRegression(SpatialRegressor):
     Parameters
     ----------
     drift : list of str, optional
-        Terms as in `ExternalDriftKriging`. Default: every column but x and y.
+        Regression terms as in `ExternalDriftKriging`. Default: every column but x and y.
     bandwidth : float or "auto"
-        In the units of the coordinates. "auto" minimises the leave-one-out loss, at 500
-        scattered locations if there are more.
-    loss : "absolute" or "squared"
-        Squared errors are the textbook choice, but let a single sample decide the bandwidth.
+        In the units of the coordinates. "auto" minimises the leave-one-out loss, evaluated at no
+        more than 500 locations.
+    loss : {"absolute", "squared"}
+        The loss that "auto" minimises. Squared errors are the textbook choice, but they let a
+        single outlier decide the bandwidth.
     ridge : float
-        Pull of the local coefficients towards the global ones, as the weight of a sample, for
-        standardised terms. It settles what nearby samples leave open: a locally constant term
-        gets its global slope, and a target far from all samples gets the global regression.
+        Penalty that shrinks the local coefficients of the standardised terms towards the global
+        ones. 1 is the weight of a sample at the target. It matters where nearby samples cannot
+        determine a coefficient: a locally constant term gets its global slope, and a target far
+        from all samples gets the global regression.
 
     Attributes
     ----------
     bandwidth_ : float
+        The bandwidth in use, in the units of the coordinates.
     notes_ : list of str
+        What was decided during the fit, and any warnings.
+
+    References
+    ----------
+    Brunsdon, Fotheringham and Charlton (1996).
 
     Examples
     --------
@@ -67,12 +76,26 @@ class GeographicallyWeightedRegression(SpatialRegressor):
         self.ridge = ridge
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the global regression and choose the bandwidth."""
+        """Merge replicates, fit the global regression and choose the bandwidth.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         require_choice("loss", self.loss, _LOSSES)
         require_positive("ridge", self.ridge)
         table, values, locations = self._samples(X, y)
         self.drift_ = Drift.fit(table, self.drift, locations)
-        design, values = locations.average(self.drift_.matrix(table)), locations.average(values)
+        design = locations.average(self.drift_.matrix(table))
+        values = locations.average(values)
         self.global_coefficients_ = np.linalg.lstsq(design, values)[0]
         self._rows = np.column_stack([design, values - design @ self.global_coefficients_])
         self.notes_ = locations.notes(table.index) + self.drift_.notes
@@ -84,11 +107,23 @@ class GeographicallyWeightedRegression(SpatialRegressor):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The local regression at each target."""
+        """Fit and evaluate the local regression at each target.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        """
         table = self.named(X)
 
         def compute(rows: slice) -> np.ndarray:
-            points, design = coordinates(table.iloc[rows]), self.drift_.matrix(table.iloc[rows])
+            points = coordinates(table.iloc[rows])
+            design = self.drift_.matrix(table.iloc[rows])
             local = self._local(points, design, self.bandwidth_, leave_out=False)
             return design @ self.global_coefficients_ + local
 
@@ -97,7 +132,7 @@ class GeographicallyWeightedRegression(SpatialRegressor):
     def _local(
         self, points: np.ndarray, design: np.ndarray, bandwidth: float, leave_out: bool
     ) -> np.ndarray:
-        """The local regression of the global residuals."""
+        """Predict the residual of the global regression at each point, by a local regression."""
         moments = _weighted_moments(self.locations_, self._rows, points, bandwidth, leave_out)
         ridge = (_SEARCH_RIDGE if leave_out else self.ridge) * np.eye(design.shape[1])
         normal, right = moments[..., :-1] + ridge, moments[..., -1:]
@@ -126,9 +161,15 @@ class GeographicallyWeightedRegression(SpatialRegressor):
 def _weighted_moments(
     samples: np.ndarray, rows: np.ndarray, points: np.ndarray, bandwidth: float, leave_out: bool
 ) -> np.ndarray:
-    """FᵀW[F r] for each point, from the rows [F r] of samples that are sorted by x."""
+    """Return the normal equations FᵀW[F r] of each point's local regression.
+
+    `rows` is [F r]: the design matrix F beside the global residuals r. W holds the kernel weights.
+    The samples must be sorted by x.
+    """
     moments = np.zeros((len(points), rows.shape[1] - 1, rows.shape[1]))
-    eastings, reach, rate = samples[:, 0].copy(), _REACH * bandwidth, 0.5 / bandwidth**2
+    eastings = samples[:, 0].copy()
+    reach = _REACH * bandwidth
+    rate = 0.5 / bandwidth**2
     for target in range(len(points)):
         x, y = points[target, 0], points[target, 1]
         first, last = np.searchsorted(eastings, x - reach), np.searchsorted(eastings, x + reach)

@@ -14,27 +14,45 @@ from geostat_assess.samples.table import coordinates
 
 
 class IndicatorKriging(SpatialRegressor):
-    """Ordinary kriging of whether the value exceeds each of a ladder of cutoffs.
+    """Ordinary kriging of the indicators of exceeding a series of cutoffs.
 
-    The probability at `threshold` is the kriged indicator, clipped to [0, 1]. Those at the other
-    cutoffs use the same weights, and are put in order outwards from it. Between two cutoffs,
-    values are distributed as the samples are.
+    The probability of exceeding `threshold` is the kriged indicator, clipped to [0, 1]. The other
+    cutoffs use the same kriging weights. Their order relations are corrected outwards from
+    `threshold`, so that the probability never rises with the cutoff. Between two cutoffs, the
+    local distribution follows that of the samples.
 
     Parameters
     ----------
     threshold : float, optional
-        The cutoff whose indicator the variogram describes. Default: the median.
+        The cutoff to whose indicator the variogram is fitted, in the units of `y`. Default: the
+        median, which is also used if all samples lie on one side of the threshold.
     n_cutoffs : int
-        Number of quantiles of the samples in the ladder.
-    variogram, neighbors, radius, fit_method, n_jobs
-        As in `OrdinaryKriging`, for the indicator.
+        Number of sample quantiles that serve as cutoffs.
+    variogram : "auto", family name, list of names, Variogram or GSTools model
+        The variogram of the indicator, as in `OrdinaryKriging`.
+    neighbors : int, None or "auto"
+        Number of nearest samples for each prediction, as in `OrdinaryKriging`. None uses all.
+    radius : float, optional
+        Use only samples within this distance, in the units of the coordinates.
+    fit_method : {"matheron", "cressie", "reml"}
+        Weighted least squares on that empirical variogram, or restricted maximum likelihood.
+    n_jobs : int, optional
+        Number of threads. Default: all cores.
 
     Attributes
     ----------
     threshold_ : float
+        The cutoff that the variogram was fitted for.
     cutoffs_ : array
+        The distinct cutoffs, in ascending order.
     kriging_ : OrdinaryKriging
+        The fitted model of the indicator at ``threshold_``.
     notes_ : list of str
+        What was decided during the fit, and any warnings.
+
+    References
+    ----------
+    Journel (1983).
 
     Examples
     --------
@@ -65,16 +83,31 @@ class IndicatorKriging(SpatialRegressor):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Choose the cutoffs and fit the variogram of the indicator."""
+        """Choose the cutoffs and fit the variogram of the indicator.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         require_count("n_cutoffs", self.n_cutoffs)
         table, values, locations = self._samples(X, y)
-        self._values, self._locations, self.notes_ = values, locations, []
-        self.threshold_ = self._anchor(values)
+        self._values = values
+        self._locations = locations
+        self.notes_ = []
+        self.threshold_ = self._variogram_threshold(values)
         levels = np.linspace(0, 1, self.n_cutoffs + 2)[1:-1]
         # Every cutoff is a sample's value, so that no class between two of them is empty.
         anchor = values[values <= self.threshold_].max()
-        ladder = np.union1d(np.quantile(values, levels, method="lower"), anchor)
-        self.cutoffs_ = ladder[ladder < values.max()]
+        cutoffs = np.union1d(np.quantile(values, levels, method="lower"), anchor)
+        self.cutoffs_ = cutoffs[cutoffs < values.max()]
         self._indicators = np.array([locations.average(values > cut) for cut in self.cutoffs_])
         self._classes = np.searchsorted(self.cutoffs_, values)
         options = self.get_params(deep=False)
@@ -84,15 +117,39 @@ class IndicatorKriging(SpatialRegressor):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The mean of the local distribution (the E-type estimate)."""
+        """Predict the mean of the local distribution (the E-type estimate).
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        """
         return self._expectation(self.named(X), self._values)
 
     def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
-        """The probability that the value at each target is above `threshold`."""
+        """Predict the probability that the value at each target is above a threshold.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+        threshold : float
+            In the units of `y`. It need not be the threshold that the model was fitted for.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The probabilities, from 0 to 1.
+        """
         require_threshold(threshold)
         return self._expectation(self.named(X), self._values > threshold).clip(0, 1)
 
-    def _anchor(self, values: np.ndarray) -> float:
+    def _variogram_threshold(self, values: np.ndarray) -> float:
         """The threshold if it has samples on both sides, and otherwise the median."""
         if self.threshold is not None:
             require_threshold(self.threshold)
@@ -111,28 +168,32 @@ class IndicatorKriging(SpatialRegressor):
         return float(min(np.median(values), below_top.max()))
 
     def _expectation(self, table: pd.DataFrame, outcomes: np.ndarray) -> np.ndarray:
-        """The mean of a function of the value, given at the samples, at each target."""
+        """Return the local expectation, at each target, of a function of the value.
+
+        `outcomes` holds that function at the samples.
+        """
         points = coordinates(table)
         means = np.bincount(self._classes, outcomes) / np.bincount(self._classes)
         result = in_pieces(
-            lambda rows: means[0] + np.diff(means) @ self._ladder(points[rows]),
+            lambda rows: means[0] + np.diff(means) @ self._cutoff_probabilities(points[rows]),
             len(points),
             max(len(means), 64),
         )
         location = find_points(points, self.locations_)
         return np.where(location < 0, result, self._locations.average(outcomes)[location])
 
-    def _ladder(self, points: np.ndarray) -> np.ndarray:
-        """The (cutoffs, targets) probabilities of exceedance, in order."""
+    def _cutoff_probabilities(self, points: np.ndarray) -> np.ndarray:
+        """Return the (cutoffs, targets) exceedance probabilities, corrected for order."""
         negated = np.zeros((len(self.cutoffs_), len(points)))
         system = self.kriging_.field_.system
         weights = system.weights(points, np.ones((len(points), 1)), self.n_jobs)
         with single_threaded_blas():
             weights.subtract(self._indicators, negated)
-        ladder = (-negated).clip(0, 1)
+        probabilities = (-negated).clip(0, 1)
         anchor = np.searchsorted(self.cutoffs_, self.threshold_, side="right") - 1
-        # Moving windows apply their weights to many vectors in single precision only.
-        ladder[anchor] = self.kriging_.predict(points).clip(0, 1)
-        ladder[anchor:] = np.minimum.accumulate(ladder[anchor:])
-        ladder[anchor::-1] = np.maximum.accumulate(ladder[anchor::-1])
-        return ladder
+        # With a moving window the weights above are applied in single precision, so the
+        # probability at the threshold itself is kriged again in double precision.
+        probabilities[anchor] = self.kriging_.predict(points).clip(0, 1)
+        probabilities[anchor:] = np.minimum.accumulate(probabilities[anchor:])
+        probabilities[anchor::-1] = np.maximum.accumulate(probabilities[anchor::-1])
+        return probabilities

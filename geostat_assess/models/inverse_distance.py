@@ -1,7 +1,4 @@
-"""Inverse distance weighting (Shepard 1968).
-
-The value of the nearest sample.
-"""
+"""Interpolation by distance alone: inverse distance weighting and the nearest neighbour."""
 
 from typing import Any, Self
 
@@ -18,11 +15,15 @@ class InverseDistance(SpatialRegressor):
     Parameters
     ----------
     power : float
-        The higher, the more the nearest sample counts.
+        A positive exponent. The higher it is, the more the nearest sample counts.
     neighbors : int or None
-        Nearest locations for each prediction. None: all.
+        Number of nearest locations for each prediction. None uses all.
     n_jobs : int, optional
         Number of threads. Default: all cores.
+
+    References
+    ----------
+    Shepard (1968).
 
     Examples
     --------
@@ -38,7 +39,20 @@ class InverseDistance(SpatialRegressor):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Keep the samples. Columns other than x and y are ignored."""
+        """Store the mean value at each location. Columns other than x and y are ignored.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         require_positive("power", self.power)
         if self.neighbors is not None:
             require_count("neighbors", self.neighbors)
@@ -47,8 +61,20 @@ class InverseDistance(SpatialRegressor):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The weighted mean at each target."""
-        points, count = self._targets(X), self.neighbors or len(self.values_)
+        """Predict the distance-weighted mean at each target.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        """
+        points = self._targets(X)
+        count = self.neighbors or len(self.values_)
         return inverse_distance_means(
             self.locations_, self.values_, points, count, self.power, self.n_jobs
         )
@@ -72,12 +98,36 @@ class NearestNeighbor(SpatialRegressor):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Keep the samples. Columns other than x and y are ignored."""
+        """Store the mean value at each location. Columns other than x and y are ignored.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         _, values, locations = self._samples(X, y)
         self.values_ = locations.average(values)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The value at the nearest location."""
+        """Predict the value at the nearest sampled location.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+
+        Returns
+        -------
+        array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        """
         points = self._targets(X)
         return inverse_distance_means(self.locations_, self.values_, points, 1, 2, self.n_jobs)

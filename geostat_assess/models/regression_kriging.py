@@ -17,38 +17,36 @@ from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.samples.table import coordinates, is_categorical
 from geostat_assess.solvers.conditionals import scattered_order
 
-# With fewer, some sample may well be in every bag.
+# With fewer trees a sample may be in every bootstrap sample, and so have no out-of-bag prediction.
 _ENOUGH_TREES = 40
-
-
-def residual_kriging(**options: Any) -> OrdinaryKriging:
-    """Ordinary kriging without a transform and, unless told otherwise, with a quick fit."""
-    return OrdinaryKriging(**{"transform": "none", "fit_method": "matheron", **options})
 
 
 class RegressionKriging(Composite):
     """A regressor's prediction plus the kriged residual.
 
-    A flexible regressor nearly reproduces its training values, so the residuals are taken out of
-    bag for a forest, and otherwise by cross-validation over locations. Rows that agree in every
-    column are merged first, and a target on a sampled location gets that location's mean.
+    A flexible regressor nearly reproduces its training values, so its own residuals are too small.
+    The residuals are therefore taken out of bag for a forest without replicates, and otherwise by
+    cross-validation over locations. Rows that agree in every column are merged first. A target on
+    a sampled location gets the mean of the samples there.
 
     Parameters
     ----------
     regressor : scikit-learn regressor
-        It receives all columns of `X`.
+        The model of the trend. It receives all columns of `X`.
     kriging : OrdinaryKriging or ExternalDriftKriging, optional
+        The model of the residuals.
         Default: ``OrdinaryKriging(transform="none", fit_method="matheron")``.
     n_splits : int
-        Number of folds, where residuals are cross-validated.
+        Number of folds, if the residuals are cross-validated.
 
     Attributes
     ----------
-    regressor_, kriging_
+    regressor_, kriging_ : estimators
         The fitted clones.
     residuals_ : array
-        One for each distinct row of `X`.
+        The held-out residual of each distinct row of `X`, in the units of `y`.
     notes_ : list of str
+        What was decided during the fit, and any warnings.
 
     Examples
     --------
@@ -66,7 +64,20 @@ class RegressionKriging(Composite):
         self.n_splits = n_splits
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the regressor, and the kriging model to its held-out residuals."""
+        """Fit the regressor, then fit the kriging model to its held-out residuals.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_samples, n_columns)
+            The projected coordinates x and y, and any covariates. In an array, the first two
+            columns are the coordinates.
+        y : array of shape (n_samples,)
+            The measured values.
+
+        Returns
+        -------
+        self
+        """
         require_count("n_splits", self.n_splits, minimum=2)
         table, values, locations = self._samples(X, y)
         if len(locations.points) < 2:
@@ -84,11 +95,27 @@ class RegressionKriging(Composite):
         return [self.regressor_, self.kriging_]
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The prediction, and with `return_std` the kriging sd of the residual."""
+        """Predict the trend plus the residual. The sd is the kriging sd of the residual alone.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_targets, n_columns)
+            The targets, with the same columns as in `fit`.
+        return_std : bool
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        mean : array of shape (n_targets,)
+            The predictions, in the units of `y`.
+        sd : array of shape (n_targets,)
+            In the same units. Returned only with `return_std`.
+        """
         table = self.named(X)
         kriged = self.kriging_.predict(table, return_std=return_std)
         mean = self._predict_part(self.regressor_, table) + (kriged[0] if return_std else kriged)
-        # The regressor has seen the sample and its residual has not, so their sum overshoots.
+        # At a sample the regressor already fits part of the held-out residual, so adding the two
+        # would count that part twice.
         location = find_points(coordinates(table), self.locations_)
         mean = np.where(location < 0, mean, self.values_[location])
         return (mean, kriged[1]) if return_std else mean
@@ -106,6 +133,11 @@ class RegressionKriging(Composite):
             return np.ravel(_innermost(regressor).oob_prediction_)
         folds = _folds(table, locations, self.n_splits)
         return np.ravel(cross_val_predict(self.regressor, features, values, cv=folds))
+
+
+def residual_kriging(**options: Any) -> OrdinaryKriging:
+    """Return ordinary kriging for residuals: by default untransformed, with a least-squares fit."""
+    return OrdinaryKriging(**{"transform": "none", "fit_method": "matheron", **options})
 
 
 def _merge_equal_rows(table: pd.DataFrame, values: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
@@ -132,7 +164,11 @@ def _is_bagged(model: Any) -> bool:
 def _folds(
     table: pd.DataFrame, locations: Locations, n_splits: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Random folds of locations. A category that a fold would take whole stays in training."""
+    """Split the locations into random folds.
+
+    If a fold holds all rows of a category, they stay in its training set too, because a model
+    cannot predict a category that it has not seen.
+    """
     fold = (scattered_order(len(locations.points)) % n_splits)[locations.of_row]
     categories = [pd.factorize(column)[0] for _, column in table.items() if is_categorical(column)]
     splits = []

@@ -1,7 +1,4 @@
-"""Hide the coordinates from an estimator.
-
-Pass `censored` and the other per-row arguments of `fit` through wrappers to the model inside.
-"""
+"""Estimators inside wrappers: hiding the coordinates from them, and passing on fit arguments."""
 
 import inspect
 from collections.abc import Mapping
@@ -23,9 +20,21 @@ from geostat_assess.samples.table import COORDINATES, in_row_order
 
 
 def without_coordinates(estimator: Any) -> "WithoutCoordinates":
-    """Wrap a regressor, classifier or pipeline so that it sees every column but x and y.
+    """Wrap an estimator so that it sees every column except x and y.
 
-    Its parameters become ``estimator__<name>``, and the fitted clone is ``estimator_``.
+    Mapping and spatial validation need the coordinates in `X`. This keeps a model from using them
+    as features.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor, classifier or pipeline
+        The model to wrap. It is cloned when the wrapper is fitted.
+
+    Returns
+    -------
+    WithoutCoordinates
+        An unfitted estimator. The parameters of the wrapped model are named
+        ``estimator__<name>``, and the fitted clone is ``estimator_``.
 
     Examples
     --------
@@ -38,20 +47,21 @@ def without_coordinates(estimator: Any) -> "WithoutCoordinates":
 
 
 def _passed_through(method: str) -> Any:
-    """A method that exists only if the wrapped estimator has it."""
+    """Make a method that calls the wrapped estimator's, and exists only if that one does."""
 
     def call(self: "WithoutCoordinates", X: Any) -> np.ndarray:
         covariates = self._covariates(X)
         return getattr(self.estimator_, method)(covariates)
 
-    call.__name__, call.__doc__ = method, f"The estimator's ``{method}`` of the covariates."
+    call.__name__ = method
+    call.__doc__ = f"Call the estimator's ``{method}`` on the covariates."
     return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))(
         call
     )
 
 
 class WithoutCoordinates(MetaEstimatorMixin, SpatialModel):
-    """What `without_coordinates` returns."""
+    """An estimator that is fitted to the covariates only. See `without_coordinates`."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -95,7 +105,10 @@ class WithoutCoordinates(MetaEstimatorMixin, SpatialModel):
 
 
 class WithoutCoordinatesWithSd(WithoutCoordinates):
-    """A class of its own, since a model is known to have an sd by the signature of `predict`."""
+    """The wrapper for an estimator that also predicts a standard deviation.
+
+    It is a separate class because `has_sd` looks for ``return_std`` in the signature of `predict`.
+    """
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The estimator's prediction, and with `return_std` its standard deviation."""
@@ -104,15 +117,17 @@ class WithoutCoordinatesWithSd(WithoutCoordinates):
 
 
 def fit_arguments(model: Any, row_arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The keyword arguments by which ``model.fit`` takes them, without those it has no use for.
+    """Turn per-row arguments such as `censored` into keyword arguments of ``model.fit``.
 
-    A wrapper that would hide one from a model that needs it is refused.
+    Arguments that the model does not take are dropped. If a wrapper would not pass one on to a
+    model inside it that does take it, `InputError` is raised.
     """
     keywords = {name: _keyword(model, name) for name in row_arguments}
     return {keyword: row_arguments[name] for name, keyword in keywords.items() if keyword}
 
 
 def _keyword(model: Any, name: str) -> str | None:
+    """Return the keyword under which ``model.fit`` takes the argument `name`, or None."""
     if has_fit_parameter(model, name):
         return name
     if isinstance(model, Pipeline):
@@ -124,7 +139,8 @@ def _keyword(model: Any, name: str) -> str | None:
     ):
         return keyword
     if isinstance(model, SpatialRegressor):
-        # A blend hands any keyword to its parts. Our other composites krige no concentrations.
+        # A blend passes every keyword on to its parts. The other composite models krige residuals
+        # or indicators, to which the detection limits and errors of the values do not apply.
         return name if inspect.getfullargspec(model.fit).varkw else None
     settings = model.get_params() if hasattr(model, "get_params") else {}
     for part in _estimators_in(settings):

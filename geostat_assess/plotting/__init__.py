@@ -1,1 +1,1 @@
-"""Arrays in, axes out. Matplotlib is imported only when a figure is drawn."""
+"""Functions that draw arrays and tables on axes. Matplotlib is imported only when needed."""

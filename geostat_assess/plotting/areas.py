@@ -1,7 +1,4 @@
-"""Exceedance areas: their distribution, their errors, and what simpler maps make of them.
-
-Predicted against observed probability.
-"""
+"""Figures of exceedance: simulated areas, the errors of a region, and reliability diagrams."""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -15,7 +12,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-_FEWEST_JOINED = 5  # smaller classes stay dots, or their chance results would lead the eye
+# A probability class with fewer samples is too noisy to be joined to the curve, and stays a dot.
+_FEWEST_JOINED = 5
 
 
 def plot_area_draws(
@@ -42,7 +40,7 @@ def plot_area_draws(
 
 
 def plot_trade_off(table: pd.DataFrame, cutoff: float, ax: "Axes | None" = None) -> "Axes":
-    """The two expected errors of a region against its cut-off, with the chosen one marked."""
+    """Draw the expected false positive and false negative areas against the probability cut-off."""
     ax = axes_or_new(ax)
     ax.plot(table["cutoff"], table["false_positive_km2"], color=COLOURS[0], label="false positive")
     missed = table["false_negative_km2"]
@@ -57,18 +55,6 @@ def plot_trade_off(table: pd.DataFrame, cutoff: float, ax: "Axes | None" = None)
     return ax
 
 
-def _legend_above(ax: "Axes") -> None:
-    ax.legend(
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=3,
-        frameon=False,
-        fontsize="small",
-        columnspacing=1,
-        handlelength=1.5,
-    )
-
-
 def plot_reliability(
     table: pd.DataFrame,
     by: str,
@@ -76,15 +62,17 @@ def plot_reliability(
     label: Callable[[Any], str] = str,
     order: Iterable[Any] = (),
 ) -> "Axes":
-    """A curve of ``observed`` against ``predicted`` for each `by`, with dots sized by ``n``.
+    """Draw a reliability diagram: the ``observed`` share against the ``predicted`` probability.
 
-    `order` keeps the colours of another figure that has more curves.
+    Each value of the column `by` gets a curve, with dots sized by ``n``. `order` lists the curves
+    of another figure, so that both figures use the same colours.
     """
     ax = axes_or_new(ax)
     ax.plot([0, 1], [0, 1], color=COLOURS[-1], linestyle=":", label="perfect")
     styles = line_styles(dict.fromkeys([*order, *table[by]]))
     for name, rows in table.groupby(by, sort=False):
-        points, style = (rows["predicted"], rows["observed"]), styles[name]
+        points = rows["predicted"], rows["observed"]
+        style = styles[name]
         steady = rows[rows["n"] >= _FEWEST_JOINED]
         ax.plot(steady["predicted"], steady["observed"], label=literal(label(name), 20), **style)
         sizes = 10 + 60 * rows["n"] / table["n"].max()
@@ -97,3 +85,15 @@ def plot_reliability(
     )
     ax.legend(frameon=False, fontsize="small", loc="upper left")
     return ax
+
+
+def _legend_above(ax: "Axes") -> None:
+    ax.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+        handlelength=1.5,
+    )

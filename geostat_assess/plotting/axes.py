@@ -1,4 +1,4 @@
-"""What all figures share."""
+"""The colours, line styles, labels and legends that all figures share."""
 
 import itertools
 import textwrap
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _MARKERS = "os^vD"
 
@@ -23,7 +23,7 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
 
 
 def literal(text: object, width: int = 48) -> str:
-    """A user's text, wrapped, and safe from being read as a formula or a hidden label."""
+    """Wrap a user's text, and escape it so that Matplotlib shows it as it was written."""
     wrapped = textwrap.fill(str(text), width).replace("$", r"\$")
     # A legend skips labels that begin with an underscore.
     return f"\N{ZERO WIDTH SPACE}{wrapped}" if wrapped.startswith("_") else wrapped
@@ -39,7 +39,7 @@ def with_unit(name: str, unit: str | None) -> str:
 
 
 def line_styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
-    """A colour and a marker for each name, so that lines also stay apart in grey print."""
+    """Give each name a colour, line style and marker, so that lines also differ in grey print."""
     strokes = itertools.cycle(itertools.product(("-", "--", ":"), COLOURS))
     return {
         name: {"color": colour, "linestyle": dashes, "marker": marker, "markersize": 3.5}

@@ -1,4 +1,4 @@
-"""Numbers for people, and results in a notebook."""
+"""Format numbers for reading, and show results as tables in a notebook."""
 
 from collections.abc import Iterable
 from html import escape
@@ -7,7 +7,7 @@ import pandas as pd
 
 
 def rounded(number: float) -> str:
-    """Three digits, or all those before the decimal point.
+    """Format a number with three significant digits, or as a whole number from 100 upwards.
 
     >>> rounded(53210.4), rounded(1.2345)
     ('53,210', '1.23')
@@ -16,7 +16,7 @@ def rounded(number: float) -> str:
 
 
 def percent(share: float) -> str:
-    """A share, which is never rounded to none or all.
+    """Format a share as a percentage, without rounding it to 0% or 100%.
 
     >>> percent(0.2184), percent(0.0002), percent(0)
     ('21.8%', '<0.1%', '0.0%')
@@ -27,12 +27,12 @@ def percent(share: float) -> str:
 
 
 def quantity(number: float, unit: str | None) -> str:
-    """A given number, such as a threshold, with its unit if that is known."""
+    """Format a number that the user gave, such as a threshold, with its unit if known."""
     return f"{number:g} {unit}" if unit else f"{number:g}"
 
 
 def notebook_html(title: str, table: pd.DataFrame, notes: Iterable[str] = ()) -> str:
-    """A line, a table and the notes, for ``_repr_html_``."""
+    """Return a title, a table and the notes as HTML, for ``_repr_html_``."""
     rows = table.to_html(index=False, float_format=rounded, na_rep="", max_rows=30, border=0)
     items = "".join(f"<li>{escape(note)}</li>" for note in notes)
     return f"<div><p><b>{escape(title)}</b></p>{rows}{items and f'<ul>{items}</ul>'}</div>"

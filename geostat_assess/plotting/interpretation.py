@@ -1,7 +1,4 @@
-"""Effects, interactions, loadings and importance.
-
-Shapley values along a feature, and within one prediction.
-"""
+"""Figures that explain a model: effects, interactions, loadings, importance, Shapley values."""
 
 import itertools
 from typing import TYPE_CHECKING, Any
@@ -20,7 +17,10 @@ _MOST_MARKS = 300
 def plot_effect(
     curve: pd.DataFrame, samples: pd.Series | None, label: str, ax: "Axes | None" = None
 ) -> "Axes":
-    """A line for each column over marks for the `samples`, or without those, dots by category."""
+    """Draw a line for each column of `curve`, and a tick for the `samples` along the axis.
+
+    For a categorical feature `samples` is None, and each category gets a dot.
+    """
     ax = axes_or_new(ax)
     at = positions_on(ax, curve.index, "x")
     for output, colour in zip(curve.columns, itertools.cycle(COLOURS)):
@@ -33,30 +33,13 @@ def plot_effect(
     return ax
 
 
-def name_outputs(ax: "Axes", outputs: list[str], corner: Any = "best") -> None:
-    """A legend, unless there is only the prediction."""
-    if outputs != ["prediction"]:
-        ax.legend(frameon=False, fontsize="small", loc=corner)
-
-
-def positions_on(ax: "Axes", values: pd.Index, axis: str) -> np.ndarray:
-    """Where values lie on an axis. Categories get a labelled tick each."""
-    own = getattr(ax, f"{axis}axis")
-    if values.dtype.kind in "iuf":
-        own.get_major_locator().set_params(nbins=5 if np.abs(values).max() < 1e4 else 3)
-        return values.to_numpy(dtype=float)
-    codes, levels = pd.factorize(values)
-    slanted = axis == "x" and sum(len(str(level)) + 2 for level in levels) > 35
-    style = {"rotation": 45, "ha": "right"} if slanted else {}
-    own.set_ticks(range(len(levels)), list(map(literal, levels)), **style)
-    getattr(ax, f"set_{axis}lim")(-0.5, len(levels) - 0.5)
-    return codes
-
-
 def plot_surface(
     corners: pd.DataFrame, counts: np.ndarray, label: str, ax: "Axes | None" = None
 ) -> "Axes":
-    """Values at the corners of cells, rows across and columns up. Empty cells are grey."""
+    """Draw a heat map from the values at the corners of cells. Cells without samples are grey.
+
+    The index of `corners` runs along the x axis, and its columns along the y axis.
+    """
     ax = axes_or_new(ax)
     across, values, counts = _tiles(ax, corners.index, "x", corners.to_numpy(), counts)
     up, values, counts = _tiles(ax, corners.columns, "y", values.T, counts.T)
@@ -70,19 +53,8 @@ def plot_surface(
     return ax
 
 
-def _tiles(
-    ax: "Axes", edges: pd.Index, axis: str, values: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Along the first dimension, a tile between each two numbers or around each category."""
-    at = positions_on(ax, edges, axis)
-    if edges.dtype.kind in "iuf":
-        return at, (values[1:] + values[:-1]) / 2, counts
-    padded = np.pad(counts, [(1, 1), (0, 0)], mode="edge")
-    return np.arange(len(at) + 1) - 0.5, values, np.minimum(padded[1:], padded[:-1])
-
-
 def plot_loadings(loadings: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
-    """A row of colours for each component, across the features."""
+    """Draw the loadings as a heat map, with a row per component and a column per feature."""
     ax = axes_or_new(ax)
     values = loadings.to_numpy().T
     reach = np.abs(values).max(initial=1e-9)
@@ -97,7 +69,7 @@ def plot_loadings(loadings: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
 def plot_importance(
     scores: pd.DataFrame, by: str, features: list[str], label: str, ax: "Axes | None" = None
 ) -> "Axes":
-    """Bars from the top down, a colour for each value of the column `by`, and any bands."""
+    """Draw horizontal bars, with any confidence bands, in a colour for each value of `by`."""
     ax = axes_or_new(ax)
     groups = scores.groupby(by, sort=False)
     height = 0.8 / groups.ngroups
@@ -115,7 +87,7 @@ def plot_importance(
 
 
 def plot_dependence(feature: pd.Series, shares: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
-    """A dot for each sample, in a colour for each column of `shares`."""
+    """Draw Shapley values (`shares`) against the feature's values, in a colour for each output."""
     ax = axes_or_new(ax)
     ordered = feature.sort_values()
     at = positions_on(ax, pd.Index(ordered), "x")
@@ -135,7 +107,7 @@ def plot_contributions(
     top: int,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Steps from the baseline, the largest first. Those beyond the `top` are taken together."""
+    """Draw a waterfall chart of Shapley values. All but the `top` largest share one bar."""
     ax = axes_or_new(ax)
     ordered = shares.iloc[np.argsort(-shares.abs().to_numpy(), kind="stable")]
     steps = ordered.iloc[:top].tolist()
@@ -153,6 +125,40 @@ def plot_contributions(
     ax.set(xlabel=literal(output), ylim=(len(steps) - 0.5, -0.5))
     ax.legend(frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1))
     return ax
+
+
+def name_outputs(ax: "Axes", outputs: list[str], corner: Any = "best") -> None:
+    """Add a legend of the outputs, unless the only one is a regressor's prediction."""
+    if outputs != ["prediction"]:
+        ax.legend(frameon=False, fontsize="small", loc=corner)
+
+
+def positions_on(ax: "Axes", values: pd.Index, axis: str) -> np.ndarray:
+    """Return the positions of values on an axis, and give each category a labelled tick."""
+    own = getattr(ax, f"{axis}axis")
+    if values.dtype.kind in "iuf":
+        own.get_major_locator().set_params(nbins=5 if np.abs(values).max() < 1e4 else 3)
+        return values.to_numpy(dtype=float)
+    codes, levels = pd.factorize(values)
+    slanted = axis == "x" and sum(len(str(level)) + 2 for level in levels) > 35
+    style = {"rotation": 45, "ha": "right"} if slanted else {}
+    own.set_ticks(range(len(levels)), list(map(literal, levels)), **style)
+    getattr(ax, f"set_{axis}lim")(-0.5, len(levels) - 0.5)
+    return codes
+
+
+def _tiles(
+    ax: "Axes", edges: pd.Index, axis: str, values: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the edges, values and counts of the heat map's tiles along the first dimension.
+
+    A tile lies between two consecutive numbers, or is centred on a category.
+    """
+    at = positions_on(ax, edges, axis)
+    if edges.dtype.kind in "iuf":
+        return at, (values[1:] + values[:-1]) / 2, counts
+    padded = np.pad(counts, [(1, 1), (0, 0)], mode="edge")
+    return np.arange(len(at) + 1) - 0.5, values, np.minimum(padded[1:], padded[:-1])
 
 
 def _brief(value: object) -> str:

@@ -1,7 +1,4 @@
-"""Maps of rasters.
-
-Colour scales for concentrations.
-"""
+"""Maps of rasters, and their colour scales."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -19,9 +16,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.image import AxesImage
 
-_OUTSIDE, _OUTLINE = "#DDDDDD", "#00A2E8"
+_OUTSIDE = "#DDDDDD"
+_OUTLINE = "#00A2E8"
 _NEAREST: dict[str, Any] = {"interpolation": "nearest", "interpolation_stage": "data"}
-_COLUMNS, _MOST_EDGES = 4, 15_000
+_COLUMNS = 4
+_MOST_EDGES = 15_000
 _MOST_DECADES = 4
 
 
@@ -61,7 +60,8 @@ def plot_probability(
 
 def plot_region(region: xr.DataArray, rule: str, ax: "Axes | None" = None) -> "Axes":
     """Map a region of 0, 1 and nodata."""
-    ax, region = axes_or_new(ax), thinned(region)
+    ax = axes_or_new(ax)
+    region = thinned(region)
     image = _show(region.where(region < 2), ax, **_classes([_OUTSIDE, COLOURS[1]]))
     _name_classes(_colour_bar([image], f"Region ({rule})"), ["outside", "inside"])
     return ax
@@ -94,67 +94,16 @@ def plot_realizations(
 
 
 def panel_layout(count: int) -> tuple[int, int]:
-    """Rows and columns for so many maps."""
+    """Return the numbers of rows and columns of a figure with `count` maps."""
     rows = -(-count // _COLUMNS)
     return rows, -(-count // rows)
 
 
-def _panels(
-    rasters: Mapping[str, xr.DataArray], figure: "Figure", **style: Any
-) -> list["AxesImage"]:
-    layout, images = panel_layout(len(rasters)), []
-    for position, (name, raster) in enumerate(rasters.items(), start=1):
-        ax = figure.add_subplot(*layout, position, title=literal(name, 20))
-        images.append(_show(raster, ax, scaled=position == len(rasters), **style))
-    return images
-
-
-def _can_outline(inside: np.ndarray) -> bool:
-    """The outline of a speckled region would hide the map beneath it."""
-    return bool(inside.any() and np.diff(inside).sum() <= _MOST_EDGES)
-
-
-def _sample(raster: xr.DataArray) -> np.ndarray:
-    """Values for a colour scale: those shown, unless thinning misses a narrow area."""
-    shown = thinned(raster).values
-    values = shown if np.isfinite(shown).any() else raster.values
-    values = values[np.isfinite(values)]
-    return values[:: len(values) // 200_000 + 1]
-
-
-def _classes(colours: list[Any]) -> dict[str, Any]:
-    from matplotlib.colors import ListedColormap
-
-    return {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
-
-
-def _name_classes(bar: "Colorbar", names: list[str]) -> None:
-    bar.set_ticks(range(len(names)), labels=names)
-
-
-def _show(raster: xr.DataArray, ax: "Axes", scaled: bool = True, **style: Any) -> "AxesImage":
-    from matplotlib.colors import LogNorm
-
-    edges, values = extent(raster), thinned(raster).values
-    if isinstance(norm := style.get("norm"), LogNorm):
-        # A log scale would leave out zeros as if they were not assessed.
-        values = np.maximum(values, float(norm.vmin or 0) / 2)
-    image = ax.imshow(values, extent=edges, origin="upper", **_NEAREST, **style)
-    ax.set(xlim=sorted(edges[:2]), ylim=sorted(edges[2:]), xticks=[], yticks=[], frame_on=False)
-    if scaled:
-        scale_bar(raster, ax)
-    return image
-
-
-def _colour_bar(images: list["AxesImage"], label: str, extend: str = "neither") -> "Colorbar":
-    axes = [image.axes for image in images]
-    return axes[0].figure.colorbar(
-        images[0], ax=axes, label=literal(label, 40), shrink=0.8, extend=extend
-    )
-
-
 def value_scale(values: np.ndarray, marks: Iterable[float] = ()) -> "Normalize":
-    """A scale that spans the central 99% and nearby `marks`, and is logarithmic if skewed."""
+    """Return a colour scale that spans the central 99% of the values and any nearby `marks`.
+
+    The scale is logarithmic if the values are skewed to the right.
+    """
     from matplotlib import colors
 
     low, middle, high = np.nanquantile(values, [0.005, 0.5, 0.995])
@@ -180,3 +129,59 @@ def label_scale(bar: "Colorbar", marks: Iterable[float] = ()) -> None:
     for mark in marks:
         if low <= mark <= high:
             bar.ax.axhline(mark, color=COLOURS[1], linewidth=2, path_effects=halo)
+
+
+def _panels(
+    rasters: Mapping[str, xr.DataArray], figure: "Figure", **style: Any
+) -> list["AxesImage"]:
+    layout = panel_layout(len(rasters))
+    images = []
+    for position, (name, raster) in enumerate(rasters.items(), start=1):
+        ax = figure.add_subplot(*layout, position, title=literal(name, 20))
+        images.append(_show(raster, ax, scaled=position == len(rasters), **style))
+    return images
+
+
+def _can_outline(inside: np.ndarray) -> bool:
+    """Whether a region is simple enough to outline. A speckled outline would hide the map."""
+    return bool(inside.any() and np.diff(inside).sum() <= _MOST_EDGES)
+
+
+def _sample(raster: xr.DataArray) -> np.ndarray:
+    """Subsample the finite values for a colour scale. Use all cells if thinning leaves none."""
+    shown = thinned(raster).values
+    values = shown if np.isfinite(shown).any() else raster.values
+    values = values[np.isfinite(values)]
+    return values[:: len(values) // 200_000 + 1]
+
+
+def _classes(colours: list[Any]) -> dict[str, Any]:
+    from matplotlib.colors import ListedColormap
+
+    return {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
+
+
+def _name_classes(bar: "Colorbar", names: list[str]) -> None:
+    bar.set_ticks(range(len(names)), labels=names)
+
+
+def _show(raster: xr.DataArray, ax: "Axes", scaled: bool = True, **style: Any) -> "AxesImage":
+    from matplotlib.colors import LogNorm
+
+    edges = extent(raster)
+    values = thinned(raster).values
+    if isinstance(norm := style.get("norm"), LogNorm):
+        # A log scale would leave out zeros as if they were not assessed.
+        values = np.maximum(values, float(norm.vmin or 0) / 2)
+    image = ax.imshow(values, extent=edges, origin="upper", **_NEAREST, **style)
+    ax.set(xlim=sorted(edges[:2]), ylim=sorted(edges[2:]), xticks=[], yticks=[], frame_on=False)
+    if scaled:
+        scale_bar(raster, ax)
+    return image
+
+
+def _colour_bar(images: list["AxesImage"], label: str, extend: str = "neither") -> "Colorbar":
+    axes = [image.axes for image in images]
+    return axes[0].figure.colorbar(
+        images[0], ax=axes, label=literal(label, 40), shrink=0.8, extend=extend
+    )

@@ -1,7 +1,4 @@
-"""Variogram figures.
-
-The curve of a transform.
-"""
+"""Figures of a fitted kriging model: its variogram and its transform."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -47,7 +44,8 @@ def plot_transform(
     marks: Sequence[float] = (),
 ) -> "Axes":
     """Draw a transform over the samples' values, with a tick at each of their percentiles."""
-    ax, percentiles = axes_or_new(ax), np.quantile(values, np.linspace(0, 1, 101))
+    ax = axes_or_new(ax)
+    percentiles = np.quantile(values, np.linspace(0, 1, 101))
     steps = np.union1d(percentiles, np.linspace(values.min(), values.max(), 200))
     ax.plot(steps, forward(steps), color=COLOURS[0])
     rug: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": "black", "alpha": 0.4}

@@ -14,9 +14,10 @@ _MAX_PIXELS = 1_000
 
 
 def thinned(raster: xr.DataArray) -> xr.DataArray:
-    """No more cells than a figure has pixels for, over the same extent.
+    """Subsample a raster to at most 1,000 cells a side, over the same extent.
 
-    Call it before any arithmetic, which would copy a raster at its full size.
+    A figure has no pixels for more. Call this before any arithmetic, which would copy the raster
+    at its full size.
     """
     if max(raster.shape) <= _MAX_PIXELS:
         return raster
@@ -28,16 +29,17 @@ def thinned(raster: xr.DataArray) -> xr.DataArray:
 
 
 def extent(raster: xr.DataArray) -> tuple[float, float, float, float]:
-    """The outer edges of the first and last column, then of the last and first row."""
+    """Return the outer edges of a north-up raster as (left, right, bottom, top)."""
     width, _, left, _, height, top = tuple(grid_transform(raster))[:6]
     return left, left + width * raster.shape[1], top + height * raster.shape[0], top
 
 
 def border_length(codes: xr.DataArray) -> float:
-    """Length of the edges between cells whose codes differ, in lengths of the map."""
+    """Return the length of the edges between cells whose codes differ, in map side lengths."""
     values = thinned(codes).values
-    upright, level = values[:, 1:] != values[:, :-1], values[1:] != values[:-1]
-    return float(upright.sum() / values.shape[0] + level.sum() / values.shape[1])
+    vertical = values[:, 1:] != values[:, :-1]
+    horizontal = values[1:] != values[:-1]
+    return float(vertical.sum() / values.shape[0] + horizontal.sum() / values.shape[1])
 
 
 def draw_borders(codes: xr.DataArray, ax: "Axes", outside: int = 0, **style: Any) -> None:
@@ -47,21 +49,21 @@ def draw_borders(codes: xr.DataArray, ax: "Axes", outside: int = 0, **style: Any
     x = np.linspace(left, right, padded.shape[1] - 1)
     y = np.linspace(top, bottom, padded.shape[0] - 1)
     row, column = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
-    upright = np.array([[x[column], x[column]], [y[row], y[row + 1]]])
+    vertical = np.array([[x[column], x[column]], [y[row], y[row + 1]]])
     row, column = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
-    level = np.array([[x[column], x[column + 1]], [y[row], y[row]]])
-    ends = np.concatenate([upright, level], axis=2)
-    # One line with gaps draws far faster than as many lines as edges.
+    horizontal = np.array([[x[column], x[column + 1]], [y[row], y[row]]])
+    ends = np.concatenate([vertical, horizontal], axis=2)
+    # One line with gaps draws far faster than a separate line for each edge.
     broken = np.pad(ends, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
     ax.plot(broken[0].T.ravel(), broken[1].T.ravel(), scalex=False, scaley=False, **style)
 
 
 def mark_samples(points: np.ndarray, ax: "Axes") -> None:
-    """Dot the (n, 2) samples onto a map without changing its extent."""
+    """Draw the (n, 2) sample coordinates as dots on a map, without changing its extent."""
     ax.autoscale(False)
     size = float(np.clip(1_500 / len(points), 0.3, 9))
     rims: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4 if size > 2 else 0}
-    alpha = float(np.clip(15_000 / len(points), 0.05, 1))  # or a crowd of dots hides the map
+    alpha = float(np.clip(15_000 / len(points), 0.05, 1))  # many opaque dots would hide the map
     ax.scatter(
         points[:, 0],
         points[:, 1],

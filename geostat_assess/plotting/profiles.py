@@ -1,4 +1,4 @@
-"""Scores against distance, and rankings."""
+"""Figures of validation: scores against prediction distance, and rankings of models."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,8 @@ from geostat_assess.plotting.axes import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-VALUE_UNIT, DISTANCE_UNIT = "data units", "coordinate units"
+VALUE_UNIT = "data units"
+DISTANCE_UNIT = "coordinate units"
 _LABELS = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -32,7 +33,7 @@ _IN_DATA_UNITS = ("rmse", "mae", "bias", "crps", "importance")
 
 
 def score_label(metric: str, unit: str | None = None) -> str:
-    """The name of a score, with the unit of the values if it is in that."""
+    """Return the axis label of a score, with `unit` if the score is in data units."""
     name = _LABELS.get(metric, metric.replace("_", " ").capitalize())
     return with_unit(name, unit if metric in _IN_DATA_UNITS else None)
 
@@ -46,8 +47,9 @@ def plot_profiles(
     unit: str | None = VALUE_UNIT,
     distance_unit: str = DISTANCE_UNIT,
 ) -> "Axes":
-    """One line with its band for each value of the column `by`."""
-    ax, styles = axes_or_new(ax), line_styles(scores[by].unique())
+    """Draw a score and its band against distance, with a line for each value of the column `by`."""
+    ax = axes_or_new(ax)
+    styles = line_styles(scores[by].unique())
     for name, rows in scores.dropna(subset=metric).groupby(by, sort=False):
         lower, upper = rows[f"{metric}_lower"], rows[f"{metric}_upper"]
         colour = styles[name]["color"]
@@ -62,7 +64,7 @@ def plot_profiles(
 def plot_ranking(
     scores: pd.DataFrame, metric: str, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT
 ) -> "Axes":
-    """The models from the top down, with their bands. Those tied with the best stand out."""
+    """Draw each model's score and band, and highlight the models that tie with the best."""
     ax = axes_or_new(ax)
     tied = scores.get("tied_with_best", pd.Series(True, scores.index)).to_numpy()
     rows = np.arange(len(scores))
