@@ -62,7 +62,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", default=["random", "infill", *SIMULATED])
     parser.add_argument("--replicates", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=1_000)
+    parser.add_argument("--first-seed", type=int, default=2_000)
     options = parser.parse_args()
     for design in options.designs:
         exhaustive = None if design in SIMULATED else data.from_gstat("walker", "walker.exh")

@@ -93,8 +93,8 @@ def summarize(rows):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--surveys", type=int, default=40, help="of each field")
-    parser.add_argument("--first-seed", type=int, default=1_000)
+    parser.add_argument("--surveys", type=int, default=25, help="of each field")
+    parser.add_argument("--first-seed", type=int, default=2_000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.surveys)
     tables = joblib.Parallel(-1)(

@@ -94,13 +94,11 @@ def test_the_gam_survives_separable_classes_and_exact_values(data, count):
     assert_allclose(ga.AdditiveRegressor().fit(X, 3 * X.line).predict(X), 3 * X.line, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("method", "limit"), [("gam", "gam._MOST_UPDATES"), ("boost", "boosting._MOST_STEPS")]
-)
+@pytest.mark.parametrize(("method", "limit"), [("gam", "_MOST_UPDATES"), ("boost", "_MOST_STEPS")])
 def test_a_fit_that_is_cut_short_says_so(data, method, limit, monkeypatch):
     X, y = data[0][["x", "y", "line"]], data[0].line + data[2]
     assert ga.AdditiveRegressor(method).fit(X, y).notes_ == []
-    monkeypatch.setattr(f"geostat_assess.models.{limit}", 2)
+    monkeypatch.setattr(f"geostat_assess.models.additive_fits.{limit}", 2)
     (note,) = ga.AdditiveRegressor(method).fit(X, y).notes_
     assert " 2 " in note
 
