@@ -1,7 +1,4 @@
-"""The commands. They import the science only when run, so that --help appears at once.
-
-The `explain` command.
-"""
+"""The commands. They import the numerical code only when run, so that --help appears at once."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,19 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from geostat_assess.cli.options import (
-    COMPARE,
-    GRID,
-    MAP,
-    RUN,
-    TABLE,
-    Option,
-    Panels,
-    StrictCommand,
-    named_values,
-    study_arguments,
-    with_options,
-)
+from geostat_assess.cli.options import SCHEDULER_HELP, StrictCommand, study_arguments, with_options
 from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import (
     show_comparison,
@@ -30,50 +15,20 @@ from geostat_assess.cli.screen import (
     show_map,
     show_outcome,
 )
-
-EXPLAIN: Panels = {
-    "Explanation": {
-        "model": Option(
-            str,
-            "NAME",
-            "Any model of compare. For classes: lm, lda, rf, gb, gam, boost or ebm.",
-            required=True,
-        ),
-        "groups": Option(
-            list[str],
-            "NAME=GLOB",
-            "Correlated columns to read through their principal components. Commas separate "
-            "patterns. Repeatable.",
-            "--group",
-        ),
-        "columns": Option(
-            list[str], "GLOB", "Features. Repeatable. Default: all usable columns.", "--column"
-        ),
-        "exclude": Option(list[str], "GLOB", "Columns to leave out. Repeatable."),
-        **{name: GRID["Grid and area"][name] for name in ("covariates", "categorical")},
-        "classes": Option(bool, "", "The value's numbers are codes of classes."),
-        "hold_out": Option(str, "COLUMN", "Samples that share this label are held out together."),
-        "repeats": Option(int, "N", "Permutations for importance. Default: 5."),
-        "shapley_rows": Option(int, "N", "Samples that get Shapley values. Default: 100."),
-    },
-    "Kriging": GRID["Kriging"],
-}
-
-
-@with_options(TABLE, EXPLAIN, RUN)
-def explain(**options: Any) -> None:
-    """Show which features a model relies on, and how they act.
-
-    Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
-    """
-    with running(options.pop("scheduler")):
-        from geostat_assess.study.explanation import ExplanationStudy
-
-        arguments = study_arguments(options)
-        groups = named_values("--group", arguments.pop("groups", []), "'bands=b*'")
-        patterns = {name: [p.strip() for p in text.split(",")] for name, text in groups.items()}
-        outcome = ExplanationStudy(groups=patterns, **arguments).run()
-    show_explanation(outcome)
+from geostat_assess.study.options import (
+    COMPARISON,
+    EXCEEDANCE,
+    EXPLANATION,
+    GRID,
+    KRIGING,
+    NON_DETECTS,
+    RUN,
+    SAMPLES,
+    CommonOptions,
+    ComparisonOptions,
+    ExplanationOptions,
+    MapOptions,
+)
 
 
 class _Commands(TyperGroup):
@@ -134,13 +89,13 @@ def demo(
     epilog="Example: geostat-assess map wells.csv --value nitrate --crs 4326 --threshold 50 "
     "--covariate elevation=dem.tif --resolution 1000 --out results",
 )
-@with_options(TABLE, MAP, GRID, RUN)
+@with_options(MapOptions, [SAMPLES, NON_DETECTS, EXCEEDANCE, GRID, KRIGING, RUN])
 def map_command(**options: Any) -> None:
     """Map the concentration, its probability of exceeding a threshold, and the area that does."""
     with running(options.pop("scheduler")):
         from geostat_assess.study.mapping import MapStudy
 
-        outcome = MapStudy(**study_arguments(options)).run()
+        outcome = MapStudy(**study_arguments(MapOptions, options)).run()
     show_map(outcome)
 
 
@@ -149,17 +104,32 @@ def map_command(**options: Any) -> None:
     epilog="Example: geostat-assess compare wells.csv --value nitrate --crs 4326 "
     "--covariate elevation=dem.tif --models idw,ok,ked,rf --out comparison",
 )
-@with_options(TABLE, COMPARE, GRID, RUN)
+@with_options(ComparisonOptions, [SAMPLES, NON_DETECTS, COMPARISON, GRID, KRIGING, RUN])
 def compare(**options: Any) -> None:
     """Find which model predicts best at the distances that the map must bridge."""
     with running(options.pop("scheduler")):
         from geostat_assess.study.comparison import ComparisonStudy
 
-        outcome = ComparisonStudy(**study_arguments(options)).run()
+        outcome = ComparisonStudy(**study_arguments(ComparisonOptions, options)).run()
     show_comparison(outcome)
 
 
-app.command(cls=StrictCommand)(explain)
+@app.command(cls=StrictCommand)
+@with_options(
+    ExplanationOptions,
+    [SAMPLES, NON_DETECTS, EXPLANATION, KRIGING, RUN],
+    moved={"covariates": EXPLANATION, "categorical": EXPLANATION},
+)
+def explain(**options: Any) -> None:
+    """Show which features a model relies on, and how they act.
+
+    Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
+    """
+    with running(options.pop("scheduler")):
+        from geostat_assess.study.explanation import ExplanationStudy
+
+        outcome = ExplanationStudy(**study_arguments(ExplanationOptions, options)).run()
+    show_explanation(outcome)
 
 
 @app.command(
@@ -171,9 +141,7 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Folder in place of the file's own.")
     ] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to share the work with.")
-    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=SCHEDULER_HELP)] = None,
     overwrite: Annotated[
         bool | None, typer.Option("--overwrite", metavar="", help="Replace earlier results.")
     ] = None,
@@ -182,8 +150,11 @@ def run(
     with running(scheduler):
         from geostat_assess.study.study_file import changes_since, read_study
 
-        overrides = study_arguments({"out": out, "jobs": jobs, "overwrite": overwrite})
-        job, changes = read_study(study, **overrides), changes_since(study)
+        overrides = study_arguments(
+            CommonOptions, {"out": out, "jobs": jobs, "overwrite": overwrite}
+        )
+        job = read_study(study, **overrides)
+        changes = changes_since(study)
         outcome = job.run()
     show_outcome(outcome)
     for change in changes:

@@ -1,6 +1,5 @@
 """The `compare` job: which model to trust at the distances that a map must bridge."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -29,8 +28,10 @@ from geostat_assess.study.comparison_outputs import (
     summarize,
     write_results,
 )
+from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
+from geostat_assess.study.options import ComparisonOptions
 from geostat_assess.validation.distances import prediction_distances, validation_distances
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
@@ -55,9 +56,17 @@ class ComparisonOutcome(ComparisonResults):
         return self.map_error._repr_html_()
 
 
+@with_parameters
 @dataclass(frozen=True, kw_only=True)
-class ComparisonStudy(Inputs):
+class ComparisonStudy(ComparisonOptions, Inputs):
     """Everything that ``geostat-assess compare`` does, with the same defaults and numbers.
+
+    All arguments are given by keyword. They are the command's options, and distances are in
+    metres. Nothing is read or written before `run`.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -68,19 +77,6 @@ class ComparisonStudy(Inputs):
     ...     ComparisonStudy(samples=table, out=out, report=False, **options).run().best
     'idw'
     """
-
-    models: Sequence[str] | None = None
-    columns: Sequence[str] = ()
-    max_distance: float | None = None
-    folds: int | str = "auto"
-    refit: str = "auto"
-    repeats: int = 5
-    group: str | None = None
-    threshold: float | None = None
-    score_scale: str = "data"
-    match_covariates: bool = False
-    test: PathLike | None = None
-    weight: str | None = None
 
     def run(self) -> ComparisonOutcome:
         """Check the options and the inputs, then validate and write."""
@@ -98,10 +94,6 @@ class ComparisonStudy(Inputs):
             }
             summary = job.finish(summarize(results) | settings, partial(comparison_report, results))
         return ComparisonOutcome(**vars(results), summary=summary, folder=Path(self.out))
-
-    def input_files(self) -> list[PathLike]:
-        """Every file that the job reads, but for a variogram."""
-        return [*super().input_files(), *filter(None, [self.test])]
 
     def _check_options(self) -> None:
         require_choice("score_scale", self.score_scale, ("data", "log10"))

@@ -1,7 +1,6 @@
 """The `explain` job: what a model has learned from a table of samples."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,11 @@ from geostat_assess.interpretation.explanation import Explanation, explain_model
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.models.catalog import CLASSIFIER_NAMES, named_classifier, named_model
 from geostat_assess.report.explanation_report import explanation_report
+from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.explanation_columns import choose_columns, require_classes
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import as_records, start_job, summary_head, write_table
+from geostat_assess.study.options import ExplanationOptions
 
 _TABLES = ("importance", "effects", "shapley", "terms", "loadings")
 
@@ -38,9 +39,17 @@ class ExplanationOutcome:
         return self.explanation.importance._repr_html_()
 
 
+@with_parameters
 @dataclass(frozen=True, kw_only=True)
-class ExplanationStudy(Inputs):
+class ExplanationStudy(ExplanationOptions, Inputs):
     """Everything that ``geostat-assess explain`` does, with the same defaults and numbers.
+
+    All arguments are given by keyword. They are the command's options, and distances are in
+    metres. Nothing is read or written before `run`.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -51,15 +60,6 @@ class ExplanationStudy(Inputs):
     ...     ExplanationStudy(samples=table, crs=28992, out=out, **options).run().summary["features"]
     ['x', 'y', 'elev']
     """
-
-    model: str
-    groups: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-    columns: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    classes: bool = False
-    hold_out: str | None = None
-    repeats: int = 5
-    shapley_rows: int = 100
 
     def run(self) -> ExplanationOutcome:
         """Check the options and the inputs, then explain and write."""

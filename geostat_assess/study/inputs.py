@@ -1,9 +1,9 @@
-"""The options that say which data a job runs on, and which kriging model it uses."""
+"""What every study does with its options: read the samples and the grid, and set up kriging."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import xarray as xr
@@ -11,7 +11,6 @@ import xarray as xr
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples.reading import Samples, read_samples
-from geostat_assess.io.samples.selection import Conditions
 from geostat_assess.io.samples.stations import SampleTable
 from geostat_assess.io.spatial.covariates import add_covariates
 from geostat_assess.io.spatial.grids import read_grid
@@ -19,75 +18,36 @@ from geostat_assess.io.tables.delimited import read_text
 from geostat_assess.io.tables.header import Wanted
 from geostat_assess.io.tables.table import Table
 from geostat_assess.kriging.fit.joint import TRANSFORMS
+from geostat_assess.study.declaration import declared
+from geostat_assess.study.options import NON_DETECTS, SAMPLES, CommonOptions
+from geostat_assess.study.recording import with_paths
 from geostat_assess.variogram.model import Variogram, family_name
 
 _TABLE = tuple(option.name for option in fields(SampleTable))
-_READING = (
-    *_TABLE,
-    "xy_unit",
-    "flag",
-    "limit",
-    "detection_limits",
-    "negatives",
-    "codes",
-    "merge",
-    "date",
-    "date_order",
+_READING = tuple(
+    entry.name
+    for entry in fields(CommonOptions)
+    if declared(entry).panel in (SAMPLES, NON_DETECTS)
+    and entry.name not in ("samples", "value", "unit")
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs:
-    """Each field is the command-line option of the same name; docs/command-line.md lists them."""
-
-    samples: PathLike
-    value: str
-    out: PathLike
-    x: str | None = None
-    y: str | None = None
-    crs: Any = None
-    xy_unit: str | None = None
-    where: Conditions = field(default_factory=dict)
-    stations: PathLike | None = None
-    decimal: str | None = None
-    unit: str | None = None
-    sheet: str | None = None
-    layer: str | None = None
-    encoding: str | None = None
-    flag: str | None = None
-    limit: str | None = None
-    detection_limits: Sequence[float] = ()
-    negatives: str | None = None
-    codes: Mapping[str, str] = field(default_factory=dict)
-    merge: str | None = None
-    well: str | None = None
-    date: str | None = None
-    date_order: str | None = None
-    covariates: Mapping[str, PathLike] = field(default_factory=dict)
-    categorical: Sequence[str] = ()
-    grid: PathLike | None = None
-    resolution: float | None = None
-    mask: PathLike | None = None
-    zones: PathLike | None = None
-    zone_field: str | None = None
-    drift: Sequence[str] | None = None
-    transform: str = "auto"
-    variogram: PathLike = "auto"
-    neighbors: int | str = "auto"
-    radius: float | None = None
-    trend: str = "global"
-    seed: int = 0
-    jobs: int | None = None
-    overwrite: bool = False
-    report: bool = True
+class Inputs(CommonOptions):
+    """The base of the studies, which reads the files that their common options name."""
 
     def input_files(self) -> list[PathLike]:
-        """Every file that the job reads, but for a variogram."""
-        return [
-            self.samples,
-            *self.covariates.values(),
-            *filter(None, [self.stations, self.grid, self.mask, self.zones]),
-        ]
+        """List the files that the run must not replace.
+
+        Returns
+        -------
+        list of paths
+            Every file that the study reads, except a variogram file. That may be the
+            summary.json of the results that the run replaces.
+        """
+        paths: list[PathLike] = []
+        with_paths(type(self), vars(self) | {"variogram": None}, paths.append)
+        return [path for path in paths if path]
 
     def label(self, samples: Samples) -> str:
         """The name of the value, with its unit."""

@@ -1,6 +1,5 @@
 """The `map` job: from files of samples and covariates to a folder of results."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,9 +22,11 @@ from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.report.map_report import figure_files, map_report
 from geostat_assess.report.map_results import MapResults
+from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
+from geostat_assess.study.options import MapOptions
 
 _FOCUS: dict[str, bool | str] = {"auto": "auto", "on": True, "off": False}
 _NAMED_SUPPORTS = ("point", "cell")
@@ -46,9 +47,17 @@ class MapOutcome(MapResults):
         return self.first._repr_html_()
 
 
+@with_parameters
 @dataclass(frozen=True, kw_only=True)
-class MapStudy(Inputs):
+class MapStudy(MapOptions, Inputs):
     """Everything that ``geostat-assess map`` does, with the same defaults and the same numbers.
+
+    All arguments are given by keyword. They are the command's options, and distances are in
+    metres. Nothing is read or written before `run`.
+
+    Parameters
+    ----------
+    {parameters}
 
     Examples
     --------
@@ -57,18 +66,6 @@ class MapStudy(Inputs):
     >>> study = ga.MapStudy(samples=table, value="lead", thresholds=[200], crs=28992, out="lead")
     >>> study.run().summary["areas"][0]["share"]  # doctest: +SKIP
     """
-
-    thresholds: Sequence[float]
-    strata: str | None = None
-    focus: str = "auto"
-    support: PathLike = "point"
-    region: str = "area-true"
-    parcels: PathLike | None = None
-    parcel_field: str | None = None
-    parcel_share: float = 0.2
-    realizations: int = 500
-    level: float = 0.9
-    coarsen: int | str = "auto"
 
     def run(self) -> MapOutcome:
         """Check the options and the inputs, then fit, map and write."""
@@ -87,11 +84,6 @@ class MapStudy(Inputs):
             found = summarize(results) | settings | {"rasters": rasters}
             summary = job.finish(found, partial(map_report, results))
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
-
-    def input_files(self) -> list[PathLike]:
-        """Every file that the job reads, but for a variogram."""
-        polygons = [self.parcels, None if self.support in _NAMED_SUPPORTS else self.support]
-        return [*super().input_files(), *filter(None, polygons)]
 
     def _check_options(self) -> None:
         require_choice("focus", self.focus, _FOCUS)

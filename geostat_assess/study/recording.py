@@ -14,10 +14,10 @@ import numpy as np
 import tomli_w
 
 from geostat_assess.io.paths import PathLike, split_source
-from geostat_assess.study.inputs import Inputs
+from geostat_assess.study.declaration import is_path
+from geostat_assess.study.options import CommonOptions
 
 STUDY_FILE = "study.toml"
-_FILES = ("samples", "stations", "grid", "mask", "zones", "parcels", "test")
 _LIBRARIES = ("geostat-assess", "numpy", "scipy", "numba", "scikit-learn", "gstools", "rasterio")
 _EXTRAS = ("shap", "interpret-core")
 _SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".hdr")
@@ -28,9 +28,12 @@ _HEADER = """\
 """
 
 
-def with_paths(options: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
-    """The options, with `change` applied to each path of an input."""
-    names = [name for name in _FILES if options.get(name) is not None]
+def with_paths(
+    study: type[CommonOptions], options: Mapping[str, Any], change: Callable[[Any], Any]
+) -> dict[str, Any]:
+    """The `options` of a kind of `study`, with `change` applied to the path of each input file."""
+    files = [entry.name for entry in fields(study) if is_path(entry) and entry.name != "out"]
+    names = [name for name in files if options.get(name) is not None]
     if str(options.get("variogram")).lower().endswith(".json"):
         names.append("variogram")
     if Path(options.get("support", "")).suffix:
@@ -60,7 +63,7 @@ def checksum(path: Path) -> str:
     return digest.hexdigest()
 
 
-def write_study(staging: Path, study: Inputs, command: str) -> dict[str, Any]:
+def write_study(staging: Path, study: CommonOptions, command: str) -> dict[str, Any]:
     """Write the study file as it will lie in ``study.out``, and return its record."""
     folder, checksums = Path(study.out).expanduser().resolve(), {}
 
@@ -70,7 +73,11 @@ def write_study(staging: Path, study: Inputs, command: str) -> dict[str, Any]:
         return "#".join([_seen_from(folder, file), *selectors])
 
     given = {field.name: getattr(study, field.name) for field in fields(study)}
-    options = with_paths(given, recorded) | {"out": ".", "overwrite": None, "jobs": None}
+    options = with_paths(type(study), given, recorded) | {
+        "out": ".",
+        "overwrite": None,
+        "jobs": None,
+    }
     record = {"versions": versions(), "sha256": checksums}
     content = {"command": command, **_plain(options), "record": record}
     (staging / STUDY_FILE).write_text(_HEADER + tomli_w.dumps(content), encoding="utf-8")

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from pathlib import Path
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
@@ -12,6 +12,7 @@ from geostat_assess.errors import InputError, listing, suggestion
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.tables.delimited import read_text
 from geostat_assess.study.comparison import ComparisonStudy
+from geostat_assess.study.declaration import is_required
 from geostat_assess.study.explanation import ExplanationStudy
 from geostat_assess.study.mapping import MapStudy
 from geostat_assess.study.recording import checksum, versions, with_paths
@@ -43,13 +44,11 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
     def located(name: str) -> str:
         return str(folder / Path(name).expanduser())
 
-    options = with_paths(_options(content, command, path), located)
+    options = with_paths(STUDIES[command], _options(content, command, path), located)
     if "out" in options:
         options["out"] = located(options["out"])
     options |= overrides
-    required = [
-        f.name for f in fields(STUDIES[command]) if f.default is f.default_factory is MISSING
-    ]
+    required = [entry.name for entry in fields(STUDIES[command]) if is_required(entry)]
     if missing := [name for name in required if name not in options]:
         raise InputError(f"{path} lacks {listing(missing)}, which {command} needs. Add them.")
     return STUDIES[command](**options)

@@ -7,9 +7,10 @@ from dataclasses import fields
 import numpy as np
 import pyproj
 import pytest
+import typer
 
 import geostat_assess as ga
-from geostat_assess.cli import options
+from geostat_assess.cli.app import app
 from geostat_assess.study.recording import write_study
 from geostat_assess.study.study_file import changes_since
 
@@ -18,11 +19,11 @@ HEAD = 'command = "map"\nsamples = "wells.csv"\nvalue = "zinc"\nout = "results"\
 
 
 @pytest.mark.parametrize(
-    ("study", "own"), [(ga.MapStudy, options.MAP), (ga.ComparisonStudy, options.COMPARE)]
+    ("study", "command"), [(ga.MapStudy, "map"), (ga.ComparisonStudy, "compare")]
 )
-def test_the_keys_are_the_options_of_the_command(study, own):
-    panels = options.TABLE | options.GRID | options.RUN | own
-    names = {"samples", *(name for panel in panels.values() for name in panel)} - {"scheduler"}
+def test_the_keys_are_the_options_of_the_command(study, command):
+    options = typer.main.get_command(app).commands[command].params
+    names = {option.name for option in options} - {"scheduler"}
     assert {field.name for field in fields(study)} == names
 
 
