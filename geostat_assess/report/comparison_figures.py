@@ -6,9 +6,8 @@ from geostat_assess.plotting.display import rounded
 from geostat_assess.plotting.maps import plot_side_by_side, plot_values
 from geostat_assess.plotting.overlays import mark_samples
 from geostat_assess.plotting.profiles import plot_distances, score_label
-from geostat_assess.report import previews
 from geostat_assess.report.comparison_results import ComparisonResults
-from geostat_assess.report.map_figures import draw_zones, map_size
+from geostat_assess.report.map_figures import draw_zones, map_size, thinning_remark
 from geostat_assess.report.page import WIDE, Page
 
 MOST_IMPORTANCES = 4
@@ -92,14 +91,16 @@ def add_calibration(page: Page, results: ComparisonResults, threshold: float | N
             plot_reliability(table, "model", figure.subplots(), order=rows["model"].unique())
 
 
-def add_maps(page: Page, results: ComparisonResults, seed: int) -> None:
+def add_maps(page: Page, results: ComparisonResults) -> None:
     """Each model's map, best first."""
+    if results.previews is None:
+        return
     page.heading("The models' maps")
-    maps, missing = previews.model_maps(results, seed)
+    maps = results.previews.maps
     if maps:
         caption = "Each model fitted to all samples, best first, on one colour scale."
-        caption += previews.thinning_remark(results.grid)
+        caption += thinning_remark(results.previews.stride)
         marks = [] if results.threshold is None else [results.threshold]
         with page.figure("maps", caption, map_size(results.grid["mask"], len(maps))) as figure:
             plot_side_by_side(maps, results.label, figure, marks)
-    page.bullets(missing)
+    page.bullets(results.previews.missing)

@@ -48,7 +48,7 @@ def comparison_report(results: ComparisonResults, summary: dict[str, Any]) -> Pa
     figures.add_profiles(page, results, unit)
     figures.add_importance(page, results, unit)
     figures.add_calibration(page, results, summary["threshold"])
-    figures.add_maps(page, results, summary["seed"])
+    figures.add_maps(page, results)
     provenance.add_data(page, results.samples, summary)
     page.heading("Assumptions")
     page.bullets(_assumptions(summary))

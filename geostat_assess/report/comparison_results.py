@@ -13,6 +13,15 @@ from geostat_assess.validation.profile_results import ErrorProfile, ImportancePr
 
 
 @dataclass(frozen=True, eq=False)
+class ModelPreviews:
+    """Each model's map for the report, on one in `stride` rows and columns of the grid."""
+
+    maps: dict[str, xr.DataArray]  # the best model first
+    missing: list[str]  # a sentence for each model that could not be mapped
+    stride: int
+
+
+@dataclass(frozen=True, eq=False)
 class ComparisonResults:
     """Everything that a comparison computes. Distances are in metres, as are `X`'s coordinates."""
 
@@ -29,6 +38,7 @@ class ComparisonResults:
     schemes: pd.Series  # the mean distance of each usual validation scheme
     holdout: HoldoutScores | None
     test_samples: Samples | None
+    previews: ModelPreviews | None  # None without a report
 
     @property
     def profile(self) -> ErrorProfile:

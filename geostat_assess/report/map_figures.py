@@ -17,7 +17,6 @@ from geostat_assess.plotting.overlays import (
     mark_samples,
     thinned,
 )
-from geostat_assess.report import previews
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import HALF, WIDE, Page
 
@@ -62,15 +61,15 @@ def add_concentration(page: Page, results: MapResults) -> None:
         mark_samples(results.model.locations_, ax)
 
 
-def add_realizations(page: Page, results: MapResults, seed: int) -> None:
+def add_realizations(page: Page, results: MapResults) -> None:
     """A few of the maps that the samples allow."""
-    fields = previews.realizations(results, seed)
-    if fields is None:
+    if results.preview is None:
         page.text("The assessed area is too narrow for a picture of realisations.")
         return
+    fields = results.preview.fields
     caption = (
         "Equally likely maps of point values that all agree with the samples. The interval of the "
-        "area comes from many such realisations." + previews.thinning_remark(results.grid)
+        "area comes from many such realisations." + thinning_remark(results.preview.stride)
     )
     with page.figure("realizations", caption, map_size(fields[0], len(fields))) as figure:
         axes = plot_realizations(fields, list(results.exceedances), results.label, figure)
@@ -81,6 +80,11 @@ def _draw_mean(results: MapResults, ax: Axes) -> None:
     label = f"Predicted mean of {results.label}"
     plot_values(results.maps.prediction, label, ax, list(results.exceedances))
     draw_zones(results.grid, ax)
+
+
+def thinning_remark(stride: int) -> str:
+    """The sentence that a caption needs if its map skips cells of the grid."""
+    return f" Computed at one in {stride} rows and columns of the grid." if stride > 1 else ""
 
 
 def map_size(raster: xr.DataArray, panels: int = 1) -> tuple[float, float]:

@@ -48,7 +48,7 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
     for result in results.exceedances.values():
         add_threshold(page, results, result, unit)
     add_concentration(page, results)
-    add_realizations(page, results, summary["seed"])
+    add_realizations(page, results)
     add_model(page, results)
     add_self_check(page, results.check)
     provenance.add_data(page, results.samples, summary)
@@ -82,7 +82,7 @@ def _cautions(results: MapResults) -> list[str]:
         notes.append(f"Zones without a sample, whose areas are inferred: {listing(zones)}.")
     if left_out := results.samples.left_out:
         notes.append(f"Rows that were left out: {provenance.left_out_count(left_out)}.")
-    return list(dict.fromkeys(results.check.notes + notes + results.model.notes_))
+    return list(dict.fromkeys(results.check.notes + notes + results.model_notes))
 
 
 def _assumptions(results: MapResults, summary: dict[str, Any]) -> list[str]:

@@ -1,7 +1,10 @@
 """What a mapping job hands to its files and its report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -9,25 +12,67 @@ from geostat_assess.exceedance.region_rules import RULES
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.self_check import SelfCheck
 from geostat_assess.io.samples.reading import Samples
-from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.variogram.empirical import EmpiricalVariogram
+from geostat_assess.variogram.model import Variogram
+
+Model = TypeVar("Model", bound=RandomField)
 
 
 @dataclass(frozen=True, eq=False)
-class MapResults:
+class ModelCurves:
+    """What the figures of a model show. Distances are in the unit of the grid's coordinates."""
+
+    variogram: Variogram
+    empirical_variogram: EmpiricalVariogram | None  # None if the samples are too few
+    paired_one_in: int  # the empirical variogram uses one location in this many
+    transform: Callable[[np.ndarray], np.ndarray]
+    values: np.ndarray  # at the locations, before the transform
+
+
+@dataclass(frozen=True, eq=False)
+class ModelDescription:
+    """The fitted parameters of a model, or of one of its strata."""
+
+    stratum: str | None
+    n_locations: int
+    transform: str  # its name
+    transform_detail: str  # its name and parameters
+    censored_up_to: float | None  # values up to this level are treated as non-detects
+    variogram: Variogram  # with distances in metres
+    coefficients: pd.DataFrame  # a row per drift term
+    curves: ModelCurves | None  # None unless a report draws them
+
+
+@dataclass(frozen=True, eq=False)
+class RealizationPreview:
+    """A few realisations for the report, on one in `stride` rows and columns of the grid."""
+
+    fields: xr.DataArray
+    stride: int
+
+
+@dataclass(frozen=True, eq=False)
+class MapResults(Generic[Model]):
     """Everything that a mapping job computes.
 
-    `model` made `maps`. The model behind the probabilities is that of each of the `exceedances`.
+    `model` is the concentration model, which made `maps`. Each of the `exceedances` holds the
+    model behind its probabilities, which may be a focused one.
     """
 
     label: str  # the value's name and unit
     samples: Samples
     grid: xr.Dataset
-    model: KrigingModel
+    model: Model
     maps: xr.Dataset
     exceedances: dict[float, Exceedance]
     check: SelfCheck
     contrast: pd.DataFrame
     parcels: pd.DataFrame | None
+    model_notes: list[str]
+    descriptions: list[ModelDescription]  # of `model`, one per stratum
+    focused_descriptions: list[ModelDescription]  # the same objects where the models are the same
+    preview: RealizationPreview | None  # None without a report, or if the area is too narrow
 
     @property
     def first(self) -> Exceedance:

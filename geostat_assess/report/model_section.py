@@ -3,17 +3,13 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
-from geostat_assess.errors import InputError
 from geostat_assess.exceedance.self_check import SelfCheck
 from geostat_assess.grid.geometry import metres_per_unit
-from geostat_assess.kriging.estimators import Kriging
-from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.plotting.display import percent
 from geostat_assess.plotting.models import plot_transform
-from geostat_assess.report.map_results import MapResults
+from geostat_assess.report.map_results import MapResults, ModelCurves, ModelDescription
 from geostat_assess.report.page import Page
 
-_MOST_DRAWN, _MOST_PAIRED = 6, 25_000
 _STRUCTURES = {
     "family": "Part",
     "partial_sill": "Partial sill",
@@ -29,16 +25,13 @@ _COEFFICIENTS = {"term": "Term", "estimate": "Estimate", "standard_error": "Stan
 def add_model(page: Page, results: MapResults) -> None:
     """The transform, variogram and drift of each stratum, and of its focused model."""
     page.heading("The model")
-    focused = _parts(results.first.model)
-    for number, (stratum, model) in enumerate(_parts(results.model).items(), start=1):
-        place, key = (f" of stratum {stratum}", f"_stratum{number}") if stratum else ("", "")
-        roles = {("concentration model", key): model}
-        if focused[stratum] is not model:
-            roles["focused model", f"{key}_focused"] = focused[stratum]
-        for (role, suffix), part in roles.items():
-            _describe(page, part, role + place, metres_per_unit(results.grid))
-            if number <= _MOST_DRAWN:
-                _draw(page, part, role + place, suffix, results)
+    pairs = zip(results.descriptions, results.focused_descriptions, strict=True)
+    for number, (model, focused) in enumerate(pairs, start=1):
+        place = f" of stratum {model.stratum}" if model.stratum else ""
+        suffix = f"_stratum{number}" if model.stratum else ""
+        _add_description(page, model, f"concentration model{place}", suffix, results)
+        if focused is not model:
+            _add_description(page, focused, f"focused model{place}", f"{suffix}_focused", results)
 
 
 def add_self_check(page: Page, check: SelfCheck) -> None:
@@ -68,44 +61,45 @@ def add_self_check(page: Page, check: SelfCheck) -> None:
         check.plot(figure.subplots())
 
 
-def _parts(model: KrigingModel) -> dict[str, Kriging]:
-    return {"": model} if isinstance(model, Kriging) else model.models_
-
-
-def _describe(page: Page, model: Kriging, name: str, metres: float) -> None:
-    drift, level = len(model.coefficients_) > 1, model.censor_below
+def _add_description(
+    page: Page, model: ModelDescription, name: str, suffix: str, results: MapResults
+) -> None:
+    """Add a model's text, tables and figures. `suffix` ends the names of the figures' files."""
+    method = "kriging with external drift" if len(model.coefficients) > 1 else "ordinary kriging"
+    level = model.censored_up_to
     censoring = "" if level is None else f" Values up to {level:g} count only as being that low."
     page.text(
-        f"The {name} is {'kriging with external drift' if drift else 'ordinary kriging'} of "
-        f"{len(model.locations_):,} sites. Transform: {model.transform_}.{censoring}"
+        f"The {name} is {method} of {model.n_locations:,} sites. "
+        f"Transform: {model.transform_detail}.{censoring}"
     )
-    variogram = model.variogram_.rescaled(distance=metres)
-    page.table(variogram.table(), _STRUCTURES, "Variogram, on the transformed scale")
-    page.table(model.coefficients_.reset_index(), _COEFFICIENTS, "Drift, on the transformed scale")
+    page.table(model.variogram.table(), _STRUCTURES, "Variogram, on the transformed scale")
+    page.table(model.coefficients, _COEFFICIENTS, "Drift, on the transformed scale")
+    if model.curves is not None:
+        _add_curves(page, model.curves, name, suffix, results)
 
 
-def _draw(page: Page, model: Kriging, name: str, suffix: str, results: MapResults) -> None:
+def _add_curves(
+    page: Page, curves: ModelCurves, name: str, suffix: str, results: MapResults
+) -> None:
     caption = (
         f"The variogram of the {name}: how much two values differ with their distance, after the "
         "drift. A fit by likelihood need not pass through the dots."
     )
-    if len(model.variogram_.main_directions()) > 1:
+    if len(curves.variogram.main_directions()) > 1:
         caption += " The lines are its long and short axes, while the dots mix all directions."
-    every = -(-len(model.locations_) // _MOST_PAIRED)
+    every = curves.paired_one_in
     caption += f" The dots pair one in {every} samples." if every > 1 else ""
     with page.figure(f"variogram{suffix}", caption) as figure:
-        _draw_variogram(model, every, figure.subplots(), metres_per_unit(results.grid))
-    values = model.training_.censored_up_to(model.censor_below).intervals.values
+        _draw_variogram(curves, figure.subplots(), metres_per_unit(results.grid))
     with page.figure(f"transform{suffix}", f"The transform of the {name}.") as figure:
         marks = list(results.exceedances)
-        plot_transform(model.transform_.forward, values, results.label, figure.subplots(), marks)
+        plot_transform(curves.transform, curves.values, results.label, figure.subplots(), marks)
 
 
-def _draw_variogram(model: Kriging, every: int, ax: Axes, metres: float) -> None:
-    n_lags = 15 if len(model.locations_) < 1_000 else 40
-    try:
-        model.empirical_variogram(every, n_lags=n_lags).plot(ax, model.variogram_)
-    except InputError:  # too few samples for any lag, beside a given variogram
-        model.variogram_.plot(ax)
+def _draw_variogram(curves: ModelCurves, ax: Axes, metres: float) -> None:
+    if curves.empirical_variogram is None:
+        curves.variogram.plot(ax)
+    else:
+        curves.empirical_variogram.plot(ax, curves.variogram)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda distance, _: f"{distance * metres:,.6g}"))
     ax.set(xlabel="Distance (m)", ylabel="Semivariance (transformed scale)")

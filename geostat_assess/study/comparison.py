@@ -32,6 +32,7 @@ from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
 from geostat_assess.study.options import ComparisonOptions
+from geostat_assess.study.previews import preview_models
 from geostat_assess.validation.distances import prediction_distances, validation_distances
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
@@ -92,6 +93,8 @@ class ComparisonStudy(ComparisonOptions, Inputs):
                 "refit": self.refit,
                 "seed": int(self.seed),
             }
+            if self.report:
+                results = replace(results, previews=preview_models(results, self.seed))
             summary = job.finish(summarize(results) | settings, partial(comparison_report, results))
         return ComparisonOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
@@ -144,19 +147,20 @@ class ComparisonStudy(ComparisonOptions, Inputs):
         distances = validation_distances(X, groups=groups)
         schemes = distances.groupby("scheme", sort=False)["distance"].mean()
         return ComparisonResults(
-            label,
-            samples,
-            grid,
-            X,
-            y,
-            threshold,
-            models,
-            largest,
-            importance,
-            error,
-            schemes,
-            holdout,
-            test,
+            label=label,
+            samples=samples,
+            grid=grid,
+            X=X,
+            y=y,
+            threshold=threshold,
+            models=models,
+            max_distance=largest,
+            importance=importance,
+            map_error=error,
+            schemes=schemes,
+            holdout=holdout,
+            test_samples=test,
+            previews=None,
         )
 
     def _score_test(

@@ -9,9 +9,8 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
 from geostat_assess.io.spatial.writing import write_polygons, write_raster
-from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
-from geostat_assess.report.map_results import MapResults
+from geostat_assess.report.map_results import MapResults, ModelDescription
 from geostat_assess.study.job import as_records, summary_head, write_table
 
 _PER_THRESHOLD = (
@@ -35,7 +34,7 @@ def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str
     return [*_COMMON, *names, *["blocks.csv"] * blocks, *["parcels.csv"] * parcels]
 
 
-def write_results(folder: Path, results: MapResults) -> dict[str, dict[str, str]]:
+def write_results(folder: Path, results: MapResults[KrigingModel]) -> dict[str, dict[str, str]]:
     """Write the files, and return the model and the support behind each raster."""
     rasters, label = {}, results.label
 
@@ -84,11 +83,11 @@ def _write_tables(folder: Path, results: MapResults) -> None:
 def summarize(results: MapResults) -> dict[str, Any]:
     """The content of summary.json that follows from the results."""
     metres, transform = metres_per_unit(results.grid), grid_transform(results.grid)
-    notes = results.samples.notes + results.grid.attrs["notes"] + results.model.notes_
+    notes = results.samples.notes + results.grid.attrs["notes"] + results.model_notes
     notes += [note for result in results.exceedances.values() for note in result.notes]
     return summary_head(results.samples) | {
-        **_model(results.model, metres),
-        "focused_model": _model(results.first.model, metres) if results.is_focused else None,
+        **_model(results.descriptions),
+        "focused_model": _model(results.focused_descriptions) if results.is_focused else None,
         "support": results.first.support,
         "assessed_area": results.grid.attrs["assessed_area"],
         "cells": results.first.ranking.support.cells.count,
@@ -102,20 +101,22 @@ def summarize(results: MapResults) -> dict[str, Any]:
     }
 
 
-def _model(model: KrigingModel, metres: float) -> dict[str, Any]:
-    if not isinstance(model, Kriging):
-        strata = {name: _model(part, metres) for name, part in model.models_.items()}
-        return {
-            "transform": next(iter(strata.values()))["transform"],
-            "variogram": None,
-            "strata": strata,
-        }
-    variogram = model.variogram_.rescaled(distance=metres)
+def _model(strata: list[ModelDescription]) -> dict[str, Any]:
+    if strata[0].stratum is None:
+        return _parameters(strata[0])
     return {
-        "transform": model.transform_.name,
-        "transform_detail": str(model.transform_),
-        "censored_up_to": model.censor_below,
-        "variogram": variogram.to_dict(),
-        "practical_ranges": [part.practical_range for part in variogram.structures],
-        "drift": as_records(model.coefficients_.reset_index()),
+        "transform": strata[0].transform,
+        "variogram": None,
+        "strata": {part.stratum: _parameters(part) for part in strata},
+    }
+
+
+def _parameters(model: ModelDescription) -> dict[str, Any]:
+    return {
+        "transform": model.transform,
+        "transform_detail": model.transform_detail,
+        "censored_up_to": model.censored_up_to,
+        "variogram": model.variogram.to_dict(),
+        "practical_ranges": [part.practical_range for part in model.variogram.structures],
+        "drift": as_records(model.coefficients),
     }

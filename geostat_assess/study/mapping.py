@@ -1,6 +1,6 @@
 """The `map` job: from files of samples and covariates to a folder of results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,16 @@ from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import file_names, summarize, write_results
+from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
+from geostat_assess.study.previews import preview_realizations
 
 _FOCUS: dict[str, bool | str] = {"auto": "auto", "on": True, "off": False}
 _NAMED_SUPPORTS = ("point", "cell")
 
 
 @dataclass(frozen=True, eq=False)
-class MapOutcome(MapResults):
+class MapOutcome(MapResults[KrigingModel]):
     """What a `MapStudy` found. `summary` is the content of summary.json."""
 
     summary: dict[str, Any]
@@ -82,6 +84,8 @@ class MapStudy(MapOptions, Inputs):
                 "level": self.level,
             }
             found = summarize(results) | settings | {"rasters": rasters}
+            if self.report:
+                results = replace(results, preview=preview_realizations(results, self.seed))
             summary = job.finish(found, partial(map_report, results))
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
@@ -99,7 +103,9 @@ class MapStudy(MapOptions, Inputs):
         if self.support not in _NAMED_SUPPORTS and not Path(self.support).suffix:
             require_choice("support", self.support, (*_NAMED_SUPPORTS, "POLYGONS.gpkg"))
 
-    def _compute(self, thresholds: list[float], options: KrigingOptions) -> MapResults:
+    def _compute(
+        self, thresholds: list[float], options: KrigingOptions
+    ) -> MapResults[KrigingModel]:
         samples, grid = self.read_grid(self.read_samples(), [self.strata] if self.strata else [])
         stride_for(grid["mask"].values, self.coarsen, self.support == "point")  # before the fit
         support = self.support
@@ -127,8 +133,24 @@ class MapStudy(MapOptions, Inputs):
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
         check = check_probabilities(model, thresholds, focus)
         contrast = contrast_areas(model, grid, thresholds, maps.prediction)
+        focused = exceedances[thresholds[0]].model
+        descriptions, focused_descriptions = describe_models(
+            model, focused, metres_per_unit(grid), with_curves=self.report
+        )
         return MapResults(
-            self.label(samples), samples, grid, model, maps, exceedances, check, contrast, shares
+            label=self.label(samples),
+            samples=samples,
+            grid=grid,
+            model=model,
+            maps=maps,
+            exceedances=exceedances,
+            check=check,
+            contrast=contrast,
+            parcels=shares,
+            model_notes=model.notes_,
+            descriptions=descriptions,
+            focused_descriptions=focused_descriptions,
+            preview=None,
         )
 
     def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:

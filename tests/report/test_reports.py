@@ -7,9 +7,9 @@ import xarray as xr
 from sklearn.linear_model import LinearRegression
 
 import geostat_assess as ga
-from geostat_assess.report import previews
 from geostat_assess.report.comparison_report import comparison_report
 from geostat_assess.report.page import Page
+from geostat_assess.study import previews
 
 
 def test_the_assumptions_name_the_siting_the_model_and_the_support(mapped):
@@ -36,7 +36,7 @@ def test_a_tie_is_called_a_tie(compared, monkeypatch):
 def test_a_model_that_cannot_be_mapped_is_named(compared):
     X = compared.X.assign(depth=1.0)
     results = replace(compared, X=X, models=compared.models | {"nn": LinearRegression()})
-    _, missing = previews.model_maps(results, 0)
+    missing = previews.preview_models(results, 0).missing
     assert any("no map of nn" in note and "depth" in note for note in missing)
 
 

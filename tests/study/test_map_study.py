@@ -53,6 +53,12 @@ def table():
     return pd.read_csv(FILES["samples"])[["x", "y", "zinc"]]
 
 
+def test_nothing_is_computed_for_a_report_that_is_not_wanted(run, monkeypatch):
+    monkeypatch.delattr("geostat_assess.study.previews.simulate")
+    monkeypatch.delattr("geostat_assess.kriging.estimators.Kriging.empirical_variogram")
+    assert run()["variogram"]["nugget"] == pytest.approx(0.05)
+
+
 def test_longitude_and_latitude_give_true_areas(run, table):
     lon, lat = pyproj.Transformer.from_crs(28992, 4326, always_xy=True).transform(table.x, table.y)
     degrees = pd.DataFrame({"lon": lon, "lat": lat, "zinc": table.zinc})

@@ -8,8 +8,8 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import in_metres
 from geostat_assess.grid.prediction import predict_grid
-from geostat_assess.report.comparison_results import ComparisonResults
-from geostat_assess.report.map_results import MapResults
+from geostat_assess.report.comparison_results import ComparisonResults, ModelPreviews
+from geostat_assess.report.map_results import MapResults, RealizationPreview
 from geostat_assess.simulation import simulate
 from geostat_assess.validation.answers import explain, fit_rows
 from geostat_assess.validation.engine import named_models
@@ -26,21 +26,16 @@ def thinning(grid: xr.Dataset) -> int:
     return max(1, min(stride, min(mask.shape) - 1))
 
 
-def thinning_remark(grid: xr.Dataset) -> str:
-    """A sentence for a caption, if cells were skipped."""
-    stride = thinning(grid)
-    return f" Computed at one in {stride} rows and columns of the grid." if stride > 1 else ""
-
-
-def realizations(results: MapResults, seed: int) -> xr.DataArray | None:
-    """A few realisations at points, unless thinning leaves no cell."""
+def preview_realizations(results: MapResults, seed: int) -> RealizationPreview | None:
+    """Simulate a few maps of point values. Return None if thinning leaves no assessed cell."""
     try:
-        return simulate(results.first.model, _coarse(results.grid), _REALIZATIONS, seed)
+        fields = simulate(results.first.model, _coarse(results.grid), _REALIZATIONS, seed)
     except InputError:
         return None
+    return RealizationPreview(fields, thinning(results.grid))
 
 
-def model_maps(results: ComparisonResults, seed: int) -> tuple[dict[str, xr.DataArray], list[str]]:
+def preview_models(results: ComparisonResults, seed: int) -> ModelPreviews:
     """The map of each ranked model, fitted to all samples, and why any is missing."""
     models, grid = named_models(results.models, seed), in_metres(_coarse(results.grid))
     samples = results.samples
@@ -53,7 +48,7 @@ def model_maps(results: ComparisonResults, seed: int) -> tuple[dict[str, xr.Data
             maps[name] = predict_grid(fit_rows(models[name], task, rows), grid)["prediction"]
         except Exception as error:  # one model's map must not cost the whole comparison
             missing.append(f"There is no map of {name}. {explain(error)}")
-    return maps, missing
+    return ModelPreviews(maps, missing, thinning(results.grid))
 
 
 def _coarse(grid: xr.Dataset) -> xr.Dataset:
