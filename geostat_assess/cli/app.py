@@ -6,7 +6,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from geostat_assess.cli.options import SCHEDULER_HELP, StrictCommand, study_arguments, with_options
+from geostat_assess.cli.options import (
+    SCHEDULER_HELP,
+    ExplainCommand,
+    StrictCommand,
+    study_arguments,
+    with_options,
+)
 from geostat_assess.cli.progress import plain_console, running
 from geostat_assess.cli.screen import (
     show_comparison,
@@ -114,7 +120,7 @@ def compare(**options: Any) -> None:
     show_comparison(outcome)
 
 
-@app.command(cls=StrictCommand)
+@app.command(cls=ExplainCommand)
 @with_options(
     ExplanationOptions,
     [SAMPLES, NON_DETECTS, EXPLANATION, KRIGING, RUN],
@@ -123,7 +129,7 @@ def compare(**options: Any) -> None:
 def explain(**options: Any) -> None:
     """Show which features a model relies on, and how they act.
 
-    Example: geostat-assess explain cells.csv --value crop --model rf --group "bands=b*" --out why
+    Example: geostat-assess explain cells.csv --value crop --model rf --components "b=b*" --out why
     """
     with running(options.pop("scheduler")):
         from geostat_assess.study.explanation import ExplanationStudy

@@ -7,6 +7,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, fields
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
@@ -28,6 +29,21 @@ class StrictCommand(TyperCommand):
             if count > 1 and not option.multiple and not ctx.resilient_parsing:
                 ctx.fail(f"{option.opts[0]} is given {count} times. Give it once.")
         return super().parse_args(ctx, args)
+
+
+class ExplainCommand(StrictCommand):
+    """A command that also takes ``--group NAME=GLOB`` and ``--hold-out``, as version 0.1 did."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        renamed = []
+        for word, following in zip_longest(args, args[1:], fillvalue=""):
+            flag, sign, value = word.partition("=")
+            if flag == "--group" and "=" in (value if sign else following):
+                flag = "--components"
+            elif flag == "--hold-out":
+                flag = "--group"
+            renamed.append(flag + sign + value)
+        return super().parse_args(ctx, renamed)
 
 
 def with_options(

@@ -23,7 +23,7 @@ _TALL = 4.8, 4.6
 _LIMITS = (
     "All of this describes the model, not causes in the world, and is only as good as the model.",
     "A feature that a correlated one can stand in for looks unimportant, and permuting it makes "
-    "combinations that never occur. Take such features together with --group NAME=GLOB.",
+    "combinations that never occur. Take such features together with --components NAME=GLOB.",
     "The bands show the sampling of the test samples, not that of the fits or of the blocks.",
 )
 

@@ -36,6 +36,9 @@ class Option:
         Turns the flag and what the command line gave for it into the field's value.
     text : bool
         The command line takes one piece of text, whatever the field's type.
+    synonyms : dict, optional
+        Other spellings of values, in lower case, each with the usual one. They match Python's
+        True, False and None as well as those words.
     """
 
     panel: str
@@ -45,6 +48,7 @@ class Option:
     python: str | None = None
     parse: Callable[[str, Any], Any] | None = None
     text: bool = False
+    synonyms: Mapping[str, str] | None = None
 
 
 def option(panel: str, metavar: str, help: str, default: Any = None, **details: Any) -> Any:
@@ -79,6 +83,16 @@ def alternatives(kind: Any) -> list[Any]:
 def is_path(entry: Field[Any]) -> bool:
     """Whether a field always names a file or a folder, and never a keyword such as "auto"."""
     return os.PathLike[str] in alternatives(entry.type) and not declared(entry).text
+
+
+def usual_spelling(entry: Field[Any], value: Any) -> Any:
+    """The value of a field as the study keeps it, whether it came from Python or from a command."""
+    option = declared(entry)
+    if option.synonyms:
+        value = option.synonyms.get(str(value).lower(), value)
+    if option.parse and isinstance(value, str) and option.parse in (parse_names, parse_count):
+        return option.parse(flag_of(entry), value)
+    return value
 
 
 def with_parameters(study: Study) -> Study:
@@ -116,14 +130,9 @@ def _type_name(kind: Any) -> str:
     return "object" if kind is Any else kind.__name__
 
 
-def comma_separated(text: str) -> list[str]:
-    """Split ``"idw, ok"`` into its names."""
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def parse_names(flag: str, text: str) -> list[str]:
     """Read a list of names that is written with commas."""
-    return comma_separated(text)
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def parse_count(flag: str, text: str) -> int | str:

@@ -72,8 +72,8 @@ class ExplanationStudy(ExplanationOptions, Inputs):
                 self._model(samples, classes, options),
                 samples.X,
                 samples.y,
-                space=PrincipalComponents(self.groups) if self.groups else None,
-                groups=samples.extra[self.hold_out] if self.hold_out else None,
+                space=PrincipalComponents(self.components) if self.components else None,
+                groups=samples.extra[self.group] if self.group else None,
                 censored=samples.censored,
                 above=samples.above,
                 repeats=self.repeats,
@@ -89,10 +89,10 @@ class ExplanationStudy(ExplanationOptions, Inputs):
 
     def _read(self) -> tuple[Samples, bool]:
         """The samples, and whether their values are classes."""
-        chosen = choose_columns(self, self.columns, self.exclude, [self.hold_out])
+        chosen = choose_columns(self, self.columns, self.exclude, [self.group])
         reader = replace(self, categorical=[*self.categorical, *chosen.categorical])
         classes = bool(self.classes or chosen.value_is_text)
-        samples = reader.read_samples(self.samples, chosen.features, self.hold_out, classes)
+        samples = reader.read_samples(self.samples, chosen.features, self.group, classes)
         if classes:
             require_classes(samples.y, samples.source)
         if self.covariates:

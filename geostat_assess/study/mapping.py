@@ -30,7 +30,7 @@ from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
 from geostat_assess.study.previews import preview_realizations
 
-_FOCUS: dict[str, bool | str] = {"auto": "auto", "on": True, "off": False}
+_FOCUS: dict[Any, bool | str] = {"auto": "auto", "on": True, "off": False}
 _NAMED_SUPPORTS = ("point", "cell")
 
 

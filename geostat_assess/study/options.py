@@ -9,10 +9,11 @@ heavy, so that ``--help`` appears at once.
 # ruff: noqa: RUF009
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING, dataclass, fields
 from functools import partial
 from typing import Any
 
+from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
 from geostat_assess.study.declaration import (
     option,
@@ -21,6 +22,7 @@ from geostat_assess.study.declaration import (
     parse_named,
     parse_names,
     parse_patterns,
+    usual_spelling,
 )
 
 # The panels of --help. The options of the first two go to `read_samples`.
@@ -32,6 +34,7 @@ RUN = "Run"
 EXCEEDANCE = "Exceedance"
 COMPARISON = "Comparison"
 EXPLANATION = "Explanation"
+EARLIER_NAMES = "Earlier names"  # not shown
 
 _repeats = partial(
     option, metavar="N", help="Permutations for importance. Default: {default}.", default=5
@@ -179,6 +182,8 @@ class CommonOptions:
         "K",
         "Samples per prediction, or all. Default: all up to 1,000, else 64.",
         "auto",
+        python='Samples per prediction, or "all" or None. Default: all up to 1,000, else 64.',
+        synonyms={"none": "all"},
         parse=parse_count,
     )
     radius: float | None = option(KRIGING, "METRES", "Use only samples this near.")
@@ -190,6 +195,10 @@ class CommonOptions:
     report: bool = option(
         RUN, "", "Write report.html and figures. Default: yes.", True, flag="--report/--no-report"
     )
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            object.__setattr__(self, entry.name, usual_spelling(entry, getattr(self, entry.name)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -228,11 +237,14 @@ class MapOptions(CommonOptions):
     strata: str | None = option(
         EXCEEDANCE, "NAME", "A covariate whose classes each get their own model."
     )
-    focus: str = option(
+    focus: str | bool = option(
         EXCEEDANCE,
         "MODE",
         "Treat values far below the limit only as low: auto (default), on or off.",
         "auto",
+        python='Treat values far below the threshold as non-detects: "auto", "on" or True, '
+        '"off" or False.',
+        synonyms={"true": "on", "false": "off", "none": "off"},
     )
     realizations: int = option(
         EXCEEDANCE, "N", "Simulated maps behind the interval. Default: {default}.", 500
@@ -296,13 +308,12 @@ class ExplanationOptions(CommonOptions):
         "Any model of compare. For classes: lm, lda, rf, gb, gam, boost or ebm.",
         MISSING,
     )
-    groups: Mapping[str, str | Sequence[str]] = option(
+    components: Mapping[str, str | Sequence[str]] = option(
         EXPLANATION,
         "NAME=GLOB",
         "Correlated columns to read through their principal components. Commas separate "
         "patterns. Repeatable.",
         {},
-        flag="--group",
         python="Correlated columns to read through their principal components, as in "
         '``{"bands": ["b*", "ndvi*"]}``.',
         parse=parse_patterns,
@@ -316,8 +327,22 @@ class ExplanationOptions(CommonOptions):
     )
     exclude: Sequence[str] = option(EXPLANATION, "GLOB", "Columns to leave out. Repeatable.", ())
     classes: bool = option(EXPLANATION, "", "The value's numbers are codes of classes.", False)
-    hold_out: str | None = _group(EXPLANATION)
+    group: str | None = _group(EXPLANATION)
     repeats: int = _repeats(EXPLANATION)
     shapley_rows: int = option(
         EXPLANATION, "N", "Samples that get Shapley values. Default: {default}.", 100
     )
+
+    groups: Mapping[str, str | Sequence[str]] | None = option(
+        EARLIER_NAMES, "", "The earlier name of `components`."
+    )
+    hold_out: str | None = option(EARLIER_NAMES, "", "The earlier name of `group`.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for earlier, name in (("groups", "components"), ("hold_out", "group")):
+            if value := getattr(self, earlier):
+                if getattr(self, name):
+                    raise InputError(f"{earlier} is the earlier name of {name}. Give only {name}.")
+                object.__setattr__(self, name, value)
+            object.__setattr__(self, earlier, None)

@@ -115,6 +115,8 @@ def _options(content: dict[str, Any], command: str, path: PathLike) -> dict[str,
     options: dict[str, Any] = {}
     for key, value in content.items():
         name = _field_name(key, command, path)
+        if command == "explain" and name == "group" and isinstance(value, dict):
+            name = "components"  # which version 0.1 called groups, or group
         if name in options:
             raise InputError(f"{path} gives {name} twice. Remove {key}.")
         if not _fits(value, kinds[name]):

@@ -69,7 +69,7 @@ def test_classes_are_read_and_a_missing_extra_is_noted(explain, value, monkeypat
     ("options", "message"),
     [
         ("--value level --model lm --group bands=c?", "'c?' matches no column"),
-        ("--value level --model lm --group bands", "needs a name and a value"),
+        ("--value level --model lm --components bands", "needs a name and a value"),
         ("--value level --model lda", "Add --classes"),
         ("--value kind --model ked", "does not predict classes"),
         ("--value kind --model rf --merge median", "holds classes. Leave out merge"),

@@ -63,6 +63,36 @@ def test_a_mistake_names_the_file_and_the_key(tmp_path, text, said):
         ga.read_study(tmp_path / "s.toml")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'group = "farm"\ncomponents = {bands = "b*"}',
+        'hold_out = "farm"\ngroups = {bands = "b*"}',
+        'hold-out = "farm"\ngroup = {bands = "b*"}',
+    ],
+)
+def test_explain_takes_its_groups_under_their_present_and_earlier_names(tmp_path, text):
+    (tmp_path / "s.toml").write_text(HEAD.replace("map", "explain") + 'model = "lm"\n' + text)
+    study = ga.read_study(tmp_path / "s.toml")
+    assert (study.group, study.components) == ("farm", {"bands": "b*"})
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "others"),
+    [
+        ("focus", "on", [True, np.True_, "true"]),
+        ("focus", "off", [False, "False"]),
+        ("neighbors", "all", [None, "none"]),
+        ("neighbors", 32, ["32"]),
+    ],
+)
+def test_every_spelling_of_a_value_is_recorded_as_the_usual_one(tmp_path, name, usual, others):
+    common = {"samples": FILES["samples"], "value": "zinc", "thresholds": [5], "out": tmp_path}
+    for value in others:
+        write_study(tmp_path, ga.MapStudy(**common, **{name: value}), "map")
+        assert tomllib.loads((tmp_path / "study.toml").read_text())[name] == usual
+
+
 def test_text_and_numbers_survive_the_study_file(tmp_path):
     name, crs = 'Zn "µg"\\\n[record]', pyproj.CRS(28992)
     given = {"value": name, "covariates": {name: FILES["dist"]}, "drift": [], "crs": crs}
