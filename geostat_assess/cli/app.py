@@ -38,7 +38,7 @@ from geostat_assess.study.options import (
 
 
 class _Commands(TyperGroup):
-    """On Windows, Typer would replace a pattern such as --column "b*" with the names of files."""
+    """Keeps Typer on Windows from expanding a pattern such as --column "b*" into file names."""
 
     def main(self, *args: Any, **options: Any) -> Any:
         options["windows_expand_args"] = False

@@ -1,7 +1,4 @@
-"""Progress bars while a job runs, and the exit code when it ends.
-
-Load the libraries that every job needs, out of the garbage collector's sight.
-"""
+"""What surrounds a running job: loading the libraries, progress bars and the exit code."""
 
 import atexit
 import gc
@@ -28,9 +25,10 @@ _MODULES = (
 
 
 def plain_console(stderr: bool = False) -> Console:
-    """A console that prints users' text as it is, or escaped where the encoding lacks a letter.
+    """A console that prints users' text without treating it as markup.
 
-    Windows encodes redirected output in a code page such as Windows-1252.
+    Letters that the stream's encoding lacks are escaped. That happens on Windows, which encodes
+    redirected output in a code page such as Windows-1252.
     """
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, io.TextIOWrapper):
@@ -40,7 +38,7 @@ def plain_console(stderr: bool = False) -> Console:
 
 @contextmanager
 def running(scheduler: str | None = None) -> Iterator[None]:
-    """Show progress, and end with status 2 for bad input and 1 if the machine fails the job."""
+    """Show progress. Exit with status 2 on bad input, or 1 on a disk or memory error."""
     console = plain_console(stderr=True)
     try:
         with _orderly_termination(), _progress_bars(console), _compiling_notice(console):
@@ -53,9 +51,28 @@ def running(scheduler: str | None = None) -> Iterator[None]:
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
 
+def load_libraries() -> None:
+    """Import the libraries that every job needs, and exempt them from garbage collection.
+
+    Their objects last as long as the process, yet the collector would search them again and again:
+    while they load, during the job, and at exit. Sparing that saves a small job a second.
+    """
+    if _MODULES[0] in sys.modules:
+        # The command was called from a larger program, whose garbage collection is left alone.
+        return
+    gc.disable()
+    try:
+        for name in _MODULES:
+            importlib.import_module(name)
+        gc.freeze()
+    finally:
+        gc.enable()
+    atexit.register(gc.freeze)
+
+
 @contextmanager
 def _orderly_termination() -> Iterator[None]:
-    """A scheduler's SIGTERM would otherwise end the job without tidying its output folder."""
+    """Turn SIGTERM into a normal exit, so that a stopped job tidies its output folder."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -95,21 +112,3 @@ def _progress_bars(console: Console) -> Iterator[None]:
 
         with report_progress(advance):
             yield
-
-
-def load_libraries() -> None:
-    """Import them in a way that saves a small job a second.
-
-    Their objects last as long as the process, yet the collector would search them for garbage
-    again and again: while they load, during the job, and at exit.
-    """
-    if _MODULES[0] in sys.modules:  # a longer program has called, and the collector is its own
-        return
-    gc.disable()
-    try:
-        for name in _MODULES:
-            importlib.import_module(name)
-        gc.freeze()
-    finally:
-        gc.enable()
-    atexit.register(gc.freeze)

@@ -18,11 +18,12 @@ _MOST_ZONES = 20
 
 
 def show_map(outcome: "MapOutcome") -> None:
-    """Lead with the areas, then say what they rest on."""
+    """Print the areas, then the samples, the model and the checks behind them."""
     from geostat_assess.report.provenance import area_cautions, assessed_cells
     from geostat_assess.variogram.model import Variogram
 
-    console, summary = plain_console(), outcome.summary
+    console = plain_console()
+    summary = outcome.summary
     console.print(outcome.label, style="bold")
     for result in outcome.exceedances.values():
         console.print(repr(result), style="bold")
@@ -56,8 +57,9 @@ def show_map(outcome: "MapOutcome") -> None:
 
 
 def show_comparison(outcome: "ComparisonOutcome") -> None:
-    """Lead with the model to use, then the ranking."""
-    console, summary = plain_console(), outcome.summary
+    """Print the best model, then the ranking and how it was scored."""
+    console = plain_console()
+    summary = outcome.summary
     console.print(_verdict(summary), style="bold")
     tested = {row["model"]: row for row in summary["test"] or []}
     table = Table("Model", "Expected RMSE", "90% band", *["Test RMSE"] * bool(tested), box=None)
@@ -82,10 +84,11 @@ def show_comparison(outcome: "ComparisonOutcome") -> None:
 
 
 def show_explanation(outcome: "ExplanationOutcome") -> None:
-    """Lead with the features that matter."""
+    """Print the most important features, then the model's error."""
     from geostat_assess.report.explanation_report import findings
 
-    console, (headline, errors) = plain_console(), findings(outcome.summary)
+    console = plain_console()
+    headline, errors = findings(outcome.summary)
     console.print(headline, style="bold")
     console.print(errors, end="\n\n")
     _show_samples(outcome.summary)
@@ -94,7 +97,7 @@ def show_explanation(outcome: "ExplanationOutcome") -> None:
 
 
 def show_outcome(outcome: Any) -> None:
-    """Show what a study file's command would."""
+    """Print the outcome of any study, as its own command does."""
     shows: dict[str, Any] = {
         "MapOutcome": show_map,
         "ComparisonOutcome": show_comparison,
@@ -104,8 +107,9 @@ def show_outcome(outcome: Any) -> None:
 
 
 def show_demo(outcome: "DemoOutcome") -> None:
-    """The map's summary, and where the rest is."""
-    console, comparison = plain_console(), outcome.comparison
+    """Print the map's summary, the best model, and where the template is."""
+    console = plain_console()
+    comparison = outcome.comparison
     show_map(outcome.map)
     console.print(f"{_verdict(comparison.summary)} See {comparison.folder / 'report.html'}")
     console.print(f"For your own data, copy {outcome.template} and edit its map.toml.")

@@ -1,4 +1,4 @@
-"""The figures of a comparison, each with the words that it needs."""
+"""The figures of a comparison's report, with their captions and explanations."""
 
 from geostat_assess.exceedance.self_check import reliability
 from geostat_assess.plotting.areas import plot_reliability
@@ -14,7 +14,7 @@ MOST_IMPORTANCES = 4
 
 
 def add_ranking(page: Page, results: ComparisonResults, unit: str) -> None:
-    """The ranking, and where the best model errs."""
+    """Add the ranking, and the map of the best model's expected error."""
     error = results.expected_error(results.best)
     size = map_size(error)
     with page.figure("ranking", "Expected error over the map, with 90% bands.", size) as figure:
@@ -32,7 +32,7 @@ def add_ranking(page: Page, results: ComparisonResults, unit: str) -> None:
 
 
 def add_profiles(page: Page, results: ComparisonResults, unit: str) -> None:
-    """The error profiles over the histogram of the map's own distances."""
+    """Add the error profiles, above a histogram of the distances from cells to samples."""
     page.heading("Error by distance")
     cells = results.map_error.distances
     schemes = ", ".join(f"{name} at {rounded(mean)} m" for name, mean in results.schemes.items())
@@ -52,7 +52,7 @@ def add_profiles(page: Page, results: ComparisonResults, unit: str) -> None:
 
 
 def add_importance(page: Page, results: ComparisonResults, unit: str) -> None:
-    """What the leading models rely on."""
+    """Add the importance of the features by distance, for the best few models."""
     page.heading("What the models rely on")
     page.text(
         "The rise in RMSE when one feature of the test sample is replaced by that of another "
@@ -67,9 +67,10 @@ def add_importance(page: Page, results: ComparisonResults, unit: str) -> None:
 
 
 def add_calibration(page: Page, results: ComparisonResults, threshold: float | None) -> None:
-    """Whether the models know how wrong they are."""
+    """Add how well the models' own intervals and probabilities match the held-out samples."""
     page.heading("Calibration")
-    rows, scores = results.profile.predictions, results.map_error.scores
+    rows = results.profile.predictions
+    scores = results.map_error.scores
     if "coverage" not in scores and "probability" not in rows:
         page.text("None of these models states its own uncertainty, so there is none to check.")
     if "coverage" in scores:
@@ -92,7 +93,7 @@ def add_calibration(page: Page, results: ComparisonResults, threshold: float | N
 
 
 def add_maps(page: Page, results: ComparisonResults) -> None:
-    """Each model's map, best first."""
+    """Add each model's map, the best first."""
     if results.previews is None:
         return
     page.heading("The models' maps")

@@ -16,13 +16,13 @@ _FIGURES = "ranking", "expected_error", "profiles", "coverage", "reliability", "
 
 
 def figure_files() -> list[str]:
-    """The figures that a report may write."""
+    """The files of the figures that a report may write."""
     importance = [f"importance_{rank}" for rank in range(1, figures.MOST_IMPORTANCES + 1)]
     return [figure_file(name) for name in (*_FIGURES, *importance)]
 
 
 def comparison_report(results: ComparisonResults, summary: dict[str, Any]) -> Page:
-    """The model to use, then the evidence for it."""
+    """Build the report: the model to use, then the evidence for it."""
     page = Page(
         f"Which model maps {summary['value']} best", provenance.subtitle(results.samples, summary)
     )
@@ -62,7 +62,8 @@ def _full_name(model: str) -> str:
 
 
 def _add_answer(page: Page, results: ComparisonResults, summary: dict[str, Any], unit: str) -> None:
-    best, metric = summary["ranking"][0], results.map_error.metric
+    best = summary["ranking"][0]
+    metric = results.map_error.metric
     value, lower, upper = (rounded(best[metric + end] or 0) for end in ("", "_lower", "_upper"))
     scored = [row["model"] for row in summary["ranking"] if row[metric] is not None]
     if best["tied_with"]:

@@ -1,4 +1,4 @@
-"""What a comparison hands to its files and its report."""
+"""The results of a comparison, from which its files and its report are made."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +42,7 @@ class ComparisonResults:
 
     @property
     def profile(self) -> ErrorProfile:
-        """The held-out predictions."""
+        """The error profile, which holds the predictions at held-out samples."""
         return self.importance.errors
 
     @property

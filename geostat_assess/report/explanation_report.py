@@ -29,7 +29,7 @@ _LIMITS = (
 
 
 def findings(summary: dict[str, Any]) -> list[str]:
-    """The result in plain words, the main one first."""
+    """Two sentences: the features that the model relies on, and its cross-validated error."""
     name, spell = ("error rate", percent) if summary["classes"] else ("RMSE", rounded)
     unit = f" {summary['unit']}" if summary["unit"] else ""
     errors = " and ".join(
@@ -43,7 +43,7 @@ def findings(summary: dict[str, Any]) -> list[str]:
 
 
 def explanation_report(found: Explanation, samples: Samples, summary: dict[str, Any]) -> Page:
-    """What matters, then how it acts."""
+    """Build the report: which features matter, then how they act."""
     title = f"What {summary['model']} has learned about {summary['value']}"
     page = Page(title, provenance.subtitle(samples, summary))
     page.answer(*findings(summary))
@@ -143,7 +143,7 @@ def _add_shapley(page: Page, shapley: ShapleyValues, samples: Samples, unit: str
 
 
 def _panels(figure: Figure, count: int) -> list[Axes]:
-    """On one scale, so that small effects look small."""
+    """Make `count` axes with a common y scale, so that small effects look small."""
     rows = int(np.ceil(count / _COLUMNS))
     axes = list(figure.subplots(rows, min(count, _COLUMNS), sharey=True, squeeze=False).flat)
     for ax in axes[count:]:
@@ -157,6 +157,7 @@ def _with_unit(label: Text, unit: str | None) -> None:
 
 
 def _label_once(figure: Figure, unit: str | None) -> None:
+    """Replace the panels' own y labels and legends with one for the whole figure."""
     _with_unit(figure.supylabel(figure.axes[0].get_ylabel(), fontsize="medium"), unit)
     if figure.axes[0].get_legend():
         handles, labels = figure.axes[0].get_legend_handles_labels()

@@ -1,7 +1,4 @@
-"""The maps that all thresholds share.
-
-The size of map figures, and what all maps of one report carry.
-"""
+"""The maps that do not depend on a threshold, and the size and zone borders of all maps."""
 
 import numpy as np
 import xarray as xr
@@ -20,13 +17,15 @@ from geostat_assess.plotting.overlays import (
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import HALF, WIDE, Page
 
-_COLOUR_BAR, _MARGINS = 1.2, 0.55  # inches
-_LONGEST_BORDERS = 100  # lengths of the map; more would hide it
+_COLOUR_BAR = 1.2  # inches
+_MARGINS = 0.55  # inches
+_LONGEST_BORDERS = 100  # in lengths of the map
 
 
 def add_overview(page: Page, results: MapResults, unit: str | None) -> None:
-    """One picture of the first threshold's result, for other documents."""
-    result, row = results.first, results.first.areas.iloc[0]
+    """Draw the first threshold's result in one figure, which is written only as a file."""
+    result = results.first
+    row = result.areas.iloc[0]
     with page.figure("overview", None, (11, 4.2)) as figure:
         figure.set_layout_engine("constrained", wspace=0.08)
         mean, probability, area = figure.subplots(1, 3)
@@ -44,7 +43,7 @@ def add_overview(page: Page, results: MapResults, unit: str | None) -> None:
 
 
 def add_concentration(page: Page, results: MapResults) -> None:
-    """The predicted mean and its standard deviation."""
+    """Add the maps of the predicted mean and its standard deviation."""
     page.heading("Concentration")
     size = map_size(results.maps.prediction)
     caption = (
@@ -62,7 +61,7 @@ def add_concentration(page: Page, results: MapResults) -> None:
 
 
 def add_realizations(page: Page, results: MapResults) -> None:
-    """A few of the maps that the samples allow."""
+    """Add a few realisations of the concentration."""
     if results.preview is None:
         page.text("The assessed area is too narrow for a picture of realisations.")
         return
@@ -76,27 +75,25 @@ def add_realizations(page: Page, results: MapResults) -> None:
         draw_zones(results.grid, *axes)
 
 
-def _draw_mean(results: MapResults, ax: Axes) -> None:
-    label = f"Predicted mean of {results.label}"
-    plot_values(results.maps.prediction, label, ax, list(results.exceedances))
-    draw_zones(results.grid, ax)
-
-
 def thinning_remark(stride: int) -> str:
     """The sentence that a caption needs if its map skips cells of the grid."""
     return f" Computed at one in {stride} rows and columns of the grid." if stride > 1 else ""
 
 
 def map_size(raster: xr.DataArray, panels: int = 1) -> tuple[float, float]:
-    """Inches for so many maps of this shape beside a colour bar."""
+    """The width and height in inches of a figure with `panels` such maps and a colour bar."""
     left, right, bottom, top = extent(raster)
-    width, (rows, columns) = (HALF if panels == 1 else WIDE)[0], panel_layout(panels)
+    width = (HALF if panels == 1 else WIDE)[0]
+    rows, columns = panel_layout(panels)
     height = (width - _COLOUR_BAR) / columns * abs((top - bottom) / (right - left))
     return width, rows * (float(np.clip(height, 2.2, 4.2)) + _MARGINS)
 
 
 def draw_zones(grid: xr.Dataset, *axes: Axes) -> None:
-    """Draw the borders of the zones, or else the edge of the assessed area, unless they crowd."""
+    """Draw the borders of the zones, or else the edge of the assessed area.
+
+    Borders that are so long that they would hide the map are left out.
+    """
     choices = [thinned(grid["zone"]) + 1] if "zone" in grid else []
     choices.append(thinned(grid["mask"]))
     codes = next((codes for codes in choices if border_length(codes) <= _LONGEST_BORDERS), None)
@@ -104,3 +101,9 @@ def draw_zones(grid: xr.Dataset, *axes: Axes) -> None:
         return
     for ax in axes:
         draw_borders(codes, ax, color="#333333", linewidth=0.35, zorder=1.5)
+
+
+def _draw_mean(results: MapResults, ax: Axes) -> None:
+    label = f"Predicted mean of {results.label}"
+    plot_values(results.maps.prediction, label, ax, list(results.exceedances))
+    draw_zones(results.grid, ax)

@@ -23,13 +23,13 @@ _THRESHOLD_FIGURES = "probability", "region", "area", "trade_off"
 
 
 def figure_files(thresholds: list[float]) -> list[str]:
-    """The figures that a report may write, but for those of strata."""
+    """The files of the figures that a report may write, except those of strata."""
     own = [f"{name}_{threshold:g}" for threshold in thresholds for name in _THRESHOLD_FIGURES]
     return [figure_file(name) for name in (*_FIGURES, *_MODEL_FIGURES, *own)]
 
 
 def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
-    """The answer first, then the maps, the model, its check, the data and the assumptions."""
+    """Build the report: the answer, the maps, the model, its check, the data, the assumptions."""
     unit = summary["unit"]
     limits = " or ".join(f"{threshold:g}" for threshold in results.exceedances)
     page = Page(
@@ -59,7 +59,8 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
 
 
 def _add_answer(page: Page, result: Exceedance, summary: dict[str, Any]) -> None:
-    row, region = result.areas.iloc[0], result.designated
+    row = result.areas.iloc[0]
+    region = result.designated
     page.answer(
         f"An estimated {rounded(row.area_km2)} km² exceed "
         f"{quantity(result.threshold, summary['unit'])}. That is {percent(row.share)} of the "

@@ -1,4 +1,4 @@
-"""What a mapping job hands to its files and its report."""
+"""The results of a mapping job, from which its files and its report are made."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ class MapResults(Generic[Model]):
 
     @property
     def first(self) -> Exceedance:
-        """The result for the first threshold, with what all of them share."""
+        """The result for the first threshold. All thresholds share its model and its support."""
         return next(iter(self.exceedances.values()))
 
     @property
@@ -85,11 +85,11 @@ class MapResults(Generic[Model]):
         return self.first.model is not self.model
 
     def areas(self) -> pd.DataFrame:
-        """A row per threshold and zone."""
+        """The table of areas.csv: a row per threshold and zone, with areas in km²."""
         return pd.concat([result.areas for result in self.exceedances.values()], ignore_index=True)
 
     def regions(self) -> pd.DataFrame:
-        """A row per threshold and rule, the designated region first."""
+        """The table of regions.csv: a row per threshold and rule, the designated region first."""
         names = "rule", "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
         rows = [
             {

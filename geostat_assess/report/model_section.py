@@ -23,7 +23,7 @@ _COEFFICIENTS = {"term": "Term", "estimate": "Estimate", "standard_error": "Stan
 
 
 def add_model(page: Page, results: MapResults) -> None:
-    """The transform, variogram and drift of each stratum, and of its focused model."""
+    """Add the transform, variogram and drift of each stratum, and of its focused model."""
     page.heading("The model")
     pairs = zip(results.descriptions, results.focused_descriptions, strict=True)
     for number, (model, focused) in enumerate(pairs, start=1):
@@ -35,7 +35,7 @@ def add_model(page: Page, results: MapResults) -> None:
 
 
 def add_self_check(page: Page, check: SelfCheck) -> None:
-    """How the probabilities held at samples that the model had not seen."""
+    """Add how well the probabilities matched the samples that were held out."""
     page.heading("Self-check")
     if check.scores.empty:
         page.text("The self-check could not be made with these samples.")

@@ -1,6 +1,7 @@
-"""A report as a sequence of blocks. All text is escaped, so users' names show as typed.
+"""An HTML page of text, tables and figures, which needs no other file.
 
-Figures as image files, and as text to embed in a page.
+All text is escaped, so that names from users' files show as they were typed. Each figure is
+embedded in the page and also written as a PNG file.
 """
 
 import base64
@@ -25,13 +26,22 @@ from geostat_assess.plotting.display import rounded
 
 REPORT = "report.html"
 HALF, WIDE = (4.8, 3.7), (8.0, 5.0)  # inches; figures narrower than WIDE stand side by side
-_SORTABLE_FROM = 8
+_SORTABLE_FROM = 8  # rows
+DPI = 180
+_LARGEST_EMBEDDED_PNG = 120_000  # bytes
+# For writing systems that matplotlib's own font lacks.
+_FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Nirmala UI", "Arial Unicode MS")
 
 Format = Callable[[Any], str]
-DPI = 180
-_LARGEST_EMBEDDED_PNG = 120_000
-# For the scripts that matplotlib's own font lacks.
-_FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Nirmala UI", "Arial Unicode MS")
+
+
+class Image(NamedTuple):
+    """A rendered figure: its PNG file, the data URI that embeds it, and its size in pixels."""
+
+    png: bytes
+    uri: str
+    width: int
+    height: int
 
 
 class _Cell(NamedTuple):
@@ -59,12 +69,13 @@ class Page:
     """
 
     def __init__(self, title: str, subtitle: str = "") -> None:
-        self.title, self.subtitle = title, subtitle
+        self.title = title
+        self.subtitle = subtitle
         self.images: dict[str, Future[Image]] = {}
         self._blocks: list[dict[str, Any]] = []
 
     def answer(self, headline: str, *details: str) -> None:
-        """A finding in plain words, set off from the rest."""
+        """Add a finding in plain words, set off from the rest."""
         self._add("answer", text=headline, details=details)
 
     def heading(self, text: str) -> None:
@@ -72,16 +83,16 @@ class Page:
         self._add("heading", text=text)
 
     def text(self, text: str) -> None:
-        """A paragraph."""
+        """Add a paragraph."""
         self._add("text", text=text)
 
     def bullets(self, entries: Iterable[str]) -> None:
-        """A list, unless it is empty."""
+        """Add a list, unless it is empty."""
         if entries := list(entries):
             self._add("bullets", entries=entries)
 
     def facts(self, entries: Mapping[str, object]) -> None:
-        """Names with their values."""
+        """Add a list of names with their values."""
         self._add("facts", entries=list(entries.items()))
 
     def table(
@@ -90,7 +101,11 @@ class Page:
         columns: Mapping[str, Any],
         caption: str = "",
     ) -> None:
-        """The `columns` that the table has, each with its heading or a (heading, format) pair."""
+        """Add a table, unless it has no rows.
+
+        `columns` maps the name of each column to show to its heading, or to a pair of a heading
+        and a function that formats a value. Names that the table lacks are skipped.
+        """
         heads, cells = [], []
         for name in filter(table.__contains__, columns):
             entry = columns[name]
@@ -119,7 +134,7 @@ class Page:
         self._blocks[-1]["entries"].append(entry | {"file": figure_file(name)})
 
     def html(self) -> str:
-        """The page, which needs no other file."""
+        """Render the page, with its style, script and figures embedded."""
         folder = files("geostat_assess.report")
         template, style, script = (
             (folder / name).read_text(encoding="utf-8")
@@ -145,6 +160,32 @@ class Page:
         self._blocks.append({"kind": kind, **content})
 
 
+def report_style() -> AbstractContextManager[Any]:
+    """Make figures look the same, whatever the user's matplotlib settings."""
+    installed = font_manager.get_font_names()
+    own = {
+        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
+        "axes.titlesize": "medium",
+        "axes.titley": 1.0,  # A fixed position saves matplotlib the search for one.
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-5, 8),
+    }
+    return style.context(["default", own])
+
+
+def rendered(figure: Figure) -> Future[Image]:
+    """Draw a figure now, and compress it on another thread while the next one is drawn."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    pixels = Pillow.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
+    compressor = ThreadPoolExecutor(1)
+    image = compressor.submit(_compressed, pixels)
+    compressor.shutdown(wait=False)
+    return image
+
+
 def _cell(value: Any, spell: Format) -> _Cell:
     if np.ndim(value) == 0 and pd.isna(value):
         return _Cell("–", None)
@@ -160,43 +201,8 @@ def _spelled(value: Any) -> str:
     return rounded(float(value)) if isinstance(value, Real) else str(value)
 
 
-class Image(NamedTuple):
-    """A drawn figure."""
-
-    png: bytes
-    uri: str
-    width: int
-    height: int
-
-
-def report_style() -> AbstractContextManager[Any]:
-    """Make figures look the same, whatever the user's matplotlib settings."""
-    installed = font_manager.get_font_names()
-    own = {
-        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
-        "axes.titlesize": "medium",
-        "axes.titley": 1.0,  # spares the search for a free place
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.formatter.useoffset": False,
-        "axes.formatter.limits": (-5, 8),
-    }
-    return style.context(["default", own])
-
-
-def rendered(figure: Figure) -> Future[Image]:
-    """Draw now, and compress on another thread while the next figure is drawn."""
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    pixels = Pillow.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
-    compressor = ThreadPoolExecutor(1)
-    image = compressor.submit(_compressed, pixels)
-    compressor.shutdown(wait=False)
-    return image
-
-
 def _compressed(pixels: Pillow.Image) -> Image:
-    """Detailed maps are embedded as WebP, which is several times smaller."""
+    """Encode a figure as PNG. If that is large, the page embeds the much smaller WebP."""
     pixels = pixels.convert("RGB")
     png = _encoded(pixels, "png", dpi=(DPI, DPI))
     kind = "png" if len(png) <= _LARGEST_EMBEDDED_PNG else "webp"

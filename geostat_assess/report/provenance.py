@@ -21,25 +21,28 @@ PREFERENTIAL_SAMPLING = (
 
 
 def sample_count(summary: dict[str, Any]) -> str:
-    """How many rows were used."""
+    """A phrase that says how many rows were used, and how many of them are non-detects."""
     counts = summary["samples"]
     censored = f", {counts['censored']:,} of them non-detects" if counts["censored"] else ""
     return f"{counts['used']:,} of {counts['read']:,} rows of {summary['value']}{censored}"
 
 
 def left_out_count(left_out: dict[str, list[int]]) -> str:
-    """How many rows were left out, for each reason."""
+    """A phrase that says how many rows were left out for each reason."""
     return "; ".join(f"{len(lines):,} with {reason}" for reason, lines in left_out.items())
 
 
 def assessed_cells(summary: dict[str, Any]) -> str:
-    """The cells of the map, and what chose them."""
+    """A phrase that gives the number and size of the cells, and what defined their area."""
     size = " x ".join(f"{side:,.5g}" for side in summary["cell_size_m"])
     return f"{summary['cells']:,} cells of {size} m, from the {summary['assessed_area']}"
 
 
 def area_cautions(summary: dict[str, Any]) -> list[str]:
-    """An area that the user did not outline is easily quoted as that of a country or a site."""
+    """A caution, if the user gave no boundary of the assessed area.
+
+    Readers would otherwise take the figures to be those of a country or of a property.
+    """
     source = summary["assessed_area"]
     if source not in _NOT_OUTLINED:
         return []
@@ -50,13 +53,13 @@ def area_cautions(summary: dict[str, Any]) -> list[str]:
 
 
 def subtitle(samples: Samples, summary: dict[str, Any]) -> str:
-    """The source and the software."""
+    """The line under a report's title: the samples' file and the software's version."""
     source = Path(samples.source).name
     return f"{samples.n_used:,} samples from {source} · geostat-assess {summary['version']}"
 
 
 def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
-    """What was read, left out and decided."""
+    """Add the section on which rows were used or left out, with the run's notes."""
     page.heading("What was done to the data")
     left_out = {
         f"Left out for {reason}": f"{len(lines):,}" for reason, lines in samples.left_out.items()
@@ -76,7 +79,7 @@ def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
 
 
 def add_repeating(page: Page, summary: dict[str, Any]) -> None:
-    """The inputs' checksums, the versions and the seed."""
+    """Add the section on repeating the study: the seed, versions and inputs' checksums."""
     page.heading("Repeating this study")
     page.text(
         "The file study.toml, beside this report, holds every option. To repeat the study, run: "

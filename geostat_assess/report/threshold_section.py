@@ -18,7 +18,7 @@ _MOST_PARCELS = 500
 
 
 def add_threshold(page: Page, results: MapResults, result: Exceedance, unit: str | None) -> None:
-    """The maps, the area by zone, the region's errors and the contrast with simpler methods."""
+    """Add the maps, the area by zone, the region's errors and the areas from simpler methods."""
     limit = quantity(result.threshold, unit)
     page.heading(f"Above {limit}")
     _add_maps(page, results, result, unit)
@@ -32,18 +32,19 @@ def add_threshold(page: Page, results: MapResults, result: Exceedance, unit: str
     )
     with page.figure(f"trade_off_{result.threshold:g}", caption) as figure:
         result.plot_trade_off(figure.subplots())
-    _add_regions(page, _of(results.regions(), result), result.level)
+    _add_regions(page, _rows_for(results.regions(), result), result.level)
     if results.parcels is not None:
-        _add_parcels(page, _of(results.parcels, result))
-    _add_contrast(page, _of(results.contrast, result), result)
+        _add_parcels(page, _rows_for(results.parcels, result))
+    _add_contrast(page, _rows_for(results.contrast, result), result)
 
 
-def _of(table: pd.DataFrame, result: Exceedance) -> pd.DataFrame:
+def _rows_for(table: pd.DataFrame, result: Exceedance) -> pd.DataFrame:
     return table[table["threshold"] == result.threshold]
 
 
 def _add_maps(page: Page, results: MapResults, result: Exceedance, unit: str | None) -> None:
-    size, limit = map_size(result.probability), quantity(result.threshold, unit)
+    size = map_size(result.probability)
+    limit = quantity(result.threshold, unit)
     caption = f"The probability of exceeding {limit}."
     with page.figure(f"probability_{result.threshold:g}", caption, size) as figure:
         draw_zones(results.grid, result.plot(figure.subplots(), unit))

@@ -1,4 +1,4 @@
-"""The `compare` job: which model to trust at the distances that a map must bridge."""
+"""The `compare` job: which model predicts best at the distances from the cells to the samples."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -50,7 +50,7 @@ class ComparisonOutcome(ComparisonResults):
     folder: Path
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the main result."""
+        """Draw each model's expected error over the map, and return the axes."""
         return self.map_error.plot(ax)
 
     def _repr_html_(self) -> str:
@@ -60,7 +60,7 @@ class ComparisonOutcome(ComparisonResults):
 @with_parameters
 @dataclass(frozen=True, kw_only=True)
 class ComparisonStudy(ComparisonOptions, Inputs):
-    """Everything that ``geostat-assess compare`` does, with the same defaults and numbers.
+    """Rank models by the error to expect on a map, as ``geostat-assess compare`` does.
 
     All arguments are given by keyword. They are the command's options, and distances are in
     metres. Nothing is read or written before `run`.
@@ -80,7 +80,21 @@ class ComparisonStudy(ComparisonOptions, Inputs):
     """
 
     def run(self) -> ComparisonOutcome:
-        """Check the options and the inputs, then validate and write."""
+        """Check the options and the inputs, validate the models, and write the folder `out`.
+
+        Returns
+        -------
+        ComparisonOutcome
+            ``best`` names the model with the lowest expected error over the map. ``map_error``
+            is the ranking, ``profile`` the error by distance, ``importance`` the importance by
+            distance, and ``holdout`` the scores on any `test` samples. Distances are in metres.
+            ``summary`` is the content of summary.json, and ``folder`` is where it lies.
+
+        Raises
+        ------
+        InputError
+            If an option or an input file cannot be used. Earlier results stay as they were.
+        """
         options = self.kriging_options()
         self._check_options()
         with start_job(self, "compare", file_names(self.test is not None), figure_files()) as job:
@@ -116,9 +130,11 @@ class ComparisonStudy(ComparisonOptions, Inputs):
     def _compute(self, options: KrigingOptions) -> ComparisonResults:
         samples, grid = self.read_grid(self.read_samples(self.samples, self.columns, self.group))
         test = self._read_test(self.test, grid) if self.test else None
-        metres, cells = metres_per_unit(grid), in_metres(grid)
+        metres = metres_per_unit(grid)
+        cells = in_metres(grid)
         X, y = self._on_scale(samples, metres)
-        threshold, label = self.threshold, self.label(samples)
+        threshold = self.threshold
+        label = self.label(samples)
         if self.score_scale == "log10":
             threshold = None if threshold is None else float(np.log10(threshold))
             label = f"log10 of {label}"
@@ -191,7 +207,7 @@ class ComparisonStudy(ComparisonOptions, Inputs):
         return add_covariates(test, self.covariates, grid, categorical=classes)
 
     def _on_scale(self, samples: Samples, metres: float) -> tuple[Any, Any]:
-        """Coordinates in metres, and values on the scale of the scores."""
+        """The samples' table with its coordinates in metres, and their values on `score_scale`."""
         X = samples.X.assign(x=samples.X["x"] * metres, y=samples.X["y"] * metres)
         if self.score_scale == "data":
             return X, samples.y

@@ -9,14 +9,15 @@ from geostat_assess.study.job import as_records, row_counts, summary_head, write
 
 
 def file_names(holdout: bool) -> list[str]:
-    """What `write_results` will write."""
+    """The names of the files that `write_results` will write."""
     tables = "predictions.csv", "profile.csv", "differences.csv", "importance.csv", "ranking.csv"
     return [*tables, *["test.csv"] * holdout, "expected_error.tif"]
 
 
 def write_results(folder: Path, results: ComparisonResults) -> None:
     """Write the tables and the best model's expected error."""
-    profile, ranking = results.profile, results.map_error.scores
+    profile = results.profile
+    ranking = results.map_error.scores
     lines = results.samples.X.index[profile.predictions["sample"]]
     write_table(folder / "predictions.csv", profile.predictions.assign(line=lines))
     write_table(folder / "profile.csv", profile.scores())
@@ -34,8 +35,10 @@ def write_results(folder: Path, results: ComparisonResults) -> None:
 
 
 def summarize(results: ComparisonResults) -> dict[str, Any]:
-    """The content of summary.json that follows from the results."""
-    error, profile, holdout = results.map_error, results.profile, results.holdout
+    """The keys of summary.json that come from the results, not from the options."""
+    error = results.map_error
+    profile = results.profile
+    holdout = results.holdout
     notes = results.samples.notes + results.grid.attrs["notes"] + profile.notes + error.notes
     return summary_head(results.samples) | {
         "assessed_area": results.grid.attrs["assessed_area"],

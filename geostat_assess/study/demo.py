@@ -1,4 +1,4 @@
-"""The bundled example."""
+"""The `demo` job: a map and a comparison of the Meuse data that come with the package."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -25,8 +25,23 @@ class DemoOutcome(NamedTuple):
 def run_demo(out: PathLike, overwrite: bool = False) -> DemoOutcome:
     """Map where zinc exceeds 500 mg/kg in the Meuse flood plain, as ``geostat-assess demo`` does.
 
-    The map is written to `out`, a comparison of models to ``comparison`` in it, and the input
-    files with their two study files to ``template``.
+    Parameters
+    ----------
+    out : path
+        The folder for the map. A comparison of models goes into its subfolder ``comparison``, and
+        the input files with their two study files go into ``template``.
+    overwrite : bool
+        Replace earlier results. A template that has been edited is never replaced.
+
+    Returns
+    -------
+    DemoOutcome
+        ``map`` and ``comparison`` are what `MapStudy.run` and `ComparisonStudy.run` return, and
+        ``template`` is the path of that subfolder.
+
+    Examples
+    --------
+    >>> run_demo("meuse-demo").map.areas()  # doctest: +SKIP
     """
     folder = Path(out).expanduser()
     template = _copy_template(folder / "template")
@@ -38,7 +53,10 @@ def run_demo(out: PathLike, overwrite: bool = False) -> DemoOutcome:
 
 
 def _copy_template(template: Path) -> Path:
-    """A template is there to be edited, so not even `overwrite` replaces a changed file."""
+    """Copy the demo's inputs and study files, and return their folder.
+
+    Users are meant to edit them, so a changed file is not replaced even with `overwrite`.
+    """
     sources = [meuse_files()["samples"].with_name(name) for name in _DATA]
     sources += [Path(__file__).with_name("template") / name for name in _STUDIES]
     contents = {template / source.name: source.read_bytes() for source in sources}

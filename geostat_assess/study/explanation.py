@@ -32,7 +32,7 @@ class ExplanationOutcome:
     folder: Path
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the main result."""
+        """Draw the permutation importance of the features, and return the axes."""
         return self.explanation.importance.plot(ax)
 
     def _repr_html_(self) -> str:
@@ -42,10 +42,11 @@ class ExplanationOutcome:
 @with_parameters
 @dataclass(frozen=True, kw_only=True)
 class ExplanationStudy(ExplanationOptions, Inputs):
-    """Everything that ``geostat-assess explain`` does, with the same defaults and numbers.
+    """Show which features a model relies on, and how, as ``geostat-assess explain`` does.
 
     All arguments are given by keyword. They are the command's options, and distances are in
-    metres. Nothing is read or written before `run`.
+    metres. The options of the grid matter only with `covariates`. Nothing is read or written
+    before `run`.
 
     Parameters
     ----------
@@ -62,7 +63,19 @@ class ExplanationStudy(ExplanationOptions, Inputs):
     """
 
     def run(self) -> ExplanationOutcome:
-        """Check the options and the inputs, then explain and write."""
+        """Check the options and the inputs, fit and explain the model, and write the folder `out`.
+
+        Returns
+        -------
+        ExplanationOutcome
+            ``explanation`` is the `Explanation` of the model, which was fitted to ``samples``.
+            ``summary`` is the content of summary.json, and ``folder`` is where it lies.
+
+        Raises
+        ------
+        InputError
+            If an option or an input file cannot be used. Earlier results stay as they were.
+        """
         options = self.kriging_options()
         require_count("repeats", self.repeats)
         require_count("shapley_rows", self.shapley_rows, minimum=0)
@@ -129,7 +142,9 @@ class ExplanationStudy(ExplanationOptions, Inputs):
 
 
 def _tables(found: Explanation, samples: Samples) -> dict[str, pd.DataFrame]:
-    effects = [own.table.assign(kind=own.kind) for own in (found.effects, found.dependence)]
+    effects = [
+        curves.table.assign(kind=curves.kind) for curves in (found.effects, found.dependence)
+    ]
     tables = {
         "importance": found.importance.scores,
         "effects": pd.concat(effects, ignore_index=True),

@@ -1,4 +1,4 @@
-"""Which columns of a plain table are features, and whether its value is a class."""
+"""Choose the columns of a table that `explain` uses as features."""
 
 import re
 from collections import defaultdict
@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(r"(.*[\W_])?(id|fid|objectid|index|nr|no\.)|column 1")
 
 @dataclass(frozen=True)
 class Columns:
-    """The features to read, those among them that hold categories, and why not others."""
+    """The features, those among them that hold categories, and notes on the columns left out."""
 
     value_is_text: bool
     features: list[str]
@@ -35,11 +35,13 @@ class Columns:
 def choose_columns(
     inputs: Inputs, include: Sequence[str], exclude: Sequence[str], taken: Sequence[str | None]
 ) -> Columns:
-    """The columns that match `include`, or else all that look like features.
+    """Choose the columns that match `include`, or else all that look like features.
 
-    `taken` are columns with another role, beside those that the `inputs` name.
+    Columns that match `exclude` are left out. So are those that have another role: the ones that
+    the `inputs` name, such as the value and the well, and the ones in `taken`.
     """
-    table, value = inputs.read_table(), inputs.value
+    table = inputs.read_table()
+    value = inputs.value
     roles = [value, inputs.limit, inputs.well, inputs.date, *taken]
     roles.append(None if inputs.flag == "none" else inputs.flag)
     used = {table.find(name) for name in roles if name is not None} | set(table.points or ())
@@ -49,7 +51,8 @@ def choose_columns(
     cells = {name: table.column(at) for at, name in enumerate(table.names) if at not in used}
     named = matching(cells, include, "--column") if include else []
     unwanted = matching(table.names, exclude, "--exclude") if exclude else []
-    features, skipped = [], defaultdict(list)
+    features = []
+    skipped = defaultdict(list)
     for name in named or cells:
         if name in unwanted or name in inputs.covariates or (is_coordinate(name) and not named):
             continue
@@ -65,7 +68,7 @@ def choose_columns(
 
 
 def require_classes(labels: pd.Series, source: str) -> None:
-    """Refuse a value that is no usable set of classes."""
+    """Refuse labels with fewer than two classes, or more than `MOST_CLASSES`."""
     if not 2 <= labels.nunique() <= MOST_CLASSES:
         raise InputError(
             f"{source}, column {labels.name!r} holds {labels.nunique():,} classes "
@@ -74,13 +77,15 @@ def require_classes(labels: pd.Series, source: str) -> None:
 
 
 def _text_share(cells: pd.Series) -> float:
-    """Of the filled cells."""
+    """The share of the non-empty cells that cannot be read as numbers."""
     filled = cells[~numbers.is_missing(cells)]
     return numbers.unreadable(numbers.read_both_ways(filled)).mean() if len(filled) else 0.0
 
 
 def _objection(name: str, cells: pd.Series) -> str | None:
-    empty, text = numbers.is_missing(cells), _text_share(cells)
+    """The reason why a column makes a poor feature, or None if there is none."""
+    empty = numbers.is_missing(cells)
+    text = _text_share(cells)
     distinct = cells[~empty].nunique()
     objections = {
         "a reserved name": name in RESERVED,

@@ -1,4 +1,4 @@
-"""The output folder, in which results appear whole or not at all."""
+"""The output folder, which receives either all the results of a run or none of them."""
 
 import errno
 import json
@@ -19,12 +19,13 @@ SUMMARY = "summary.json"
 def output_folder(
     out: PathLike, names: list[str], overwrite: bool, inputs: list[PathLike]
 ) -> Iterator[Path]:
-    """Yield a folder to write into, and move all its files to `out` if all goes well.
+    """Yield a staging folder to write into, and move its files to `out` if the job succeeds.
 
-    Earlier results, which their summary lists, are replaced only with `overwrite`, and take with
-    them what a GIS has derived from them. No other file is ever touched, nor is one of the job's
-    `inputs`. `names` are the files to expect, so that a clash is reported before the work and not
-    after it. Finished work that cannot be moved is kept in a subfolder.
+    Earlier results are the files that the summary.json in `out` lists. They are replaced only with
+    `overwrite`, which also removes the sidecar files that a GIS has made for them. No other file
+    is touched, and none of the job's `inputs`. `names` are the files that the job will write, so
+    that a clash is reported before the work starts. If finished results cannot be moved, they are
+    kept in a subfolder.
     """
     folder = Path(out).expanduser()
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -59,14 +60,14 @@ def output_folder(
 
 
 def files_in(folder: Path) -> list[str]:
-    """The files at any depth, as summary.json names them."""
+    """The relative paths of all files in a folder and its subfolders, as in summary.json."""
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
 
 
 def _replaceable(
     folder: Path, names: list[str], overwrite: bool, inputs: list[PathLike]
 ) -> list[str]:
-    """The files of earlier results and all stale sidecars, after checking that they may go."""
+    """List the earlier results and their sidecar files, after checking that they may be removed."""
     earlier = _earlier_files(folder)
     if earlier and not overwrite:
         raise InputError(f"{folder} holds results. Choose another --out, or add --overwrite.")
@@ -89,7 +90,10 @@ def _replaceable(
 
 
 def _require_closed(folder: Path, names: list[str]) -> None:
-    """Windows cannot move a file that a program has open, not even onto its own name."""
+    """Refuse to start if a file that must be replaced is open in another program.
+
+    Windows cannot rename an open file, so renaming each to its own name is a harmless test.
+    """
     for path in (folder / name for name in names):
         try:
             path.rename(path)
@@ -101,20 +105,25 @@ def _require_closed(folder: Path, names: list[str]) -> None:
 
 
 def _new_subfolder(folder: Path, prefix: str) -> Path:
-    """Not by `tempfile.mkdtemp`: on Windows, files would keep its owner-only rights for good."""
+    """Create a subfolder with a random name.
+
+    `tempfile.mkdtemp` would give only the owner access, and on Windows the files would keep that
+    restriction after they are moved.
+    """
     path = folder / f"{prefix}-{secrets.token_hex(4)}"
     path.mkdir(parents=True)
     return path
 
 
 def _keep(staging: Path) -> Path:
-    """Give finished results a name that says so, unless that move fails as well."""
+    """Rename the staging folder to "finished-*" if possible, and return its path."""
     with suppress(OSError):
         return staging.rename(staging.with_name(staging.name.replace(".incomplete", "finished")))
     return staging
 
 
 def _earlier_files(folder: Path) -> list[str]:
+    """The files that the folder's summary.json lists and that really lie in the folder."""
     try:
         listed = sorted(set(json.loads((folder / SUMMARY).read_bytes())["files"]))
         return [name for name in listed if _lies_in(folder.resolve(), Path(name))]
@@ -128,7 +137,7 @@ def _lies_in(folder: Path, name: Path) -> bool:
 
 
 def _subfolders(folder: Path, names: list[str]) -> list[Path]:
-    """Those that hold the files, the deepest first."""
+    """The subfolders that hold the named files, each before its parent."""
     parents = {parent for name in names for parent in Path(name).parents[:-1]}
     return [folder / parent for parent in sorted(parents, reverse=True)]
 
@@ -140,8 +149,12 @@ def _remove_if_empty(folders: Iterable[Path]) -> None:
 
 
 def _publish(staging: Path, folder: Path, names: list[str], earlier: list[str]) -> None:
-    """Swap the files, and swap them back on any failure. The summary goes first and comes last."""
-    # Beside the staging folder, so that earlier results outlive even a failure to swap back.
+    """Move the earlier results out and the new ones in, and undo the moves on any failure.
+
+    The old summary.json leaves first and the new one arrives last, so a folder that has a summary
+    is always complete.
+    """
+    # Not inside the staging folder, so that earlier results survive even if undoing a move fails.
     previous = _new_subfolder(folder, ".previous")
     moves = [(folder / n, previous / n) for n in sorted(earlier, key=lambda n: n != SUMMARY)]
     moves += [(staging / n, folder / n) for n in sorted(names, key=lambda n: n == SUMMARY)]

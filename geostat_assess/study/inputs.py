@@ -50,12 +50,29 @@ class Inputs(CommonOptions):
         return [path for path in paths if path]
 
     def label(self, samples: Samples) -> str:
-        """The name of the value, with its unit."""
+        """Name the value for a figure or a raster.
+
+        Parameters
+        ----------
+        samples : Samples
+            The samples, as `read_samples` returns them.
+
+        Returns
+        -------
+        str
+            The value's column with its unit, if that is known, such as "zinc (mg/kg)".
+        """
         unit = self.unit or samples.unit
         return f"{samples.y.name} ({unit})" if unit else str(samples.y.name)
 
     def read_table(self) -> Table:
-        """The chosen rows of the samples' table as text, with the columns of their stations."""
+        """Read the samples' table without interpreting its cells.
+
+        Returns
+        -------
+        Table
+            The rows that `where` keeps, as text, with the columns of their `stations`.
+        """
         source = SampleTable(**{name: getattr(self, name) for name in _TABLE})
         return source.read(self.samples, Wanted(self.value))[0]
 
@@ -66,7 +83,24 @@ class Inputs(CommonOptions):
         extra: str | None = None,
         classes: bool = False,
     ) -> Samples:
-        """A table of samples with some covariate `columns`, without the rasters' values."""
+        """Read a table of samples with the study's options.
+
+        Parameters
+        ----------
+        path : path, optional
+            The table. By default it is the study's `samples`.
+        columns : list of str
+            Columns of the table to read as covariates.
+        extra : str, optional
+            A further column for ``Samples.extra``, such as a group label or a design weight.
+        classes : bool
+            Whether the value's column holds classes.
+
+        Returns
+        -------
+        Samples
+            They do not yet have the covariates from rasters and polygons; `read_grid` adds those.
+        """
         known = [*self.covariates, *columns]
         terms = [
             name.strip()
@@ -98,7 +132,22 @@ class Inputs(CommonOptions):
     def read_grid(
         self, samples: Samples, classes: Sequence[str] = ()
     ) -> tuple[Samples, xr.Dataset]:
-        """The grid, and the samples with its CRS and covariates. `classes` are categorical too."""
+        """Build the study's grid, and look up its covariates at the samples.
+
+        Parameters
+        ----------
+        samples : Samples
+            The samples, as `read_samples` returns them.
+        classes : list of str
+            Covariates to treat as categorical, beside the study's `categorical`.
+
+        Returns
+        -------
+        samples : Samples
+            The samples in the grid's CRS, with a column for each covariate.
+        grid : xarray.Dataset
+            The cells, with their covariates, the mask and any zones.
+        """
         classes = [name for name in self.covariates if name in (*self.categorical, *classes)]
         grid = read_grid(
             self.covariates,
@@ -114,7 +163,13 @@ class Inputs(CommonOptions):
         return add_covariates(samples, self.covariates, grid, categorical=classes), grid
 
     def kriging_options(self) -> "KrigingOptions":
-        """Check the model's options, and read the variogram if it is in a file."""
+        """Check the kriging options, `seed` and `jobs`, and read the variogram if it is in a file.
+
+        Returns
+        -------
+        KrigingOptions
+            The arguments for a kriging estimator, with distances in metres.
+        """
         require_choice("transform", self.transform, TRANSFORMS)
         require_choice("trend", self.trend, ("global", "local"))
         require_count("seed", self.seed, minimum=0)
@@ -145,7 +200,7 @@ class KrigingOptions:
     trend: str
 
     def in_units_of(self, metres: float) -> dict[str, Any]:
-        """Keyword arguments for coordinates whose unit is this many metres."""
+        """The keyword arguments of an estimator, for coordinates whose unit is `metres` long."""
         options = vars(self) | {"radius": self.radius and self.radius / metres}
         if isinstance(self.variogram, Variogram):
             options["variogram"] = self.variogram.rescaled(distance=1 / metres)
@@ -153,7 +208,11 @@ class KrigingOptions:
 
 
 def _from_file(options: KrigingOptions, path: PathLike) -> KrigingOptions:
-    """A summary.json also names the transform to whose scale its variogram belongs."""
+    """Read the variogram from a JSON file.
+
+    A summary.json also names its transform. That is adopted, because a variogram holds only for
+    the transformed values to which it was fitted.
+    """
     text = read_text(path)
     try:
         variogram = Variogram.from_json(text)

@@ -1,7 +1,4 @@
-"""What every study does around its own work: the folder, the study file, the summary.
-
-The tables and the summary that jobs write.
-"""
+"""The steps that all studies share: the output folder, the study file, tables and summary.json."""
 
 import json
 import re
@@ -35,7 +32,7 @@ class Job:
     record: dict[str, Any]
 
     def finish(self, found: Summary, report: Callable[[Summary], Page]) -> Summary:
-        """Write the report, if one is wanted, and the summary, which is returned."""
+        """Write the report, if one is wanted, and summary.json. Return the summary."""
         summary = found | {"record": self.record}
         if self.study.report:
             report(summary).write(self.folder)
@@ -47,14 +44,18 @@ class Job:
 def start_job(
     study: Inputs, command: str, files: Iterable[str], figures: Iterable[str] = ()
 ) -> Iterator[Job]:
-    """Make room for a study's own `files` and its report's `figures`, and record its options."""
+    """Open the output folder of a study, write its study file, and yield the running job.
+
+    `files` and `figures` name what the study and its report will write, so that a clash with an
+    existing file is reported before the work starts.
+    """
     names = [*files, SUMMARY, STUDY_FILE, *[REPORT, *figures] * study.report]
     with output_folder(study.out, names, study.overwrite, study.input_files()) as staging:
         yield Job(study, staging, write_study(staging, study, command))
 
 
 def summary_head(samples: Samples) -> dict[str, Any]:
-    """What every summary.json begins with."""
+    """The keys with which every summary.json begins."""
     return {
         "format": FORMAT,
         "version": version("geostat-assess"),
@@ -65,7 +66,7 @@ def summary_head(samples: Samples) -> dict[str, Any]:
 
 
 def row_counts(samples: Samples) -> dict[str, Any]:
-    """How many rows were used, and the lines of all others."""
+    """How many rows were read and used, and the line numbers of those that were left out."""
     return {
         "samples": {
             "read": samples.n_read,
@@ -77,24 +78,25 @@ def row_counts(samples: Samples) -> dict[str, Any]:
 
 
 def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows for JSON, with null for NaN."""
+    """The rows of a table as dicts for JSON, with None in place of NaN."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    """Add the list of the folder's files to the summary, and write it as the last of them."""
+    """Add the list of the folder's files to the summary, and write it as summary.json."""
     summary["files"] = [*files_in(folder), SUMMARY]
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write CSV in which a spreadsheet takes no text for a formula."""
+    """Write a CSV file. Text that a spreadsheet would run as a formula gets a leading quote."""
     text = table.select_dtypes(exclude=["number", "bool"]).astype(str)
-    filled = table[text.columns].notna()  # pandas 2 has just spelled the others "nan" or "None"
+    # In pandas 2, astype(str) turns empty cells into "nan" or "None", so they are emptied again.
+    filled = table[text.columns].notna()
     guarded = table.assign(**text.replace(_FORMULA, "'", regex=True).where(filled))
     guarded.columns = [_FORMULA.sub("'", str(name)) for name in table.columns]
-    # The byte-order mark tells Excel the encoding, and is only needed beyond ASCII.
+    # The byte-order mark tells Excel the encoding, and a plain ASCII file needs none.
     cells = [*guarded.columns, *(cell for name in text for cell in text[name].dropna().unique())]
     plain = all(cell.isascii() for cell in cells)
     guarded.to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")

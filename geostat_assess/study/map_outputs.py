@@ -24,7 +24,7 @@ _COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz")
 
 
 def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
-    """What `write_results` will write."""
+    """The names of the files that `write_results` will write."""
     names = [name for threshold in thresholds for name in _names_for(threshold)]
     if len(set(names)) < len(names):
         raise InputError(
@@ -35,8 +35,9 @@ def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str
 
 
 def write_results(folder: Path, results: MapResults[KrigingModel]) -> dict[str, dict[str, str]]:
-    """Write the files, and return the model and the support behind each raster."""
-    rasters, label = {}, results.label
+    """Write the rasters, polygons, tables and model. Return each raster's model and support."""
+    rasters = {}
+    label = results.label
 
     def write(name: str, data: xr.DataArray, what: str, model: str, support: str) -> None:
         write_raster(folder / name, data, f"{what}; {support} support; {model} model")
@@ -46,10 +47,10 @@ def write_results(folder: Path, results: MapResults[KrigingModel]) -> dict[str, 
     write("prediction.tif", results.maps.prediction, f"Predicted mean of {label}", *source)
     write("sd.tif", results.maps.sd, f"Predictive standard deviation of {label}", *source)
     for threshold, result in results.exceedances.items():
-        chances, *masks, outlines = _names_for(threshold)
+        probability, *masks, outlines = _names_for(threshold)
         event = f"{label} > {threshold:g}"
         source = "focused" if results.is_focused else "concentration", result.support
-        write(chances, result.probability, f"Probability of {event}", *source)
+        write(probability, result.probability, f"Probability of {event}", *source)
         regions = [result.designated, result.delineate("inner"), result.delineate("outer")]
         for name, region in zip(masks, regions, strict=True):
             write(name, region.raster, f"Region ({region.rule}) of {event}", *source)
@@ -59,6 +60,28 @@ def write_results(folder: Path, results: MapResults[KrigingModel]) -> dict[str, 
     _write_tables(folder, results)
     results.model.save(folder / "model.npz")
     return rasters
+
+
+def summarize(results: MapResults) -> dict[str, Any]:
+    """The keys of summary.json that come from the results, not from the options."""
+    metres = metres_per_unit(results.grid)
+    transform = grid_transform(results.grid)
+    notes = results.samples.notes + results.grid.attrs["notes"] + results.model_notes
+    notes += [note for result in results.exceedances.values() for note in result.notes]
+    return summary_head(results.samples) | {
+        **_model(results.descriptions),
+        "focused_model": _model(results.focused_descriptions) if results.is_focused else None,
+        "support": results.first.support,
+        "assessed_area": results.grid.attrs["assessed_area"],
+        "cells": results.first.ranking.support.cells.count,
+        "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+        "areas": as_records(results.areas()),
+        "regions": as_records(results.regions()),
+        "contrast": as_records(results.contrast),
+        "self_check": as_records(results.check.scores),
+        "reliability": as_records(results.check.reliability),
+        "notes": list(dict.fromkeys(notes + results.check.notes)),
+    }
 
 
 def _names_for(threshold: float) -> list[str]:
@@ -78,27 +101,6 @@ def _write_tables(folder: Path, results: MapResults) -> None:
         write_table(folder / "blocks.csv", blocks.assign(**columns))
     if results.parcels is not None:
         write_table(folder / "parcels.csv", results.parcels)
-
-
-def summarize(results: MapResults) -> dict[str, Any]:
-    """The content of summary.json that follows from the results."""
-    metres, transform = metres_per_unit(results.grid), grid_transform(results.grid)
-    notes = results.samples.notes + results.grid.attrs["notes"] + results.model_notes
-    notes += [note for result in results.exceedances.values() for note in result.notes]
-    return summary_head(results.samples) | {
-        **_model(results.descriptions),
-        "focused_model": _model(results.focused_descriptions) if results.is_focused else None,
-        "support": results.first.support,
-        "assessed_area": results.grid.attrs["assessed_area"],
-        "cells": results.first.ranking.support.cells.count,
-        "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
-        "areas": as_records(results.areas()),
-        "regions": as_records(results.regions()),
-        "contrast": as_records(results.contrast),
-        "self_check": as_records(results.check.scores),
-        "reliability": as_records(results.check.reliability),
-        "notes": list(dict.fromkeys(notes + results.check.notes)),
-    }
 
 
 def _model(strata: list[ModelDescription]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class MapOutcome(MapResults[KrigingModel]):
     folder: Path
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the main result."""
+        """Draw the probability map of the first threshold, and return the axes."""
         return self.first.plot(ax)
 
     def _repr_html_(self) -> str:
@@ -52,7 +52,7 @@ class MapOutcome(MapResults[KrigingModel]):
 @with_parameters
 @dataclass(frozen=True, kw_only=True)
 class MapStudy(MapOptions, Inputs):
-    """Everything that ``geostat-assess map`` does, with the same defaults and the same numbers.
+    """Map a pollutant and the area that exceeds a threshold, as ``geostat-assess map`` does.
 
     All arguments are given by keyword. They are the command's options, and distances are in
     metres. Nothing is read or written before `run`.
@@ -70,8 +70,23 @@ class MapStudy(MapOptions, Inputs):
     """
 
     def run(self) -> MapOutcome:
-        """Check the options and the inputs, then fit, map and write."""
-        thresholds, options = checked_thresholds(self.thresholds), self.kriging_options()
+        """Check the options and the inputs, fit the model, map it, and write the folder `out`.
+
+        Returns
+        -------
+        MapOutcome
+            ``summary`` is the content of summary.json, and ``folder`` is where it lies. ``maps``
+            holds the predicted mean and standard deviation in data units, ``exceedances`` an
+            `Exceedance` for each threshold, and ``areas()`` their areas in km². It also has the
+            ``samples``, the ``grid``, the fitted ``model`` and the self-check, ``check``.
+
+        Raises
+        ------
+        InputError
+            If an option or an input file cannot be used. Earlier results stay as they were.
+        """
+        thresholds = checked_thresholds(self.thresholds)
+        options = self.kriging_options()
         self._check_options()
         files = file_names(thresholds, self.support != "point", bool(self.parcels))
         with start_job(self, "map", files, figure_files(thresholds)) as job:
@@ -107,7 +122,8 @@ class MapStudy(MapOptions, Inputs):
         self, thresholds: list[float], options: KrigingOptions
     ) -> MapResults[KrigingModel]:
         samples, grid = self.read_grid(self.read_samples(), [self.strata] if self.strata else [])
-        stride_for(grid["mask"].values, self.coarsen, self.support == "point")  # before the fit
+        # This refuses a grid that is too large to simulate, before time is spent on the fit.
+        stride_for(grid["mask"].values, self.coarsen, self.support == "point")
         support = self.support
         if support not in _NAMED_SUPPORTS:
             support = self._polygons(support, None, grid)
@@ -128,7 +144,8 @@ class MapStudy(MapOptions, Inputs):
             level=self.level,
             coarsen=self.coarsen,
         )
-        # Only now has the model its parameter sets, so a cluster is not sent it a second time.
+        # Mapping the exceedances adds the parameter sets to the model. Predicting afterwards means
+        # that a cluster receives the model only once.
         maps = predict_grid(model, grid)
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
         check = check_probabilities(model, thresholds, focus)

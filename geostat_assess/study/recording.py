@@ -1,4 +1,4 @@
-"""The study file that each run writes: its options, its versions and its inputs' checksums."""
+"""Write the study file of a run: its options, the software's versions, the inputs' checksums."""
 
 import hashlib
 import os
@@ -45,7 +45,7 @@ def with_paths(
 
 
 def versions() -> dict[str, str]:
-    """Of the software on which the numbers depend."""
+    """The versions of the software on which the numbers depend."""
     found = {name: version(name) for name in _LIBRARIES}
     for name in _EXTRAS:
         with suppress(PackageNotFoundError):
@@ -64,8 +64,12 @@ def checksum(path: Path) -> str:
 
 
 def write_study(staging: Path, study: CommonOptions, command: str) -> dict[str, Any]:
-    """Write the study file as it will lie in ``study.out``, and return its record."""
-    folder, checksums = Path(study.out).expanduser().resolve(), {}
+    """Write study.toml into the `staging` folder, and return its versions and checksums.
+
+    Its paths are relative to ``study.out``, where the file will end up.
+    """
+    folder = Path(study.out).expanduser().resolve()
+    checksums = {}
 
     def recorded(source: PathLike) -> str:
         file, selectors = split_source(source, 2)
@@ -85,7 +89,7 @@ def write_study(staging: Path, study: CommonOptions, command: str) -> dict[str, 
 
 
 def _parts(file: Path) -> list[Path]:
-    """A file, and those beside it that hold its CRS, its position or its attributes."""
+    """A file and its sidecar files, which hold its CRS, its position or its attributes."""
     if file.suffix.lower() in (".csv", ".tsv", ".txt"):
         return [file]
     endings = [*_SIDECARS, *map(str.upper, _SIDECARS)]
@@ -94,14 +98,18 @@ def _parts(file: Path) -> list[Path]:
 
 
 def _seen_from(folder: Path, file: Path) -> str:
-    """A relative path, unless the two share no folder and so will not move together."""
+    """The path of `file` relative to `folder`.
+
+    If the two lie under different top-level folders or drives, they are unlikely to be moved
+    together, and the path is absolute.
+    """
     file = file.parent.resolve() / file.name
     related = file.parts[:2] == folder.parts[:2]
     return Path(os.path.relpath(file, folder) if related else file).as_posix()
 
 
 def _plain(value: Any) -> Any:
-    """As TOML can hold it, which has no null."""
+    """Convert a value to types that TOML has. Keys whose value is None are left out."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, str | int | float):

@@ -22,17 +22,33 @@ _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool:
 
 
 def read_study(path: PathLike, **overrides: Any) -> Any:
-    """The study that a file describes, ready for its ``run()``.
+    """Read a study file, such as the study.toml that every run writes.
 
     Parameters
     ----------
     path : path
-        TOML with ``command = "map"``, ``"compare"`` or ``"explain"``, and that study's fields as
-        keys. Its paths are relative to the file.
+        A TOML file with ``command = "map"``, ``"compare"`` or ``"explain"``, and that study's
+        arguments as keys. Its paths are relative to the file.
     **overrides
-        Fields that replace those of the file, such as ``out``.
+        Arguments that replace those of the file, such as ``out``.
+
+    Returns
+    -------
+    MapStudy, ComparisonStudy or ExplanationStudy
+        The study, which has not been run yet.
+
+    Raises
+    ------
+    InputError
+        If a key is unknown or missing, or its value has the wrong type.
+
+    Examples
+    --------
+    >>> study = read_study("results/study.toml", out="repeated")  # doctest: +SKIP
+    >>> study.run().summary["areas"]  # doctest: +SKIP
     """
-    content, folder = _content(path), Path(path).expanduser().parent
+    content = _content(path)
+    folder = Path(path).expanduser().parent
     command = content.pop("command", None)
     record = _record(content, path)
     if not isinstance(command, str) or command not in STUDIES:
@@ -56,7 +72,8 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
 
 def changes_since(path: PathLike) -> list[str]:
     """Notes on the inputs and versions that differ from those that a study file recorded."""
-    record, folder = _record(_content(path), path), Path(path).expanduser().parent
+    record = _record(_content(path), path)
+    folder = Path(path).expanduser().parent
     notes = [
         f"{name} has changed since the study was recorded, so the results may differ."
         for name, digest in record.get("sha256", {}).items()
@@ -87,7 +104,7 @@ def _content(path: PathLike) -> dict[str, Any]:
 
 
 def _record(content: dict[str, Any], path: PathLike) -> dict[str, dict[str, Any]]:
-    """Take the record out of the content."""
+    """Remove the [record] tables from the content, and return them."""
     record = content.pop("record", {})
     if not _fits(record, Mapping[str, Mapping[str, Any]]):
         raise InputError(f"{path}: the [record] tables are damaged. Delete them.")
@@ -95,7 +112,11 @@ def _record(content: dict[str, Any], path: PathLike) -> dict[str, dict[str, Any]
 
 
 def _refuse_stray_keys(record: dict[str, dict[str, Any]], command: str, path: PathLike) -> None:
-    """An option added at the end of a written study file lands in the record, and would be lost."""
+    """Refuse an option that stands in the [record] tables.
+
+    A line that is added at the end of a recorded study file belongs to its last table, where it
+    would be ignored.
+    """
     known = {field.name.removesuffix("s") for field in fields(STUDIES[command])}
     for table, entries in record.items():
         for key, value in entries.items():
@@ -116,7 +137,7 @@ def _options(content: dict[str, Any], command: str, path: PathLike) -> dict[str,
     for key, value in content.items():
         name = _field_name(key, command, path)
         if command == "explain" and name == "group" and isinstance(value, dict):
-            name = "components"  # which version 0.1 called groups, or group
+            name = "components"  # Version 0.1 took this table under the key group.
         if name in options:
             raise InputError(f"{path} gives {name} twice. Remove {key}.")
         if not _fits(value, kinds[name]):
@@ -132,7 +153,7 @@ def _as_list(name: str, value: Any) -> list[Any]:
 
 
 def _field_name(key: str, command: str, path: PathLike) -> str:
-    """A key may also be spelled like its option: zone-field, or threshold for thresholds."""
+    """The field that a key names. It may be spelled like the option: zone-field, threshold."""
     plain = key.replace("-", "_")
     known = {job: [field.name for field in fields(study)] for job, study in STUDIES.items()}
     for name in (plain, f"{plain}s"):
@@ -144,6 +165,7 @@ def _field_name(key: str, command: str, path: PathLike) -> str:
 
 
 def _fits(value: Any, kind: Any) -> bool:
+    """Whether a value from TOML has the type `kind`."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return any(_fits(value, part) for part in parts)
@@ -155,6 +177,7 @@ def _fits(value: Any, kind: Any) -> bool:
 
 
 def _wanted(kind: Any) -> str:
+    """The type `kind` in words, for a message."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return " or ".join(filter(None, map(_wanted, parts)))
