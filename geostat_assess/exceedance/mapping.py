@@ -64,7 +64,7 @@ def map_exceedance(
         Number of conditional simulations. They are not kept in memory.
     seed : int or None
         Fixes the realisations, whatever the number of workers. None gives new ones on every call.
-    focus : "auto", True or False
+    focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
         shows that it improves the probabilities. If there are only a few hot spots, the background
@@ -147,7 +147,7 @@ def map_exceedances(
         Number of conditional simulations. They are not kept in memory.
     seed : int or None
         Fixes the realisations, whatever the number of workers. None gives new ones on every call.
-    focus : "auto", True or False
+    focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
         shows that it improves the probabilities. If there are only a few hot spots, the background
@@ -187,6 +187,7 @@ def map_exceedances(
     thresholds = checked_thresholds(thresholds)
     require_support(support)
     require_options(realizations, seed, focus, region, level)
+    focus = checked_focus(focus)
     require_coarsening(coarsen, is_point(support))
     require_random_field(model)
     draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
@@ -239,16 +240,19 @@ def require_options(
 ) -> None:
     """Check the options that need no data."""
     require_draws(realizations, seed)
-    require_focus(focus)
+    checked_focus(focus)
     cutoff_of(region)
     if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
 
 
-def require_focus(focus: Any) -> None:
-    """Check the argument `focus`."""
-    if focus not in ("auto", True, False, None):
-        raise InputError(f"focus must be 'auto', True or False, not {focus!r}.")
+def checked_focus(focus: Any) -> bool | str:
+    """The argument `focus` as "auto", True or False. The command line spells those on and off."""
+    if focus not in ("auto", "on", "off", True, False, None):
+        raise InputError(
+            f"focus must be 'auto', 'on' (or True) or 'off' (or False), not {focus!r}."
+        )
+    return "auto" if focus == "auto" else focus in ("on", True)
 
 
 def checked_thresholds(thresholds: Sequence[float]) -> list[float]:

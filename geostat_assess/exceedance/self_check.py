@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.mapping import checked_thresholds, require_focus
+from geostat_assess.exceedance.mapping import checked_focus, checked_thresholds
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note
 from geostat_assess.parallel import parallel_map
@@ -79,7 +79,7 @@ def check_probabilities(
         The one given to `map_exceedance`, not the focused one that it returns.
     thresholds : list of float
         In data units.
-    focus : "auto", True or False
+    focus : "auto", True (or "on") or False (or "off")
         As in `map_exceedance`.
     n_jobs : int, optional
         Number of workers. Default: the model's.
@@ -98,7 +98,7 @@ def check_probabilities(
     True
     """
     require_random_field(model)
-    require_focus(focus)
+    focus = checked_focus(focus)
     thresholds, training = checked_thresholds(thresholds), model.survey_
     parts = training.held_out_parts(seed=2) if len(training.locations.points) > 1 else []
     n_jobs = training.workers(model.n_jobs if n_jobs is None else n_jobs)

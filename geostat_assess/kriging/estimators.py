@@ -333,7 +333,7 @@ class OrdinaryKriging(Kriging):
         "auto" is a monotone spline, fitted by likelihood. It means "none" if you give the
         variogram, or fix its sill or a nugget above zero. Another model's ``transform_`` is used
         as given.
-    neighbors : int, None or "auto"
+    neighbors : int, "auto", or None (or "all")
         The number of nearest samples for each prediction. None uses all. "auto" uses all up to
         1,000 locations, and the nearest 64 in a larger survey.
     radius : float, optional
@@ -394,7 +394,7 @@ class ExternalDriftKriging(Kriging):
         "auto" is a monotone spline, fitted by likelihood. It means "none" if you give the
         variogram, or fix its sill or a nugget above zero. Another model's ``transform_`` is used
         as given.
-    neighbors : int, None or "auto"
+    neighbors : int, "auto", or None (or "all")
         The number of nearest samples for each prediction. None uses all. "auto" uses all up to
         1,000 locations, and the nearest 64 in a larger survey.
     radius : float, optional

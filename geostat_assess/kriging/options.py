@@ -58,6 +58,8 @@ class Options:
 
     def __post_init__(self) -> None:
         require_choice("trend", self.trend, ("global", "local"))
+        if self.neighbors == "all":
+            object.__setattr__(self, "neighbors", None)
         if self.neighbors not in (None, "auto"):
             require_count("neighbors (or None for all)", self.neighbors)
         if self.radius is not None:

@@ -30,7 +30,7 @@ class IndicatorKriging(SpatialRegressor):
         Number of sample quantiles that serve as cutoffs.
     variogram : "auto", family name, list of names, Variogram or GSTools model
         The variogram of the indicator, as in `OrdinaryKriging`.
-    neighbors : int, None or "auto"
+    neighbors : int, "auto", or None (or "all")
         Number of nearest samples for each prediction, as in `OrdinaryKriging`. None uses all.
     radius : float, optional
         Use only samples within this distance, in the units of the coordinates.

@@ -30,7 +30,6 @@ from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
 from geostat_assess.study.previews import preview_realizations
 
-_FOCUS: dict[Any, bool | str] = {"auto": "auto", "on": True, "off": False}
 _NAMED_SUPPORTS = ("point", "cell")
 
 
@@ -105,8 +104,7 @@ class MapStudy(MapOptions, Inputs):
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def _check_options(self) -> None:
-        require_choice("focus", self.focus, _FOCUS)
-        require_options(self.realizations, self.seed, _FOCUS[self.focus], self.region, self.level)
+        require_options(self.realizations, self.seed, self.focus, self.region, self.level)
         require_coarsening(self.coarsen, self.support == "point")
         require_share(self.parcel_share)
         if self.strata is not None and self.strata not in self.covariates:
@@ -131,7 +129,7 @@ class MapStudy(MapOptions, Inputs):
         model = self._model(options, grid).fit(
             samples.X, samples.y, samples.censored, samples.above
         )
-        focus = _FOCUS[self.focus] if self.support == "point" else False
+        focus = self.focus if self.support == "point" else False
         exceedances = map_exceedances(
             model,
             grid,

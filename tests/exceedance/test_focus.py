@@ -90,3 +90,9 @@ def test_contrasting_areas_are_those_of_the_thresholded_maps(samples, model):
     }
     for method, values in maps.items():
         assert_allclose(table.loc[method, ["share", "area_km2"]], np.mean(values > 2))
+
+
+@pytest.mark.parametrize(("spelling", "focused"), [("on", True), ("off", False)])
+def test_python_takes_the_command_lines_spellings(samples, spelling, focused):
+    model = ga.OrdinaryKriging(variogram="exponential", neighbors="all").fit(*samples)
+    assert (ga.map_exceedance(model, GRID, 2, 1, focus=spelling).model is not model) == focused

@@ -67,7 +67,7 @@ def fit_variogram_reml(
     anisotropy : True, False or "auto"
         Whether the range depends on direction. With "auto", ``family="auto"`` adds anisotropy if
         the likelihood supports it.
-    neighbors : int, None or "auto"
+    neighbors : int, "auto", or None (or "all")
         The number of neighbours that each sample is conditioned on in Vecchia's approximation.
         None gives the exact likelihood. "auto" is exact up to 600 locations, and uses 30 beyond.
     error_variance : float or array of shape (n,), optional
@@ -134,8 +134,9 @@ class VariogramFitter:
         neighbors: Any = self.neighbors
         if neighbors == "auto":
             return self.training.factorizers.of(self.points)
-        if neighbors is None:
+        if neighbors in (None, "all"):
             require_dense_size(len(self.points))
+            neighbors = None
         else:
             require_count("neighbors", neighbors)
         return Factorizer(self.points, neighbors)
