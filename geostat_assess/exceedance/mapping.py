@@ -249,9 +249,7 @@ def require_options(
 def checked_focus(focus: Any) -> bool | str:
     """The argument `focus` as "auto", True or False. The command line spells those on and off."""
     if focus not in ("auto", "on", "off", True, False, None):
-        raise InputError(
-            f"focus must be 'auto', 'on' (or True) or 'off' (or False), not {focus!r}."
-        )
+        raise InputError(f"focus must be 'auto', 'on', 'off', True or False, not {focus!r}.")
     return "auto" if focus == "auto" else focus in ("on", True)
 
 
