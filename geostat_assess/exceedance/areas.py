@@ -130,6 +130,10 @@ def with_what_samples_missed(
         if len(sides) != 1 or threshold < 0 <= survey.values.min():
             continue
         all_exceed = bool(sides[0])
+        # An undecided non-detect may well be clean, and a result such as ">100" may well exceed.
+        leaning = survey.intervals.censored if all_exceed else survey.intervals.above
+        if (leaning & np.isnan(exceeding)).any():
+            continue
         inside = _cells_of_part(model, support.cells, part)
         count = likelihood_weights(survey.locations.points[exceeding == sides[0]]).sum()
         other_side = 1 - probability[inside] if all_exceed else probability[inside]
@@ -142,8 +146,8 @@ def with_what_samples_missed(
         where = " of a stratum" if len(model.surveys()) > 1 else ""
         which, what = ("Every", "clean ground") if all_exceed else ("No", "hot spots")
         notes[all_exceed] = Note(
-            f"{which} sample{where} exceeds {threshold:g}. The interval allows for {what} between "
-            "the samples, which the map cannot place.",
+            f"{which} sample{where} is known to exceed {threshold:g}. The interval allows for "
+            f"{what} between the samples, which the map cannot place.",
             "missed by the samples",
             caution=True,
         )

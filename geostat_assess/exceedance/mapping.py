@@ -273,10 +273,11 @@ def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[s
         )
     levels = model.focus_levels()
     where = f" in {len(levels)} strata" if len(levels) > 1 else ""
+    shown = " or ".join(f"{level:g}" for level in sorted(set(levels)))
     return [
         Note(
             f"The probabilities and areas come from a model that is focused{where}: it censors the "
-            f"values up to {levels[0]:g}. The concentration map comes from the unfocused model.",
+            f"values up to {shown}. The concentration map comes from the unfocused model.",
             "focus",
         )
     ]

@@ -129,14 +129,13 @@ class MapStudy(MapOptions, Inputs):
         model = self._model(options, grid).fit(
             samples.X, samples.y, samples.censored, samples.above
         )
-        focus = self.focus if self.support == "point" else False
         exceedances = map_exceedances(
             model,
             grid,
             thresholds,
             self.realizations,
             self.seed,
-            focus=focus,
+            focus=self.focus,
             support=support,
             region=self.region,
             level=self.level,
@@ -146,7 +145,7 @@ class MapStudy(MapOptions, Inputs):
         # that a cluster receives the model only once.
         maps = predict_grid(model, grid)
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
-        check = check_probabilities(model, thresholds, focus)
+        check = check_probabilities(model, thresholds, self.support == "point" and self.focus)
         contrast = contrast_areas(model, grid, thresholds, maps.prediction)
         focused = exceedances[thresholds[0]].model
         descriptions, focused_descriptions = describe_models(

@@ -164,6 +164,7 @@ def test_below_the_limit_the_interval_spans_what_the_data_allow(gaussian_field, 
     assert result.areas.share_lower[0] < 0.33
     assert result.areas.share_upper[0] > 0.95
     assert "below the detection limit at 75 of 100 locations" in repr(result)
+    assert not any("Every sample" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("transform", ["auto", "log", "boxcox", "normal-score", "none"])
