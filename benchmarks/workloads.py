@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 import geostat_assess as ga
+from geostat_assess.samples.mix_ups import SAME_CRS
 
 NUGGET, PARTIAL_SILL, SCALE = 0.3, 0.7, 8_000.0
 VARIOGRAM = ga.Variogram(NUGGET, [ga.Structure("exponential", PARTIAL_SILL, SCALE)])
@@ -33,7 +34,9 @@ def residuals(X, seed):
     """A field with the mean 0 at the samples."""
     # Conditioned on one distant sample, a realisation is an unconditional field plus a constant.
     source = ga.OrdinaryKriging(variogram=VARIOGRAM).fit([[-1e7, -1e7]], [0.0])
-    field = ga.simulate(source, X, 1, seed).values[0]
+    targets = X.copy()
+    targets.attrs[SAME_CRS] = True  # the one sample is far away on purpose
+    field = ga.simulate(source, targets, 1, seed).values[0]
     return field - field.mean()
 
 
