@@ -32,12 +32,27 @@ GRID = "Grid and area"
 KRIGING = "Kriging"
 RUN = "Run"
 EXCEEDANCE = "Exceedance"
+PLANNING = "Planning"
 COMPARISON = "Comparison"
 EXPLANATION = "Explanation"
 EARLIER_NAMES = "Earlier names"  # not shown
 
 _repeats = partial(
     option, metavar="N", help="Permutations for importance. Default: {default}.", default=5
+)
+_below = partial(
+    option, metavar="", help="The limit is a minimum, as for oxygen or pH.", default=False
+)
+_weights = partial(
+    option,
+    metavar="RASTER|POLYGONS#FIELD",
+    help="Counts, such as people or buildings, on the land that is assessed.",
+)
+_model = partial(
+    option,
+    metavar="NAME",
+    help="auto (default), ok, ked, or a regressor of compare as the drift: rf, gb, gam, ...",
+    default="auto",
 )
 _group = partial(
     option, metavar="COLUMN", help="Samples that share this label are held out together."
@@ -189,6 +204,8 @@ class CommonOptions:
     radius: float | None = option(KRIGING, "METRES", "Use only samples this near.")
     trend: str = option(KRIGING, "NAME", "global (default), or local to each window.", "global")
 
+    title: str | None = option(RUN, "TEXT", "Title of the report.")
+    author: str | None = option(RUN, "TEXT", "Author of the report.")
     seed: int = option(RUN, "S", "Fixes the random draws. Default: {default}.", 0)
     jobs: int | None = option(RUN, "N", "Cores to use. Default: all.")
     overwrite: bool = option(RUN, "", "Replace earlier results in the folder.", False)
@@ -212,6 +229,12 @@ class MapOptions(CommonOptions):
         MISSING,
         flag="--threshold",
     )
+    below: bool = _below(EXCEEDANCE)
+    max_share: float | None = option(
+        EXCEEDANCE, "SHARE", "Give each zone a verdict: is more than this share of it affected?"
+    )
+    weights: PathLike | None = _weights(EXCEEDANCE)
+    model: str = _model(KRIGING)
     support: PathLike = option(
         EXCEEDANCE,
         "WHAT",
@@ -257,6 +280,30 @@ class MapOptions(CommonOptions):
         "auto",
         parse=parse_count,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions(CommonOptions):
+    """The options of `plan`."""
+
+    threshold: float = option(PLANNING, "T", "The limit, in the unit of the measurements.", MISSING)
+    add: int = option(PLANNING, "N", "The number of new samples.", MISSING)
+    candidates: PathLike | None = option(
+        PLANNING,
+        "FILE",
+        "Where samples can be taken: polygons of accessible land, or points such as unmonitored "
+        "wells. Default: the assessed area.",
+    )
+    aim: str = option(
+        PLANNING,
+        "AIM",
+        "designation (default) for the least misclassified land, or zones for the narrowest "
+        "intervals of the zones' shares.",
+        "designation",
+    )
+    below: bool = _below(PLANNING)
+    weights: PathLike | None = _weights(PLANNING)
+    model: str = _model(KRIGING)
 
 
 @dataclass(frozen=True, kw_only=True)
