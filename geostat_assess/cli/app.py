@@ -18,7 +18,6 @@ from geostat_assess.cli.screen import (
     show_comparison,
     show_demo,
     show_explanation,
-    show_map,
     show_outcome,
 )
 from geostat_assess.study.options import (
@@ -28,12 +27,14 @@ from geostat_assess.study.options import (
     GRID,
     KRIGING,
     NON_DETECTS,
+    PLANNING,
     RUN,
     SAMPLES,
     CommonOptions,
     ComparisonOptions,
     ExplanationOptions,
     MapOptions,
+    PlanOptions,
 )
 
 
@@ -102,7 +103,22 @@ def map_command(**options: Any) -> None:
         from geostat_assess.study.mapping import MapStudy
 
         outcome = MapStudy(**study_arguments(MapOptions, options)).run()
-    show_map(outcome)
+    show_outcome(outcome)
+
+
+@app.command(
+    cls=StrictCommand,
+    epilog="Example: geostat-assess plan wells.csv --value nitrate --crs 4326 --threshold 50 "
+    "--add 30 --resolution 1000 --out plan",
+)
+@with_options(PlanOptions, [SAMPLES, NON_DETECTS, PLANNING, GRID, KRIGING, RUN])
+def plan(**options: Any) -> None:
+    """Choose where new samples would best settle which land exceeds a threshold."""
+    with running(options.pop("scheduler")):
+        from geostat_assess.study.planning import PlanStudy
+
+        outcome = PlanStudy(**study_arguments(PlanOptions, options)).run()
+    show_outcome(outcome)
 
 
 @app.command(
