@@ -19,12 +19,14 @@ from geostat_assess.kriging.notes import fit_notes, target_cautions
 from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.saving import kriging_content, write_archive
+from geostat_assess.kriging.target_errors import KrigingErrors
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.model.spatial_model import Needs
+from geostat_assess.model.target_errors import TargetErrors
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table, coordinates
 from geostat_assess.variogram.empirical import EmpiricalVariogram, bin_residuals, drift_residuals
@@ -149,6 +151,10 @@ class Kriging(TransformParameter, RandomField):
         if targets.blocks is not None or not targets.nugget:
             field = self._without_nugget(field)
         return KrigingSampler(field, targets, *self._located(targets.table), n_jobs)
+
+    def target_errors(self, X: Any) -> TargetErrors:
+        located = self._located(X)
+        return KrigingErrors(self.field_, *located)
 
     def count_parameter_sets(self) -> int:
         return len(self.parameter_sets())

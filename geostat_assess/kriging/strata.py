@@ -20,8 +20,10 @@ from geostat_assess.model.distribution import Distribution, Joined
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import JoinedRealizations, Sampler, Targets
 from geostat_assess.model.spatial_model import Needs
+from geostat_assess.model.target_errors import JoinedErrors, TargetErrors
 from geostat_assess.notes import Note, prefixed
 from geostat_assess.samples.drift import Drift
+from geostat_assess.samples.locations import find_points
 from geostat_assess.samples.survey import Survey
 from geostat_assess.samples.table import as_table, require_columns
 
@@ -123,6 +125,15 @@ class StratifiedKriging(RandomField):
         each = [model.sampler(targets.take(rows), parameter_set, n_jobs) for model, rows in pieces]
         rows = [rows for _, rows in pieces]
         return lambda streams: JoinedRealizations([draw(streams) for draw in each], rows)
+
+    def target_errors(self, X: Any) -> TargetErrors:
+        table = self.named(X)
+        pieces = self._pieces(table)
+        return JoinedErrors(
+            [model.target_errors(table.iloc[rows]) for model, rows in pieces],
+            [rows for _, rows in pieces],
+            [find_points(self.locations_, model.locations_) for model, _ in pieces],
+        )
 
     def surveys(self) -> list[Survey]:
         return [model.survey_ for model in self.models_.values()]

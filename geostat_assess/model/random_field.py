@@ -16,6 +16,7 @@ from geostat_assess.errors import InputError, require_threshold
 from geostat_assess.model.distribution import Distribution, Normal
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.model.spatial_model import Needs, SpatialModel, has_sd
+from geostat_assess.model.target_errors import SimulatedErrors, TargetErrors
 from geostat_assess.samples.survey import Survey
 
 
@@ -23,7 +24,7 @@ class RandomField(RegressorMixin, SpatialModel):
     """A model that gives a predictive distribution and conditional realisations.
 
     A subclass defines ``fit``, `distribution` and `sampler`. Its ``fit`` calls `remember_samples`.
-    Exceedance areas, simulation, the self-check and validation then work with it.
+    Exceedance areas, simulation, the self-check, validation and planning then work with it.
 
     Attributes
     ----------
@@ -127,6 +128,25 @@ class RandomField(RegressorMixin, SpatialModel):
             In data units. They include the uncertainty of all parameters that were fitted.
         """
         return self.distribution(X, n_jobs=self.n_jobs).quantiles(quantiles)
+
+    def target_errors(self, X: Any) -> TargetErrors:
+        """Prepare to tell how the errors at some targets are correlated, given the samples.
+
+        Kriging computes this at its fitted parameters. Any other field estimates it from its
+        realisations.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+
+        Returns
+        -------
+        TargetErrors
+            It gives the correlations on the Gaussian scale, and the change in each target's
+            prediction if one sampled location were left out.
+        """
+        return SimulatedErrors(self, self.named(X))
 
     def remember_samples(self, X: Any, y: Any, censored: Any = None, above: Any = None) -> Survey:
         """Check the arguments of ``fit``, and store them as `survey_` and `locations_`.
