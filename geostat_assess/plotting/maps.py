@@ -33,7 +33,7 @@ def plot_values(
 ) -> "Axes":
     """Map concentrations, on a log scale if they are skewed, and mark values on the colour bar."""
     ax = axes_or_new(ax)
-    image = _show(raster, ax, cmap=cmap, norm=value_scale(_sample(raster), marks))
+    image = _show(raster, ax, cmap=cmap, norm=value_scale(finite_sample(raster), marks))
     label_scale(_colour_bar([image], label, "both"), marks)
     return ax
 
@@ -71,7 +71,9 @@ def plot_side_by_side(
     rasters: Mapping[str, xr.DataArray], label: str, figure: "Figure", marks: Sequence[float] = ()
 ) -> list["Axes"]:
     """Map several rasters on one colour scale."""
-    norm = value_scale(np.concatenate([_sample(raster) for raster in rasters.values()]), marks)
+    norm = value_scale(
+        np.concatenate([finite_sample(raster) for raster in rasters.values()]), marks
+    )
     images = _panels(rasters, figure, cmap="viridis", norm=norm)
     label_scale(_colour_bar(images, label, "both"), marks)
     return [image.axes for image in images]
@@ -147,7 +149,7 @@ def _can_outline(inside: np.ndarray) -> bool:
     return bool(inside.any() and np.diff(inside).sum() <= _MOST_EDGES)
 
 
-def _sample(raster: xr.DataArray) -> np.ndarray:
+def finite_sample(raster: xr.DataArray) -> np.ndarray:
     """Subsample the finite values for a colour scale. Use all cells if thinning leaves none."""
     shown = thinned(raster).values
     values = shown if np.isfinite(shown).any() else raster.values

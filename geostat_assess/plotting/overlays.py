@@ -11,18 +11,19 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_PIXELS = 1_000
+_LONGEST_BORDERS = 100  # in lengths of the map
 
 
-def thinned(raster: xr.DataArray) -> xr.DataArray:
-    """Subsample a raster to at most 1,000 cells a side, over the same extent.
+def thinned(raster: xr.DataArray, most: int = _MAX_PIXELS) -> xr.DataArray:
+    """Subsample a raster to at most `most` cells a side, over the same extent.
 
     A figure has no pixels for more. Call this before any arithmetic, which would copy the raster
     at its full size.
     """
-    if max(raster.shape) <= _MAX_PIXELS:
+    if max(raster.shape) <= most:
         return raster
     left, right, bottom, top = extent(raster)
-    rows, columns = (-(-side // _MAX_PIXELS) for side in raster.shape)
+    rows, columns = (-(-side // most) for side in raster.shape)
     kept = raster[::rows, ::columns]
     y, x = ((np.arange(side) + 0.5) / side for side in kept.shape)
     return kept.assign_coords(x=left + x * (right - left), y=top + y * (bottom - top))
@@ -58,6 +59,20 @@ def draw_borders(codes: xr.DataArray, ax: "Axes", outside: int = 0, **style: Any
     ax.plot(broken[0].T.ravel(), broken[1].T.ravel(), scalex=False, scaley=False, **style)
 
 
+def draw_zones(grid: xr.Dataset, *axes: "Axes") -> None:
+    """Draw the borders of the zones, or else the edge of the assessed area.
+
+    Borders that are so long that they would hide the map are left out.
+    """
+    choices = [thinned(grid["zone"]) + 1] if "zone" in grid else []
+    choices.append(thinned(grid["mask"]))
+    codes = next((codes for codes in choices if border_length(codes) <= _LONGEST_BORDERS), None)
+    if codes is None:
+        return
+    for ax in axes:
+        draw_borders(codes, ax, color="#333333", linewidth=0.35, zorder=1.5)
+
+
 def mark_samples(points: np.ndarray, ax: "Axes") -> None:
     """Draw the (n, 2) sample coordinates as dots on a map, without changing its extent."""
     ax.autoscale(False)
@@ -76,16 +91,20 @@ def mark_samples(points: np.ndarray, ax: "Axes") -> None:
     )
 
 
+def round_length(room: float) -> tuple[float, str]:
+    """The longest round length in metres that fits into `room` metres, and its text."""
+    power = 10 ** np.floor(np.log10(room))
+    length = max(step * power for step in (1, 2, 5) if step * power <= room)
+    return length, f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+
+
 def scale_bar(raster: xr.DataArray, ax: "Axes") -> None:
     """A bar of a round length below the map."""
     from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
     left, right, *_ = extent(raster)
     metres = metres_per_unit(raster.to_dataset(name="values"))
-    room = abs(right - left) * metres / 3
-    power = 10 ** np.floor(np.log10(room))
-    length = max(step * power for step in (1, 2, 5) if step * power <= room)
-    text = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
+    length, text = round_length(abs(right - left) * metres / 3)
     below = {"bbox_to_anchor": (1, 0), "bbox_transform": ax.transAxes, "frameon": False}
     ax.add_artist(
         AnchoredSizeBar(ax.transData, length / metres, text, "upper right", borderpad=0.2, **below)

@@ -1,25 +1,28 @@
 """The maps that do not depend on a threshold, and the size and zone borders of all maps."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
+import pyproj
 import xarray as xr
 from matplotlib.axes import Axes
 
+from geostat_assess.io.spatial.crs import crs_name
 from geostat_assess.plotting.axes import literal
 from geostat_assess.plotting.display import percent, quantity, rounded
 from geostat_assess.plotting.maps import panel_layout, plot_realizations, plot_values
 from geostat_assess.plotting.overlays import (
-    border_length,
-    draw_borders,
+    draw_zones,
     extent,
     mark_samples,
-    thinned,
 )
+from geostat_assess.plotting.sheets import MapSheet, sheet_size
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.report.page import HALF, WIDE, Page
 
 _COLOUR_BAR = 1.2  # inches
 _MARGINS = 0.55  # inches
-_LONGEST_BORDERS = 100  # in lengths of the map
 
 
 def add_overview(page: Page, results: MapResults, unit: str | None) -> None:
@@ -89,18 +92,15 @@ def map_size(raster: xr.DataArray, panels: int = 1) -> tuple[float, float]:
     return width, rows * (float(np.clip(height, 2.2, 4.2)) + _MARGINS)
 
 
-def draw_zones(grid: xr.Dataset, *axes: Axes) -> None:
-    """Draw the borders of the zones, or else the edge of the assessed area.
-
-    Borders that are so long that they would hide the map are left out.
-    """
-    choices = [thinned(grid["zone"]) + 1] if "zone" in grid else []
-    choices.append(thinned(grid["mask"]))
-    codes = next((codes for codes in choices if border_length(codes) <= _LONGEST_BORDERS), None)
-    if codes is None:
-        return
-    for ax in axes:
-        draw_borders(codes, ax, color="#333333", linewidth=0.35, zorder=1.5)
+@contextmanager
+def map_sheet(page: Page, name: str, caption: str, grid: xr.Dataset) -> Iterator[MapSheet]:
+    """Add a map to the page. It gets its borders, key, coordinates and scale at the end."""
+    crs = pyproj.CRS.from_user_input(grid.rio.crs) if grid.rio.crs else None
+    system = crs_name(crs) if crs and crs.is_projected else "a local grid"
+    with page.figure(name, f"{caption} Coordinates: {system}.", sheet_size(grid)) as figure:
+        sheet = MapSheet(figure, grid)
+        yield sheet
+        sheet.finish()
 
 
 def _draw_mean(results: MapResults, ax: Axes) -> None:

@@ -9,6 +9,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from datetime import date
 from importlib.resources import files
 from numbers import Integral, Real
 from pathlib import Path
@@ -25,7 +26,7 @@ from PIL import Image as Pillow
 from geostat_assess.plotting.display import rounded
 
 REPORT = "report.html"
-HALF, WIDE = (4.8, 3.7), (8.0, 5.0)  # inches; figures narrower than WIDE stand side by side
+HALF, WIDE = (4.8, 3.7), (8.0, 5.0)  # inches; figures about as narrow as HALF stand side by side
 _SORTABLE_FROM = 8  # rows
 DPI = 180
 _LARGEST_EMBEDDED_PNG = 120_000  # bytes
@@ -44,7 +45,9 @@ class Image(NamedTuple):
     height: int
 
 
-class _Cell(NamedTuple):
+class Cell(NamedTuple):
+    """The text of a table's cell, and the number by which it is sorted."""
+
     text: str
     number: float | None
 
@@ -56,6 +59,9 @@ def figure_file(name: str) -> str:
 
 class Page:
     """Collects blocks in reading order, and writes report.html and figures/NAME.png.
+
+    Everything before the first heading is page one, which is for the client. In print it has a
+    sheet of its own, and its figure shrinks to the room that the text leaves.
 
     Examples
     --------
@@ -71,12 +77,23 @@ class Page:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self.title = title
         self.subtitle = subtitle
+        self.author: str | None = None
+        self.date = date.today()
         self.images: dict[str, Future[Image]] = {}
         self._blocks: list[dict[str, Any]] = []
 
     def answer(self, headline: str, *details: str) -> None:
         """Add a finding in plain words, set off from the rest."""
         self._add("answer", text=headline, details=details)
+
+    def cautions(self, entries: Iterable[str]) -> None:
+        """Add what could change the decision, unless there is nothing."""
+        if entries := list(entries):
+            self._add("cautions", entries=entries)
+
+    def appendix(self) -> None:
+        """Begin the appendix, which holds all later sections."""
+        self._add("appendix")
 
     def heading(self, text: str) -> None:
         """Begin a section, which the table of contents lists."""
@@ -104,7 +121,8 @@ class Page:
         """Add a table, unless it has no rows.
 
         `columns` maps the name of each column to show to its heading, or to a pair of a heading
-        and a function that formats a value. Names that the table lacks are skipped.
+        and a function that formats a value. Names that the table lacks are skipped. A value that
+        is a `Cell` is shown as it is.
         """
         heads, cells = [], []
         for name in filter(table.__contains__, columns):
@@ -121,16 +139,22 @@ class Page:
     def figure(
         self, name: str, caption: str | None, size: tuple[float, float] = HALF
     ) -> Iterator[Figure]:
-        """Yield a figure to draw on. Without a caption it is only written as a file."""
+        """Yield a figure to draw on. Without a caption it is only written as a file.
+
+        Subplots are laid out automatically. Axes from ``add_axes`` stay where they are put, which
+        halves the time to draw them.
+        """
         with report_style():
             figure = Figure(figsize=size, dpi=DPI, layout="compressed")
             yield figure
+            if not any(ax.get_subplotspec() for ax in figure.axes):
+                figure.set_layout_engine("none")
             self.images[name] = image = rendered(figure)
         if caption is None:
             return
         if not self._blocks or self._blocks[-1]["kind"] != "figures":
             self._add("figures", entries=[])
-        entry = {"image": image, "caption": caption, "wide": size[0] >= WIDE[0]}
+        entry = {"image": image, "caption": caption, "wide": size[0] > HALF[0] + 1}
         self._blocks[-1]["entries"].append(entry | {"file": figure_file(name)})
 
     def html(self) -> str:
@@ -143,8 +167,12 @@ class Page:
         environment = jinja2.Environment(
             autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
         )
+        kinds = [block["kind"] for block in self._blocks]
+        end = next(
+            (n for n, kind in enumerate(kinds) if kind in ("heading", "appendix")), len(kinds)
+        )
         return environment.from_string(template).render(
-            page=self, blocks=self._blocks, style=style, script=script
+            page=self, first=self._blocks[:end], rest=self._blocks[end:], style=style, script=script
         )
 
     def write(self, folder: Path) -> list[str]:
@@ -186,11 +214,13 @@ def rendered(figure: Figure) -> Future[Image]:
     return image
 
 
-def _cell(value: Any, spell: Format) -> _Cell:
+def _cell(value: Any, spell: Format) -> Cell:
+    if isinstance(value, Cell):
+        return value
     if np.ndim(value) == 0 and pd.isna(value):
-        return _Cell("–", None)
+        return Cell("–", None)
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return _Cell(spell(value), float(value) if is_number else None)
+    return Cell(spell(value), float(value) if is_number else None)
 
 
 def _spelled(value: Any) -> str:

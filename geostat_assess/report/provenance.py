@@ -5,13 +5,10 @@ from typing import Any
 
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.io.spatial.crs import crs_name
+from geostat_assess.notes import as_note
+from geostat_assess.report.cautions import not_outlined
 from geostat_assess.report.page import Page
 
-_NOT_OUTLINED = {
-    "convex hull": "everything between the outermost samples",
-    "covariates": "every cell that has covariates",
-    "template": "every valid cell of the template",
-}
 PREFERENTIAL_SAMPLING = (
     "The samples were not sited by their unmeasured value. If wells were drilled where pollution "
     "was suspected, or closed because of it, and the covariates do not carry that knowledge, the "
@@ -39,23 +36,19 @@ def assessed_cells(summary: dict[str, Any]) -> str:
 
 
 def area_cautions(summary: dict[str, Any]) -> list[str]:
-    """A caution, if the user gave no boundary of the assessed area.
-
-    Readers would otherwise take the figures to be those of a country or of a property.
-    """
-    source = summary["assessed_area"]
-    if source not in _NOT_OUTLINED:
+    """A caution, if the user gave no boundary of the assessed area."""
+    land = not_outlined(summary)
+    if land is None:
         return []
     return [
-        f"Without a mask or zones, the figures are for {_NOT_OUTLINED[source]}. If that includes "
-        "sea or land outside your study, give its boundary with --mask."
+        f"Without a mask or zones, the figures are for {land}. If that includes sea or land "
+        "outside your study, give its boundary with --mask."
     ]
 
 
 def subtitle(samples: Samples, summary: dict[str, Any]) -> str:
-    """The line under a report's title: the samples' file and the software's version."""
-    source = Path(samples.source).name
-    return f"{samples.n_used:,} samples from {source} · geostat-assess {summary['version']}"
+    """What a report rests on, for the line under its title."""
+    return f"{samples.n_used:,} samples of {summary['value']} from {Path(samples.source).name}"
 
 
 def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
@@ -75,7 +68,10 @@ def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:
     )
     if left_out:
         page.text("summary.json lists every line that was left out.")
-    page.bullets(summary["notes"])
+    notes = [as_note(note) for note in summary["notes"]]
+    cautions = area_cautions(summary) + [note for note in notes if note.caution]
+    page.bullets(f"Caution: {note}" for note in cautions)
+    page.bullets(note for note in notes if not note.caution)
 
 
 def add_repeating(page: Page, summary: dict[str, Any]) -> None:

@@ -35,7 +35,10 @@ class Job:
         """Write the report, if one is wanted, and summary.json. Return the summary."""
         summary = found | {"record": self.record}
         if self.study.report:
-            report(summary).write(self.folder)
+            page = report(summary)
+            page.title = self.study.title or page.title
+            page.author = self.study.author
+            page.write(self.folder)
         write_summary(self.folder, summary)
         return summary
 
