@@ -14,8 +14,7 @@ from geostat_assess.plotting.maps import (
     plot_side_by_side,
     plot_values,
 )
-from geostat_assess.plotting.overlays import draw_borders
-from geostat_assess.report.map_figures import draw_zones
+from geostat_assess.plotting.overlays import draw_borders, draw_zones
 
 VARIOGRAM = ga.Variogram(0.05, [ga.Structure("spherical", 0.59, 900, azimuth=90, ratio=0.5)])
 

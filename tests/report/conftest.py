@@ -1,5 +1,8 @@
 """One report of each kind, made from awkward names."""
 
+import os
+import shutil
+
 import geopandas as gpd
 import pandas as pd
 import pytest
@@ -42,3 +45,15 @@ def mapped(inputs, tmp_path_factory):
 def compared(inputs, tmp_path_factory):
     out = tmp_path_factory.mktemp("c")
     return ga.ComparisonStudy(models=["idw", "nn"], folds=200, out=out, **inputs).run()
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if path is None:
+        stop = pytest.fail if os.environ.get("GEOSTAT_ASSESS_REQUIRE_BROWSER") else pytest.skip
+        stop("There is no chromium on the PATH.")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

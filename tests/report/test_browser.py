@@ -1,23 +1,10 @@
 """The reports as a reader's browser shows them."""
 
-import os
 import shutil
 
 import pytest
 
 from geostat_assess.plotting.display import percent, rounded
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if path is None:
-        stop = pytest.fail if os.environ.get("GEOSTAT_ASSESS_REQUIRE_BROWSER") else pytest.skip
-        stop("There is no chromium on the PATH.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
