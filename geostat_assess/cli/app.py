@@ -26,6 +26,7 @@ from geostat_assess.study.options import (
     EXPLANATION,
     GRID,
     KRIGING,
+    LAYERS,
     NON_DETECTS,
     PLANNING,
     RUN,
@@ -96,7 +97,7 @@ def demo(
     epilog="Example: geostat-assess map wells.csv --value nitrate --crs 4326 --threshold 50 "
     "--covariate elevation=dem.tif --resolution 1000 --out results",
 )
-@with_options(MapOptions, [SAMPLES, NON_DETECTS, EXCEEDANCE, GRID, KRIGING, RUN])
+@with_options(MapOptions, [SAMPLES, NON_DETECTS, EXCEEDANCE, LAYERS, GRID, KRIGING, RUN])
 def map_command(**options: Any) -> None:
     """Map the concentration, its probability of exceeding a threshold, and the area that does."""
     with running(options.pop("scheduler")):

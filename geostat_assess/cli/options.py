@@ -108,6 +108,8 @@ def _typer_type(entry: Field[Any]) -> Any:
     if is_path(entry):
         return Path
     kind, *others = alternatives(entry.type)
+    if others == [Sequence[kind]]:  # type: ignore[valid-type]
+        return list[str]
     if declared(entry).text or others or kind is Any:
         return str
     if get_origin(kind) is Mapping:

@@ -90,7 +90,7 @@ def usual_spelling(entry: Field[Any], value: Any) -> Any:
     option = declared(entry)
     if option.synonyms:
         value = option.synonyms.get(str(value).lower(), value)
-    if option.parse and isinstance(value, str) and option.parse in (parse_names, parse_count):
+    if option.parse and isinstance(value, str) and option.parse in _OF_ONE_TEXT:
         return option.parse(flag_of(entry), value)
     return value
 
@@ -135,9 +135,22 @@ def parse_names(flag: str, text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def parse_numbers(flag: str, text: str) -> list[float]:
+    """Read a list of numbers that is written with commas."""
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"{flag} {text} needs numbers with commas between them, as in {flag} 0,0.5,2."
+        ) from None
+
+
 def parse_count(flag: str, text: str) -> int | str:
     """Read a whole number, and leave a keyword such as "auto" as it is."""
     return int(text) if text.isdecimal() else text
+
+
+_OF_ONE_TEXT = (parse_names, parse_numbers, parse_count)
 
 
 def parse_conditions(flag: str, entries: list[str]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_positive
 from geostat_assess.io.paths import PathLike
-from geostat_assess.io.samples.reading import Samples, read_samples
+from geostat_assess.io.samples.reading import SampleReader, Samples
 from geostat_assess.io.samples.stations import SampleTable
 from geostat_assess.io.spatial.covariates import add_covariates
 from geostat_assess.io.spatial.grids import read_grid
@@ -101,6 +101,16 @@ class Inputs(CommonOptions):
         Samples
             They do not yet have the covariates from rasters and polygons; `read_grid` adds those.
         """
+        if len(self.periods) > 1:
+            raise InputError(
+                f"--period is given {len(self.periods)} times, but only map compares periods. "
+                "Give it once."
+            )
+        reader = replace(self._reader(columns), extra=[extra] if extra else [], classes=classes)
+        return reader.samples(path or self.samples, self.value)
+
+    def _reader(self, columns: Sequence[str] = ()) -> SampleReader:
+        """The study's options for reading samples, with these `columns` as covariates."""
         known = [*self.covariates, *columns]
         terms = [
             name.strip()
@@ -118,16 +128,8 @@ class Inputs(CommonOptions):
                     "the name."
                 )
         options = {name: getattr(self, name) for name in _READING}
-        extras = [extra] if extra else []
-        return read_samples(
-            path or self.samples,
-            self.value,
-            covariates=columns,
-            categorical=[name for name in self.categorical if name in columns],
-            extra=extras,
-            classes=classes,
-            **options,
-        )
+        categorical = [name for name in self.categorical if name in columns]
+        return SampleReader(covariates=columns, categorical=categorical, **options)
 
     def read_grid(
         self, samples: Samples, classes: Sequence[str] = ()

@@ -21,6 +21,7 @@ from geostat_assess.study.declaration import (
     parse_count,
     parse_named,
     parse_names,
+    parse_numbers,
     parse_patterns,
     usual_spelling,
 )
@@ -32,6 +33,7 @@ GRID = "Grid and area"
 KRIGING = "Kriging"
 RUN = "Run"
 EXCEEDANCE = "Exceedance"
+LAYERS = "Depth layers"
 PLANNING = "Planning"
 COMPARISON = "Comparison"
 EXPLANATION = "Explanation"
@@ -133,8 +135,8 @@ class CommonOptions:
     merge: str | None = option(
         NON_DETECTS,
         "RULE",
-        "For several rows of one well: mean, median, maximum or latest. Default: the mean, "
-        "but never of several depths.",
+        "For several rows of one well: mean, median, maximum, latest, or yearly-maxima for the "
+        "mean of those. Default: the mean, but never of several depths.",
     )
     well: str | None = option(
         NON_DETECTS, "COLUMN", "Column that names the wells. Default: by location."
@@ -142,8 +144,18 @@ class CommonOptions:
     date: str | None = option(
         NON_DETECTS,
         "COLUMN",
-        "Column of dates, for --merge latest.",
-        python='Column of dates, for ``merge="latest"``.',
+        "Column of dates, for --period and for --merge latest or yearly-maxima.",
+        python='Column of dates, for `periods` and for the rules "latest" and "yearly-maxima".',
+    )
+    periods: Sequence[str | int] = option(
+        NON_DETECTS,
+        "FROM..TO",
+        "Keep only these years or days, as in 2016..2019. Repeatable in map, which then gives "
+        "the change.",
+        (),
+        flag="--period",
+        python='Keep only these years or days, as in ``["2016..2019"]``. With several periods, '
+        "`MapStudy` gives the change.",
     )
     date_order: str | None = option(
         NON_DETECTS, "ORDER", "dmy or mdy, if dates like 01/02/2024 leave it open."
@@ -216,18 +228,42 @@ class CommonOptions:
     def __post_init__(self) -> None:
         for entry in fields(self):
             object.__setattr__(self, entry.name, usual_spelling(entry, getattr(self, entry.name)))
+        if isinstance(self.periods, str | int):
+            object.__setattr__(self, "periods", [self.periods])
 
 
 @dataclass(frozen=True, kw_only=True)
 class MapOptions(CommonOptions):
     """The options of `map`."""
 
+    value: str | Sequence[str] = option(  # type: ignore[assignment]
+        SAMPLES,
+        "COLUMN",
+        "Column of measurements. Repeat it for several substances, each with its --threshold.",
+        MISSING,
+        python="Column of measurements, or a list of them for several substances, with one of "
+        "the `thresholds` for each.",
+    )
     thresholds: Sequence[float] = option(
         EXCEEDANCE,
         "T",
         "The limit, in the unit of the measurements. Repeatable.",
         MISSING,
         flag="--threshold",
+    )
+    depth: Sequence[str] | None = option(
+        LAYERS,
+        "COLUMN[,COLUMN]",
+        "Column of the samples' depths, or two with their tops and bottoms.",
+        parse=parse_names,
+        text=True,
+    )
+    layers: Sequence[float] | None = option(
+        LAYERS,
+        "0,1,2,...",
+        "Depths of the layers' boundaries in metres, for a map of each layer and the volume.",
+        parse=parse_numbers,
+        text=True,
     )
     below: bool = _below(EXCEEDANCE)
     max_share: float | None = option(
@@ -280,6 +316,18 @@ class MapOptions(CommonOptions):
         "auto",
         parse=parse_count,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.value, str):
+            columns = list(self.value)
+            object.__setattr__(self, "value", columns[0] if len(columns) == 1 else columns)
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether the options ask for several substances, layers or periods."""
+        has_layers = self.depth is not None or self.layers is not None
+        return not isinstance(self.value, str) or has_layers or len(self.periods) > 1
 
 
 @dataclass(frozen=True, kw_only=True)

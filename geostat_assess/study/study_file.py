@@ -18,6 +18,7 @@ from geostat_assess.study.mapping import MapStudy
 from geostat_assess.study.recording import checksum, versions, with_paths
 
 STUDIES: dict[str, Any] = {"map": MapStudy, "compare": ComparisonStudy, "explain": ExplanationStudy}
+_WITH_COMMAS = ("models", "depth", "layers")  # The study splits such text into a list.
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -141,22 +142,21 @@ def _options(content: dict[str, Any], command: str, path: PathLike) -> dict[str,
         if name in options:
             raise InputError(f"{path} gives {name} twice. Remove {key}.")
         if not _fits(value, kinds[name]):
+            if name in _WITH_COMMAS and isinstance(value, str):
+                options[name] = value
+                continue
             if not _fits([value], kinds[name]):
                 raise InputError(f"{path}: {key} must be {_wanted(kinds[name])}, not {value!r}.")
-            value = _as_list(name, value)
+            value = [value]
         options[name] = value
     return options
-
-
-def _as_list(name: str, value: Any) -> list[Any]:
-    return [part.strip() for part in value.split(",")] if name == "models" else [value]
 
 
 def _field_name(key: str, command: str, path: PathLike) -> str:
     """The field that a key names. It may be spelled like the option: zone-field, threshold."""
     plain = key.replace("-", "_")
     known = {job: [field.name for field in fields(study)] for job, study in STUDIES.items()}
-    for name in (plain, f"{plain}s"):
+    for name in (plain, f"{plain}s", *["value"] * (plain == "values")):
         if name in known[command]:
             return name
     owners = [job for job, names in known.items() if plain in names]

@@ -13,20 +13,24 @@ from geostat_assess.io.tables.numbers import is_missing
 from geostat_assess.samples.intervals import Intervals, informative_rows
 from geostat_assess.samples.locations import Locations
 
-RULES = ("mean", "median", "maximum", "latest")
+RULES = ("mean", "median", "maximum", "latest", "yearly-maxima")
+_RULES_BY_DATE = ("latest", "yearly-maxima")
 # In metres. A row farther than this from its well's median location is probably from another well
 # of the same name, and is refused.
 WELL_RADIUS = 1000
 
 
-def check_rule(rule: str | None, date: str | None) -> None:
-    """Refuse an unknown rule, "latest" without dates, and dates without "latest"."""
+def check_rule(rule: str | None, date: str | None, has_periods: bool) -> None:
+    """Refuse an unknown rule, a rule or a period that lacks dates, and dates that nothing uses."""
     if rule is not None:
         require_choice("merge", rule, RULES)
-    if (rule == "latest") != (date is not None):
+    if date is None and (has_periods or rule in _RULES_BY_DATE):
+        user = "period= (--period)" if has_periods else f"merge={rule!r} (--merge {rule})"
+        raise InputError(f"{user} needs a column of dates. Name it with date= (--date).")
+    if date is not None and not (has_periods or rule in _RULES_BY_DATE):
         raise InputError(
-            "merge='latest' (--merge latest) and a column of dates in date= (--date) need each "
-            "other. Give both or neither."
+            "date= (--date) has no effect by itself. Add period= (--period 2020..2023) or merge= "
+            "(--merge latest or yearly-maxima), or leave it out."
         )
 
 
@@ -46,10 +50,13 @@ def with_well_locations(samples: Samples, wells: pd.Series | None) -> tuple[Samp
 def merge_rows(
     samples: Samples, groups: np.ndarray, rule: str | None, dates: pd.Series | None
 ) -> Samples:
-    """Reduce each group to one row. The mean needs no reduction, as the models compute it."""
+    """Reduce each group to one row, or to one a year. The models compute means themselves."""
+    if rule == "yearly-maxima" and dates is not None:
+        groups = dates.groupby([groups, dates.dt.year]).ngroup().to_numpy()
+        rule = "yearly maximum"
     if rule in (None, "mean") or groups.max() + 1 == len(groups):
         return samples
-    return _reduce(samples, groups, str(rule), dates)
+    return _reduce(samples, groups, str(rule), dates if rule == "latest" else None)
 
 
 def _well_groups(wells: pd.Series, locations: np.ndarray) -> np.ndarray:
@@ -95,7 +102,7 @@ def _reduce(samples: Samples, groups: np.ndarray, rule: str, dates: pd.Series | 
     content = pd.util.hash_pandas_object(pd.concat([samples.X, samples.extra], axis=1), index=False)
     rows = rows[np.argsort(content.to_numpy()[rows])]
     results = samples.y.to_numpy()[rows], samples.censored[rows], samples.above[rows]
-    chosen, values, censored, above = _statistic(groups[rows], *results, rule == "maximum")
+    chosen, values, censored, above = _statistic(groups[rows], *results, "maximum" in rule)
     lines = samples.X.index
     order = np.argsort(rows[chosen])
     kept = rows[chosen][order]

@@ -83,6 +83,7 @@ _DATE_LABEL = (
     r"|fall|winter|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|.?[eo]?m?ber)?"
 )
 _OR_SEVERAL = "(repeat it for each of several that belong on one map)."
+_OR_TOGETHER = "(to map several together, repeat --value, --where and --threshold for each)."
 _OR_CONVERT = (
     "and give its CRS with --crs. To keep all rows, convert them to one CRS in a GIS or, if the "
     "coordinates already share one, repeat --where for each label."
@@ -126,7 +127,9 @@ class Pooling:
                 if len(labels.cat.categories) > 1:
                     labels = labels[~numbers.is_missing(table.column((table.points or (0,))[0]))]
                 if labels.nunique() > 1:
-                    otherwise = "" if kind in ("substances", "units") else _OR_SEVERAL
+                    otherwise = "" if kind == "units" else _OR_SEVERAL
+                    if kind == "substances":
+                        otherwise = _OR_TOGETHER
                     raise self._refusal(at, labels, f"holds several {kind}", otherwise)
 
     def refuse_mixed_systems(self) -> None:
@@ -174,19 +177,33 @@ class Pooling:
             varies = repeated and _varies(codes, groups)
             if headings.mentions(name, headings.DEPTH) or _mostly(labels.cat.categories, _LEVELS):
                 if varies and not merging and _several_depths(name, codes, groups, visits()):
-                    raise self._refusal(
-                        at, labels, "holds several depths at one location", _OR_MERGE
-                    )
+                    fault = "holds several depths at one location"
+                    raise self._refusal(at, labels, fault, _OR_MERGE + self._or_layers(at))
             elif varies and _divides_visits(codes, visits(), sizes, self._may_be_repeats(at)):
                 may_be_depths = _mostly(labels.cat.categories, r"-?\d\d?([.,]\d+)?")
                 if not (merging and may_be_depths):
                     fault = "tells apart different results at one location"
-                    raise self._refusal(
-                        at, labels, fault, _OR_MERGE if may_be_depths else _OR_SEVERAL
-                    )
+                    otherwise = _OR_MERGE + self._or_layers(at) if may_be_depths else _OR_SEVERAL
+                    raise self._refusal(at, labels, fault, otherwise)
             elif self._may_name_results(at) and _divides_sizes(codes, sizes):
                 fault = "tells apart values of very different sizes"
                 raise self._refusal(at, labels, fault, _OR_SEVERAL)
+
+    def _or_layers(self, position: int) -> str:
+        """The sentence that offers a map for each layer, with the likely columns of depths."""
+        names = self.table.names
+        ends = [
+            at
+            for at in self.table.numeric
+            if headings.mentions(names[at], headings.DEPTH)
+            and not headings.mentions(names[at], f"{_NOT_OF_THE_SAMPLE}|{_OF_THE_WELL}")
+        ]
+        columns = ends if len(ends) == 2 and position in ends else [position]
+        depth = typed("--depth", ",".join(map(self.table.unique_name, columns)))
+        return (
+            f" For a map of each layer and the volume, give map {depth} and the layers' "
+            "boundaries in metres, as in --layers 0,1,2,3."
+        )
 
     def _others(self) -> list[int]:
         taken = (self.value, *(self.table.points or ()))

@@ -1,7 +1,7 @@
 """Reading point samples from a file."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,10 @@ from geostat_assess.io.samples.coordinates import (
     stated_crs,
     working_crs,
 )
+from geostat_assess.io.samples.depths import read_depths
 from geostat_assess.io.samples.detection_limits import at_limits
 from geostat_assess.io.samples.merging import check_rule, merge_rows, with_well_locations
+from geostat_assess.io.samples.periods import checked_periods, select_periods
 from geostat_assess.io.samples.pooling import Pooling
 from geostat_assess.io.samples.qualifiers import Mark, checked_codes
 from geostat_assess.io.samples.records import DATE, FLAG, LIMIT, VALUE, WELL, Key, Records, X, Y
@@ -69,6 +71,7 @@ def read_samples(
     well: str | None = None,
     date: str | None = None,
     date_order: str | None = None,
+    period: str | int | None = None,
     extra: Iterable[str] = (),
     classes: bool = False,
 ) -> Samples:
@@ -119,16 +122,20 @@ def read_samples(
         The meaning of unrecognised codes in the flag column or the value column. Each meaning is
         "below" or "above" a limit, "measured", "missing", or a limit itself,
         as in ``{"K": "below", "ND": "<0.5"}``.
-    merge : {"mean", "median", "maximum", "latest"}, optional
+    merge : {"mean", "median", "maximum", "latest", "yearly-maxima"}, optional
         How to combine the rows of one well or location. "mean" keeps all rows, because the models
         themselves average rows that share a location. The default also keeps all rows, but
-        refuses a table with several depths at one location.
+        refuses a table with several depths at one location. "yearly-maxima" keeps each year's
+        highest result, so that the models use the mean of those.
     well : str, optional
         The column that names the wells. The rows of a well get their median location.
     date : str, optional
-        The column of dates for ``merge="latest"``.
+        The column of dates, for `period` and for the rules "latest" and "yearly-maxima".
     date_order : {"dmy", "mdy"}, optional
         The order of day and month in dates that can be read both ways, such as 01/02/2024.
+    period : str, optional
+        Keep only the rows of a year, a month or a day, or of a range that includes both its ends,
+        as in ``"2016..2019"`` or ``"2019-04-01..2020-03-31"``.
     extra : list of str
         Further columns for ``Samples.extra``, such as a group label or a design weight.
     classes : bool
@@ -154,61 +161,135 @@ def read_samples(
     >>> samples.notes
     ['2 rows have no value and were left out: lines 43, 44.']
     """
-    choices = {
-        "decimal": decimal,
-        "date_order": date_order,
-        "negatives": negatives,
-        "xy_unit": xy_unit,
-    }
-    for option, choice in choices.items():
-        if choice is not None:
-            require_choice(option, choice, _CHOICES[option])
-    check_rule(merge, date)
-    given = detection_limits if isinstance(detection_limits, int | float) else [*detection_limits]
-    limits = np.ravel(given).tolist()
-    meanings = checked_codes(codes)
-    flags = None if flag == "none" else flag
-    if classes and (merge not in (None, "mean") or any([flags, limit, limits, negatives, codes])):
-        raise InputError(
-            f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
-            "non-detects."
-        )
-    categorical = as_names(categorical)
-    extra = as_names(extra)
-    names = list(dict.fromkeys(as_names(covariates) + categorical))
-    require_covariate_names(names)
-    roles = {VALUE: value, FLAG: flags, LIMIT: limit, WELL: well, DATE: date}
-    wanted: dict[Key, str] = {role: name for role, name in roles.items() if name is not None}
-    wanted.update({name: name for name in names})
-    source = SampleTable(
+    reader = SampleReader(
         x=x,
         y=y,
         crs=crs,
+        xy_unit=xy_unit,
         where=where,
         stations=stations,
-        well=well,
+        decimal=decimal,
         sheet=sheet,
         layer=layer,
         encoding=encoding,
-        decimal=decimal,
+        flag=flag,
+        limit=limit,
+        detection_limits=detection_limits,
+        negatives=negatives,
+        codes=codes,
+        merge=merge,
+        well=well,
+        date=date,
+        date_order=date_order,
+        periods=[] if period is None else [period],
+        covariates=as_names(covariates),
+        categorical=as_names(categorical),
+        extra=as_names(extra),
+        classes=classes,
     )
-    table, crs = source.read(path, Wanted(value, [*wanted.values(), *extra]))
-    positions = _positions(table, wanted)
-    pooling = Pooling(table, positions[VALUE], where or {}, {table.find(name) for name in names})
-    if not classes:
-        pooling.refuse_mixed_results()
-    pooling.refuse_mixed_systems()
-    records = Records(table, positions, decimal, meanings, negatives, seek_flags=flag is None)
-    records.parse([*categorical, VALUE] if classes else categorical)
-    _settle_coordinates(records, crs, xy_unit)
-    _settle_values(records, limits, classes)
-    samples = _project(_assemble(records, categorical, extra, stated_crs(crs)), to_crs)
-    samples, groups = with_well_locations(samples, records.columns.get(WELL))
-    if not classes:
-        used = {*records.positions.values(), *records.flags.certain}
-        pooling.refuse_mixed_rows(samples, groups, used, merging=merge is not None)
-    dates = read_dates(records.columns[DATE], records.where(DATE), date_order) if date else None
-    return merge_rows(samples, groups, merge, dates)
+    return reader.samples(path, value, to_crs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleReader(SampleTable):
+    """The arguments of `read_samples`, for studies that read several fields with them."""
+
+    xy_unit: str | None
+    flag: str | None
+    limit: str | None
+    detection_limits: Iterable[float]
+    negatives: str | None
+    codes: Mapping[str, str] | None
+    merge: str | None
+    date: str | None
+    date_order: str | None
+    periods: Sequence[str | int]
+    covariates: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    extra: Sequence[str] = ()
+    classes: bool = False
+
+    def samples(self, path: PathLike, value: str, to_crs: Any = None) -> Samples:
+        """Read the rows of one field, and merge those of each well."""
+        rows, details = self.rows(path, value, to_crs)
+        return merge_rows(rows, details["group"].to_numpy(), self.merge, details.get("date"))
+
+    def rows(
+        self, path: PathLike, value: str, to_crs: Any = None, depth: Sequence[str] = ()
+    ) -> tuple[Samples, pd.DataFrame]:
+        """Read the usable rows without merging them.
+
+        The table that comes with them numbers each row's well or location, in ``group``. It also
+        has the ``well``, the ``date`` and the depths ``top`` and ``bottom``, if those are read.
+        """
+        limits = self._checked_limits(value, path)
+        records, crs, pooling, dates = self._records(path, value, depth)
+        records.parse([*self.categorical, VALUE] if self.classes else self.categorical)
+        depth_columns = [records.table.find(name) for name in depth]
+        depths = read_depths(records, depth_columns) if depth else pd.DataFrame()
+        _settle_coordinates(records, crs, self.xy_unit)
+        _settle_values(records, limits, self.classes)
+        rows = _project(_assemble(records, self.categorical, self.extra, stated_crs(crs)), to_crs)
+        rows, groups = with_well_locations(rows, records.columns.get(WELL))
+        details = depths.reindex(rows.X.index).assign(group=groups)
+        if not self.classes:
+            used = {*records.positions.values(), *records.flags.certain, *depth_columns}
+            places = details.groupby([*details]).ngroup().to_numpy() if depth else groups
+            pooling.refuse_mixed_rows(rows, places, used, merging=self.merge is not None)
+        if self.well is not None:
+            details["well"] = records.columns[WELL]
+        if dates is not None:
+            details["date"] = dates
+        elif self.date is not None:
+            details["date"] = read_dates(
+                records.columns[DATE], records.where(DATE), self.date_order
+            )
+        return rows, details
+
+    def _checked_limits(self, value: str, path: PathLike) -> list[float]:
+        """Check the options, and return the declared detection limits."""
+        for option, choices in _CHOICES.items():
+            if getattr(self, option) is not None:
+                require_choice(option, getattr(self, option), choices)
+        check_rule(self.merge, self.date, bool(self.periods))
+        given = self.detection_limits
+        limits = np.ravel(given if isinstance(given, int | float) else [*given]).tolist()
+        for_numbers = [self._flag_column, self.limit, limits, self.negatives, self.codes]
+        if self.classes and (self.merge not in (None, "mean") or any(for_numbers)):
+            raise InputError(
+                f"{path}: {value!r} holds classes. Leave out merge= (--merge) and the options for "
+                "non-detects."
+            )
+        return limits
+
+    @property
+    def _flag_column(self) -> str | None:
+        return None if self.flag == "none" else self.flag
+
+    def _records(
+        self, path: PathLike, value: str, depth: Sequence[str]
+    ) -> tuple[Records, Any, Pooling, pd.Series | None]:
+        """The selected rows as text, their CRS, the checks on pooling, and any periods' dates."""
+        meanings = checked_codes(self.codes)
+        periods = checked_periods(self.periods)
+        names = list(dict.fromkeys([*self.covariates, *self.categorical]))
+        require_covariate_names(names)
+        roles = {VALUE: value, FLAG: self._flag_column, LIMIT: self.limit}
+        roles |= {WELL: self.well, DATE: self.date}
+        wanted: dict[Key, str] = {role: name for role, name in roles.items() if name is not None}
+        wanted.update({name: name for name in names})
+        table, crs = self.read(path, Wanted(value, [*wanted.values(), *self.extra, *depth]))
+        positions = _positions(table, wanted)
+        dates = None
+        if periods:
+            table, dates = select_periods(table, positions[DATE], periods, self.date_order)
+        pooling = Pooling(table, positions[VALUE], self.where or {}, set(map(table.find, names)))
+        if not self.classes:
+            pooling.refuse_mixed_results()
+        pooling.refuse_mixed_systems()
+        seek_flags = self.flag is None
+        records = Records(table, positions, self.decimal, meanings, self.negatives, seek_flags)
+        return records, crs, pooling, dates
 
 
 def as_names(names: Iterable[str]) -> list[str]:
@@ -274,7 +355,7 @@ def _settle_values(records: Records, limits: list[float], classes: bool) -> None
 
 
 def _assemble(
-    records: Records, classes: list[str], extra: list[str], crs: pyproj.CRS | None
+    records: Records, classes: Sequence[str], extra: Sequence[str], crs: pyproj.CRS | None
 ) -> Samples:
     further = {name: records.extra(records.table.find(name)) for name in extra}
     columns = records.columns

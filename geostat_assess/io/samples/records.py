@@ -81,9 +81,9 @@ class Records:
         own_marks = self._read_marks() if measured else self.marks
         measures: list[Key] = [VALUE, X, Y, *(key for key in self.columns if isinstance(key, str))]
         empty = numbers.is_missing(self.columns[VALUE]) & ~self.marks.isin(BOUNDS)
-        self._drop(empty | (self.marks == Mark.MISSING), "no value")
+        self.drop(empty | (self.marks == Mark.MISSING), "no value")
         for key in measures[1:] + [DATE] * (DATE in self.columns):
-            self._drop(numbers.is_missing(self.columns[key]), f"no {_role(key)}")
+            self.drop(numbers.is_missing(self.columns[key]), f"no {_role(key)}")
         self._read_numbers([key for key in measures if key not in categorical])
         if measured:
             self._settle_negatives()
@@ -93,7 +93,7 @@ class Records:
         x, y = self.columns[X], self.columns[Y]
         if ((x == 0) & (y == 0)).any():
             origin = (x == 0) & (y == 0) & is_stray((x.to_numpy(), y.to_numpy()))
-            self._drop(origin, "(0, 0) in place of coordinates")
+            self.drop(origin, "(0, 0) in place of coordinates")
         if measured:
             plain = self.columns[VALUE][~self.marks.isin(BOUNDS)]
             detection.refuse_unclear_codes(plain, self.codes, self.where(VALUE))
@@ -109,6 +109,26 @@ class Records:
             return as_labels(cells).astype(object).where(~numbers.is_missing(cells))
         return self._settle(both).reindex(cells.index)
 
+    def numbers_in(self, position: int, cells: pd.Series) -> pd.Series:
+        """Read filled `cells` of a further column as numbers, and refuse any that are not."""
+        both = self._both_ways(position, cells)
+        numbers.require_numbers(both, self.table.place(cells.name), lambda _: "Correct it.")
+        return self._settle(both)
+
+    def drop(self, rows: pd.Series, reason: str) -> None:
+        """Leave out some rows. `reason` completes "2 rows have ..."."""
+        if rows.all():
+            raise InputError(
+                f"{self.table.path} has no usable row: {len(rows):,} rows have {reason}"
+                f"{' and the others were left out before' if self.left_out else ''}. "
+                "Check that the right columns are named."
+            )
+        if rows.any():
+            lines = rows.index[rows].tolist()
+            self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
+            self.columns = {key: column[~rows] for key, column in self.columns.items()}
+            self.marks = self.marks[~rows]
+
     def _drop_summaries(self) -> None:
         """Drop final rows that begin with "Total" or the like, unless earlier rows do too."""
         first = self.table.column(0)
@@ -118,7 +138,7 @@ class Records:
         labels = first[summary].str.lower()
         last = first.index[len(first) - len(labels) :]
         if len(labels) < len(first) and labels.is_unique and labels.index.equals(last):
-            self._drop(summary, "a total or other summary")
+            self.drop(summary, "a total or other summary")
 
     def _read_marks(self) -> pd.Series:
         """Set `marks` from the value cells and the flags. Return the value cells' own marks."""
@@ -307,20 +327,7 @@ class Records:
         if key == VALUE and coded.any():
             kept = [code for code in numbers.CODES if self.codes.get(f"{code:.10g}") == "measured"]
             coded &= ~column.isin(kept) & ~(self.marks == Mark.ABOVE)
-        self._drop(coded, f"a code such as -9999 as {_role(key)}")
-
-    def _drop(self, rows: pd.Series, reason: str) -> None:
-        if rows.all():
-            raise InputError(
-                f"{self.table.path} has no usable row: {len(rows):,} rows have {reason}"
-                f"{' and the others were left out before' if self.left_out else ''}. "
-                "Check that the right columns are named."
-            )
-        if rows.any():
-            lines = rows.index[rows].tolist()
-            self.left_out[reason] = sorted(self.left_out.get(reason, []) + lines)
-            self.columns = {key: column[~rows] for key, column in self.columns.items()}
-            self.marks = self.marks[~rows]
+        self.drop(coded, f"a code such as -9999 as {_role(key)}")
 
 
 def _role(key: Key) -> str:

@@ -106,6 +106,31 @@ class Samples:
             )
         return replace(self, X=self.X.assign(x=x, y=y), crs=target)
 
+    def take(self, positions: np.ndarray) -> "Samples":
+        """Select some rows, without a note.
+
+        Parameters
+        ----------
+        positions : ndarray of int
+            The positions of the rows in `X`.
+
+        Returns
+        -------
+        Samples
+            Those rows, in that order.
+        """
+        X = self.X.iloc[positions]
+        merged = self.merged_into
+        return replace(
+            self,
+            X=X,
+            y=self.y.iloc[positions],
+            censored=self.censored[positions],
+            above=self.above[positions],
+            extra=self.extra.iloc[positions] if len(self.extra) else X[[]],
+            merged_into=None if merged is None else merged[merged.isin(X.index)],
+        )
+
     def leave_out(self, rows: np.ndarray, reason: str) -> "Samples":
         """Drop some rows, and record them in `left_out` and `notes`.
 
@@ -124,19 +149,10 @@ class Samples:
         if not rows.any():
             return self
         lines = self.X.index[rows].tolist()
-        merged = self.merged_into
-        if merged is not None:
-            gone = merged.isin(lines)
-            lines = merged.index[gone].tolist()
-            merged = merged[~gone]
+        if self.merged_into is not None:
+            lines = self.merged_into.index[self.merged_into.isin(lines)].tolist()
         return replace(
-            self,
-            X=self.X[~rows],
-            y=self.y[~rows],
-            censored=self.censored[~rows],
-            above=self.above[~rows],
-            extra=self.extra.reindex(self.X.index[~rows]),
-            merged_into=merged,
+            self.take(np.flatnonzero(~rows)),
             notes=[*self.notes, left_out_note(reason, lines)],
             left_out={**self.left_out, reason: sorted(self.left_out.get(reason, []) + lines)},
         )
