@@ -74,7 +74,9 @@ class FieldSamples:
         results = Intervals.of(yearly.y.to_numpy(), yearly.censored, yearly.above)
         years = dates[lines].dt.year.to_numpy()
         trends = well_trends(groups[lines].to_numpy(), years, results, level)
-        wells = self.details.filter(["well"]).join(self.rows.X[["x", "y"]])
+        wells = self.rows.X[["x", "y"]]
+        if self.rows.names is not None:
+            wells = wells.assign(name=self.rows.names)[["name", "x", "y"]]
         return wells.groupby(groups).first().join(trends).reset_index(drop=True)
 
 
@@ -201,6 +203,9 @@ def _union(parts: Sequence[Samples]) -> Samples:
         extra=X[[]],
     )
     rows = stacked.take(np.unique(X.index, return_index=True)[1])
+    if named := [part.names for part in parts if part.names is not None]:
+        names = pd.concat(named)
+        rows = replace(rows, names=names[~names.index.duplicated()].reindex(rows.X.index))
     counted = set(X.index)
     left_out: dict[str, list[int]] = {}
     for part in parts:

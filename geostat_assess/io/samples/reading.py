@@ -22,6 +22,7 @@ from geostat_assess.io.samples.coordinates import (
 from geostat_assess.io.samples.depths import read_depths
 from geostat_assess.io.samples.detection_limits import at_limits
 from geostat_assess.io.samples.merging import check_rule, merge_rows, with_well_locations
+from geostat_assess.io.samples.naming import location_names
 from geostat_assess.io.samples.periods import checked_periods, select_periods
 from geostat_assess.io.samples.pooling import Pooling
 from geostat_assess.io.samples.qualifiers import Mark, checked_codes
@@ -231,6 +232,9 @@ class SampleReader(SampleTable):
         _settle_values(records, limits, self.classes)
         rows = _project(_assemble(records, self.categorical, self.extra, stated_crs(crs)), to_crs)
         rows, groups = with_well_locations(rows, records.columns.get(WELL))
+        well_column = records.positions.get(WELL)
+        names = location_names(records.table, well_column, rows.X.index, groups.max() + 1)
+        rows = replace(rows, names=names)
         details = depths.reindex(rows.X.index).assign(group=groups)
         if not self.classes:
             used = {*records.positions.values(), *records.flags.certain, *depth_columns}

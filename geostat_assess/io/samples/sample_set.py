@@ -47,6 +47,8 @@ class Samples:
         None if no rows were merged.
     above : ndarray of bool, shape (n,)
         True for rows that are only known to exceed their value, such as ``>100``.
+    names : Series or None
+        The name of the well or location in each used line of the file, if a column holds names.
     """
 
     X: pd.DataFrame
@@ -62,6 +64,7 @@ class Samples:
     extra: pd.DataFrame = field(default_factory=pd.DataFrame)
     merged_into: pd.Series | None = None
     above: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    names: pd.Series | None = None
 
     def __post_init__(self) -> None:
         if not len(self.above):
