@@ -40,6 +40,8 @@ RESULT = (
     r"\b(results?|values?|val|va|measure\w*|observed|numeric|report(ed)?|final|conc|concentration"
     r"|resultat|valeur|(mess)?wert|(mess)?ergebnis|konzentration|gehalt|\w*waarden?|eres|rval|rtxt)\b"
 )
+# Elsewhere "cd" is short for "code", as in "remark_cd".
+_CADMIUM = r"cd( ([mμun]?g|kg|l|pp[mb]|total|dissolved|result|value|conc))*"
 _NOT_A_RESULT = (
     rf"{DATE}|{DEPTH}|{DETECTION_LIMIT}|{UNIT}|limit|\b(id|fid|no|nr|code|number|well|station|site"
     r"|elevation|altitude|dilution)\b"
@@ -83,6 +85,8 @@ def named_results(table: Table, position: int, value: int) -> list[int]:
     for at in {value, *other_results(table, value)} - {position}:
         words = spaced_words(table.names[at]).split()
         distinctive = [word for word in words if word.isdigit() or other_words(word, RESULT)]
+        if re.fullmatch(_CADMIUM, " ".join(words)) and "remark" not in own:
+            distinctive = words
         if distinctive and distinctive[0] in own:
             shared[at] = len(own & set(words)), -len(set(distinctive) - own)
     return [at for at in shared if shared[at] == max(shared.values())]
