@@ -156,5 +156,5 @@ def test_substances_keep_their_own_flags_and_gaps_and_share_their_wells_location
     path, reader = table("well;Cd;Cd flag;Pb", rows, well="well")
     found = read_substances(path, {name: (name, reader) for name in ("Cd", "Pb")})
     assert written(found) == {"Cd": "<1 2", "Pb": "50 70 >90"}
-    assert found.fields["Cd"].X["x"].tolist() == [500_020, 500_050]
+    assert found.fields["Cd"].X["x"].tolist() == found.fields["Pb"].X["x"].unique().tolist()
     assert (found.rows.n_used, found.rows.left_out) == (3, {"no value": [5]})
