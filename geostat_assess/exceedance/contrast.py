@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.mapping import checked_thresholds
+from geostat_assess.exceedance.events import Limit
+from geostat_assess.exceedance.mapping import checked_limits
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.grid.storage import read_windows
@@ -23,6 +24,8 @@ def contrast_areas(
     grid: xr.Dataset,
     thresholds: Sequence[float],
     prediction: xr.DataArray | None = None,
+    *,
+    below: bool = False,
 ) -> pd.DataFrame:
     """Compute the area above each threshold on a Voronoi, an inverse-distance and a kriged map.
 
@@ -41,6 +44,8 @@ def contrast_areas(
         In data units.
     prediction : DataArray (y, x), optional
         The model's prediction on the grid, if you already have it. Default: it is computed.
+    below : bool
+        Give the areas below the thresholds instead.
 
     Returns
     -------
@@ -61,14 +66,15 @@ def contrast_areas(
     cells = Cells.of(grid, model)
     training = model.survey_
     samples = training.locations.points, training.intervals.values
-    thresholds = checked_thresholds(thresholds)
+    limits = checked_limits(thresholds, below)
+    thresholds = [limit.threshold for limit in limits]
     models = [m.fit(*samples) for m in (NearestNeighbor(), InverseDistance())]
     counts = np.zeros((len(thresholds), 3))
-    for _, found in cells.map(partial(_count_simple, thresholds), (models,), "Simpler maps"):
+    for _, found in cells.map(partial(_count_simple, limits), (models,), "Simpler maps"):
         counts[:, :2] += found
     prediction = predict_grid(model, grid)["prediction"] if prediction is None else prediction
     for _, values in read_windows(prediction):
-        counts[:, 2] += [np.count_nonzero(values > t) for t in thresholds]
+        counts[:, 2] += [np.count_nonzero(limit.holds_for(values)) for limit in limits]
     rows = pd.MultiIndex.from_product([thresholds, _METHODS], names=["threshold", "method"])
     areas = {
         "share": counts.ravel() / cells.count,
@@ -77,7 +83,7 @@ def contrast_areas(
     return pd.DataFrame(areas, rows).reset_index()
 
 
-def _count_simple(thresholds: list[float], models: list[Any], table: pd.DataFrame) -> np.ndarray:
-    """Count the cells that each model predicts above each threshold: (thresholds, models)."""
+def _count_simple(limits: list[Limit], models: list[Any], table: pd.DataFrame) -> np.ndarray:
+    """Count the cells that each model predicts to be affected: (limits, models)."""
     maps = [model.predict(table[["x", "y"]].to_numpy()) for model in models]
-    return np.array([[np.count_nonzero(values > t) for values in maps] for t in thresholds])
+    return np.array([[limit.holds_for(values).sum() for values in maps] for limit in limits])

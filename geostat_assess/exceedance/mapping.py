@@ -9,14 +9,20 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_threshold
-from geostat_assess.exceedance.areas import Zones, area_table, with_what_samples_missed
-from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening, stride_for
+from geostat_assess.exceedance.areas import (
+    area_table,
+    mean_columns,
+    require_max_share,
+    with_what_samples_missed,
+)
+from geostat_assess.exceedance.chances import PointChances, block_chances
+from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening
+from geostat_assess.exceedance.events import Limit
+from geostat_assess.exceedance.layout import Layout
 from geostat_assess.exceedance.region_rules import Ranking, cutoff_of
 from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.exceedance.support import Support, is_point, points_per_side, require_support
-from geostat_assess.exceedance.tally import Draws, PointChances, Tally, block_chances, tally
-from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.geometry import metres_per_unit
+from geostat_assess.exceedance.support import is_point, require_support
+from geostat_assess.exceedance.tally import Draws, Tally, shifted, tally, tally_coarsely
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note, prefixed
 from geostat_assess.simulation import require_draws
@@ -29,6 +35,7 @@ _MANY_UNDECIDED = 0.05  # share of the locations
 class _Assessment(NamedTuple):
     probabilities: np.ndarray  # (thresholds, cells or polygons)
     tallies: list[Tally]
+    means: np.ndarray  # (realisations, zones)
     blocks: pd.DataFrame | None
     notes: list[str]
 
@@ -40,6 +47,9 @@ def map_exceedance(
     realizations: int = 500,
     seed: int | None = 0,
     *,
+    below: bool = False,
+    weights: Any = None,
+    max_share: float | None = None,
     focus: bool | str | None = "auto",
     support: Any = "point",
     region: str = "area-true",
@@ -64,6 +74,17 @@ def map_exceedance(
         Number of conditional simulations. They are not kept in memory.
     seed : int or None
         Fixes the realisations, whatever the number of workers. None gives new ones on every call.
+    below : bool
+        The threshold is a minimum, as for oxygen or pH. Probabilities, areas and regions are then
+        those of values below it.
+    weights : path, DataArray or array (y, x), or the name of a variable of the grid, optional
+        Counts per cell, such as people or buildings. A raster or ``"polygons.gpkg#FIELD"`` in any
+        CRS is summed into the cells by `read_counts`. The areas gain ``exposed``, the count on
+        affected ground, with ``exposed_lower``, ``exposed_upper`` and ``exposed_total``.
+    max_share : float, optional
+        The share of a zone's area that may be affected, such as 0.2. The areas gain
+        ``probability_over_share``, and a ``verdict``: "over" or "under" if that has at least the
+        probability `level`, and otherwise "undecided".
     focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
@@ -78,7 +99,7 @@ def map_exceedance(
         one. With probability `level`, all of the "inner" region exceeds, and the "outer" region
         contains all ground that exceeds.
     level : float
-        Probability of the area intervals and of the inner and outer regions, between 0 and 1.
+        Probability of the intervals, verdicts, and inner and outer regions, between 0 and 1.
     coarsen : "auto" or int
         Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
         million cells. This affects only the intervals and the inner and outer regions; see
@@ -90,8 +111,8 @@ def map_exceedance(
     Returns
     -------
     Exceedance
-        The (y, x) probability map, the areas in km² with their intervals, and the designated
-        region.
+        The (y, x) probability map, each zone's affected area in km² and its mean in data units,
+        with their intervals, and the designated region.
 
     Examples
     --------
@@ -109,6 +130,9 @@ def map_exceedance(
         [threshold],
         realizations,
         seed,
+        below=below,
+        weights=weights,
+        max_share=max_share,
         focus=focus,
         support=support,
         region=region,
@@ -126,6 +150,9 @@ def map_exceedances(
     realizations: int = 500,
     seed: int | None = 0,
     *,
+    below: bool = False,
+    weights: Any = None,
+    max_share: float | None = None,
     focus: bool | str | None = "auto",
     support: Any = "point",
     region: str = "area-true",
@@ -147,6 +174,17 @@ def map_exceedances(
         Number of conditional simulations. They are not kept in memory.
     seed : int or None
         Fixes the realisations, whatever the number of workers. None gives new ones on every call.
+    below : bool
+        The threshold is a minimum, as for oxygen or pH. Probabilities, areas and regions are then
+        those of values below it.
+    weights : path, DataArray or array (y, x), or the name of a variable of the grid, optional
+        Counts per cell, such as people or buildings. A raster or ``"polygons.gpkg#FIELD"`` in any
+        CRS is summed into the cells by `read_counts`. The areas gain ``exposed``, the count on
+        affected ground, with ``exposed_lower``, ``exposed_upper`` and ``exposed_total``.
+    max_share : float, optional
+        The share of a zone's area that may be affected, such as 0.2. The areas gain
+        ``probability_over_share``, and a ``verdict``: "over" or "under" if that has at least the
+        probability `level`, and otherwise "undecided".
     focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
@@ -161,7 +199,7 @@ def map_exceedances(
         one. With probability `level`, all of the "inner" region exceeds, and the "outer" region
         contains all ground that exceeds.
     level : float
-        Probability of the area intervals and of the inner and outer regions, between 0 and 1.
+        Probability of the intervals, verdicts, and inner and outer regions, between 0 and 1.
     coarsen : "auto" or int
         Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
         million cells. This affects only the intervals and the inner and outer regions; see
@@ -184,59 +222,58 @@ def map_exceedances(
     >>> bool(results[500].areas.area_km2[0] > results[1000].areas.area_km2[0])
     True
     """
-    thresholds = checked_thresholds(thresholds)
+    limits = checked_limits(thresholds, below)
     require_support(support)
-    require_options(realizations, seed, focus, region, level)
+    require_options(realizations, seed, focus, region, level, max_share)
     focus = checked_focus(focus)
     require_coarsening(coarsen, is_point(support))
     require_random_field(model)
     draws = Draws(realizations, seed, model.n_jobs if n_jobs is None else n_jobs)
-    cells = Cells.of(grid, model)
-    stride = stride_for(cells.assessed, coarsen, is_point(support))
-    zones = Zones.of(grid, cells)
-    coarse = CoarseGrid.of(cells, zones, stride) if stride > 1 else None
-    side = points_per_side(cells, model.locations_) if coarsen == "auto" and not coarse else 1
-    resolved = Support.of(support, cells, model, coarse.targets if coarse else None, side)
-    samples, distances = zones.nearest_sample(cells, model.locations_)
-    sampling = {"samples": samples, "nearest_sample_m": distances * metres_per_unit(grid)}
+    layout = Layout.of(model, grid, support, coarsen, weights)
     original = model
-    if resolved.name == "point" and focus:
-        model = model.focused(thresholds, focus != "auto", draws.n_jobs)
-    probabilities, tallies, blocks, remarks = _assess(
-        model, resolved, zones, coarse, thresholds, draws
-    )
-    notes = cells.notes + resolved.notes + focus_notes(original, model, focus) + remarks
+    if is_point(support) and focus:
+        model = model.focused(checked_thresholds(thresholds), focus != "auto", draws.n_jobs)
+    found = _assess(model, layout, limits, draws, level)
+    # A focused model says nothing about low values, so the means must come from the other one.
+    means = found.means if model is original else _zone_means(original, layout, draws)
+    notes = layout.notes + focus_notes(original, model, focus) + found.notes
     results = {}
-    for threshold, probability, own in zip(thresholds, probabilities, tallies, strict=True):
-        ranking = Ranking(resolved, probability, own.extremes, level)
+    for limit, probability, own in zip(limits, found.probabilities, found.tallies, strict=True):
+        ranking = Ranking(layout.support, probability, own.extremes, level)
         designated = ranking.region(region)
-        drawn, missed = with_what_samples_missed(
-            own.areas, zones, resolved, probability, model, threshold
-        )
-        areas = area_table(zones, resolved, probability, designated.inside, drawn, level)
-        areas.insert(0, "threshold", float(threshold))
-        results[threshold] = Exceedance(
-            threshold=threshold,
-            probability=resolved.raster(probability, "probability"),
+        drawn, missed = with_what_samples_missed(own.amounts, layout, probability, model, limit)
+        areas = area_table(layout, probability, designated.inside, drawn, level, max_share)
+        areas.insert(0, "threshold", float(limit.threshold))
+        prefix = f"{limit.side.capitalize()} {limit.threshold:g}: "
+        results[limit.threshold] = Exceedance(
+            threshold=limit.threshold,
+            probability=layout.support.raster(probability, "probability"),
             designated=designated,
-            areas=areas.assign(**sampling),
-            share_draws=drawn[:, 0] / resolved.sizes.sum(),
+            areas=areas.assign(**mean_columns(means, level)),
+            share_draws=drawn[0, :, 0] / layout.support.sizes.sum(),
             level=level,
             model=model,
             notes=notes
-            + [prefixed(f"Above {threshold:g}: ", note) for note in designated.notes]
-            + threshold_notes(model, threshold, realizations, level)
+            + [prefixed(prefix, note) for note in designated.notes]
+            + threshold_notes(model, limit.threshold, realizations, level)
             + missed,
-            support=resolved.name,
-            blocks=None if blocks is None else blocks.assign(probability=probability),
+            support=layout.support.name,
+            blocks=None if found.blocks is None else found.blocks.assign(probability=probability),
             ranking=ranking,
-            caveat=undecided_caveat(model, threshold),
+            caveat=undecided_caveat(model, limit),
+            below=limit.below,
+            max_share=max_share,
         )
     return results
 
 
 def require_options(
-    realizations: int, seed: int | None, focus: Any, region: str, level: float
+    realizations: int,
+    seed: int | None,
+    focus: Any,
+    region: str,
+    level: float,
+    max_share: float | None = None,
 ) -> None:
     """Check the options that need no data."""
     require_draws(realizations, seed)
@@ -244,6 +281,7 @@ def require_options(
     cutoff_of(region)
     if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+    require_max_share(max_share, level)
 
 
 def checked_focus(focus: Any) -> bool | str:
@@ -260,6 +298,15 @@ def checked_thresholds(thresholds: Sequence[float]) -> list[float]:
     for threshold in thresholds:
         require_threshold(threshold)
     return list(dict.fromkeys(thresholds))
+
+
+def checked_limits(thresholds: Sequence[float], below: bool) -> list[Limit]:
+    """Check the thresholds and their side, and return a limit for each distinct one."""
+    if not isinstance(below, bool | np.bool_):
+        raise InputError(
+            f"below must be True or False, not {below!r}. Give the minimum as the threshold."
+        )
+    return [Limit(threshold, bool(below)) for threshold in checked_thresholds(thresholds)]
 
 
 def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[str]:
@@ -283,10 +330,10 @@ def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[s
     ]
 
 
-def undecided_caveat(model: RandomField, threshold: float) -> str | None:
-    """A warning for the area if, at many locations, a limit hides whether the value exceeds."""
+def undecided_caveat(model: RandomField, limit: Limit) -> str | None:
+    """A warning for the area if, at many locations, a laboratory's limit hides the side."""
     known = model.survey_.intervals
-    undecided = np.isnan(known.exceeding(threshold))
+    undecided = np.isnan(limit.observed(known))
     if undecided.mean() < _MANY_UNDECIDED:
         return None
     below = (undecided & known.above).sum() < undecided.sum() / 2
@@ -327,49 +374,44 @@ def threshold_notes(
 
 
 def _assess(
-    model: RandomField,
-    support: Support,
-    zones: Zones,
-    coarse: CoarseGrid | None,
-    thresholds: list[float],
-    draws: Draws,
+    model: RandomField, layout: Layout, limits: list[Limit], draws: Draws, level: float
 ) -> _Assessment:
+    """Compute the probabilities on the support, and add up each realisation."""
     # Draw the parameter sets now, or else every worker of a cluster would draw them again.
-    """Compute the probabilities on the support, and the exceeding areas of each realisation."""
     model.count_parameter_sets()
-    chances = PointChances(thresholds, draws.n_jobs)
+    support = layout.support
+    chances = PointChances(limits, draws.n_jobs)
     blocks = None
-    if coarse is not None:
-        return _assess_coarsely(model, support, zones, coarse, chances, draws)
+    if layout.coarse is not None:
+        return _assess_coarsely(model, layout, layout.coarse, chances, draws)
     if support.points_per_cell > 1:
         each = chances(model, support.targets.table)
-        probabilities = each.reshape(len(thresholds), -1, support.points_per_cell).mean(axis=2)
+        probabilities = each.reshape(len(limits), -1, support.points_per_cell).mean(axis=2)
     elif support.name == "point":
         probabilities = chances.of_cells(model, support.cells)
     else:
-        probabilities, blocks = block_chances(model, support, thresholds, draws)
-    tallies = tally(model, support, zones, dict(zip(thresholds, probabilities, strict=True)), draws)
-    return _Assessment(probabilities, tallies, blocks, [])
+        probabilities, blocks = block_chances(model, support, limits, draws, level)
+    tallies, means = tally(model, layout, limits, probabilities, draws)
+    return _Assessment(probabilities, tallies, means, blocks, [])
 
 
 def _assess_coarsely(
-    model: RandomField,
-    support: Support,
-    zones: Zones,
-    coarse: CoarseGrid,
-    chances: PointChances,
-    draws: Draws,
+    model: RandomField, layout: Layout, coarse: CoarseGrid, chances: PointChances, draws: Draws
 ) -> _Assessment:
-    # This fills the model's caches. If they changed later, a cluster would be sent the model twice.
     """Compute the probabilities in every cell, but simulate on the coarse grid only."""
+    # This fills the model's caches. If they changed later, a cluster would be sent the model twice.
     chances, notes = chances.cheapest(model, coarse.targets.table)
     # Simulating first frees its working memory before the probabilities are allocated.
-    drawn = coarse.draw(model, chances.thresholds, draws)
-    probabilities = chances.of_cells(model, support.cells)
-    tallies = []
+    drawn, means = tally_coarsely(model, layout, chances.limits, draws)
+    probabilities = chances.of_cells(model, layout.support.cells)
     rough = chances(model, coarse.targets.table)
-    total = zones.total(support.parts, support.sizes)
-    for areas, exact, approximate in zip(drawn, probabilities, rough, strict=True):
-        shift = zones.total(support.parts, exact) - coarse.expected(approximate)
-        tallies.append(Tally((areas + shift).clip(0, total), None))
-    return _Assessment(probabilities, tallies, None, [coarse.note, *notes])
+    each = zip(drawn, probabilities, rough, strict=True)
+    tallies = [shifted(amounts, layout, exact, approximate) for amounts, exact, approximate in each]
+    return _Assessment(probabilities, tallies, means, None, [coarse.note, *notes])
+
+
+def _zone_means(model: RandomField, layout: Layout, draws: Draws) -> np.ndarray:
+    """Simulate the (realisations, zones) means alone."""
+    if layout.coarse is None:
+        return tally(model, layout, [], [], draws)[1]
+    return tally_coarsely(model, layout, [], draws)[1]

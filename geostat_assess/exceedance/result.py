@@ -43,12 +43,16 @@ class Exceedance:
     support : "point", "cell" or "polygon"
         Whether point values, cell means or polygon means were compared with the threshold.
     blocks : DataFrame or None
-        A row per cell or polygon with its ``mean``, ``sd`` and ``probability``. None for point
-        support.
+        A row per cell or polygon with its ``mean``, ``sd``, the interval from ``mean_lower`` to
+        ``mean_upper``, and its ``probability``. None for point support.
     ranking : Ranking
         The cells or polygons in order of probability, from which `delineate` makes regions.
     caveat : str or None
         A warning to quote with the area if detection limits hide which samples exceed.
+    below : bool
+        Whether the threshold is a minimum. "Exceeds" then means "lies below" throughout.
+    max_share : float or None
+        The share of a zone that may be affected, to which the verdicts in `areas` refer.
     """
 
     threshold: float
@@ -63,6 +67,13 @@ class Exceedance:
     blocks: pd.DataFrame | None
     ranking: Ranking
     caveat: str | None
+    below: bool = False
+    max_share: float | None = None
+
+    @property
+    def side(self) -> str:
+        """The affected side of the threshold, for labels: "above" or "below"."""
+        return "below" if self.below else "above"
 
     @property
     def region(self) -> xr.DataArray:
@@ -145,7 +156,8 @@ class Exceedance:
             rounded, (row.area_km2, row.total_km2, row.area_lower_km2, row.area_upper_km2)
         )
         return (
-            f"Above {self.threshold:g}{means}: {area} of {total} km² ({row.share:.1%}); "
+            f"{self.side.capitalize()} {self.threshold:g}{means}: {area} of {total} km² "
+            f"({row.share:.1%}); "
             f"{self.level * 100:g}% interval {lower} to {upper} km² ({row.share_lower:.1%} to "
             f"{row.share_upper:.1%}){caveat}"
         )

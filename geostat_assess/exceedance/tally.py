@@ -1,26 +1,21 @@
-"""Exceedance probabilities on the support, and the exceeding areas of each realisation.
+"""Add up each realisation by zone: its affected area, the counts on that area, and its values.
 
-Probabilities at points come from the predictive distribution, and those of block means from
-simulation. Realisations are summarised batch by batch, so they are never all in memory.
+Realisations are summarised batch by batch, so they are never all in memory.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-from geostat_assess.exceedance.areas import Zones
-from geostat_assess.exceedance.support import Support
-from geostat_assess.grid.cells import Cells
-from geostat_assess.grid.storage import MOST_IN_MEMORY
+from geostat_assess.exceedance.events import Event
+from geostat_assess.exceedance.layout import Layout
+from geostat_assess.exceedance.support import Parts
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.simulation import Batch, reduce_realizations
 from geostat_assess.solvers.compiled import compiled
-
-_PROBES = 20_000
-_LARGEST_CHANGE = 0.002
-_MEAN_CHANGE = 0.0001
 
 
 class Draws(NamedTuple):
@@ -32,137 +27,137 @@ class Draws(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """The summary of each realisation for one threshold."""
+    """The summary of each realisation for one event."""
 
-    areas: np.ndarray  # (realisations, zones), in cells
+    amounts: np.ndarray  # (measures, realisations, zones); see `Layout.measures`
     extremes: np.ndarray | None  # see `Ranking`
-
-
-@dataclass(frozen=True)
-class PointChances:
-    """Computes exceedance probabilities at points, of shape (thresholds, targets)."""
-
-    thresholds: list[float]
-    n_jobs: int | None
-    mixed: bool = True  # whether to average over the parameter sets
-
-    def __call__(self, model: RandomField, table: pd.DataFrame) -> np.ndarray:
-        return model.distribution(table, not self.mixed, self.n_jobs).exceedances(self.thresholds)
-
-    def of_cells(self, model: RandomField, cells: Cells) -> np.ndarray:
-        """The probabilities of all cells. Large grids use float32, as their output files do."""
-        kind = np.float32 if cells.count > MOST_IN_MEMORY else np.float64
-        found = np.empty((len(self.thresholds), cells.count), kind)
-        for rows, tile in cells.map(self, (model,), "Probabilities by tile"):
-            found[:, cells.numbers(rows)] = tile
-        return found
-
-    def cheapest(self, model: RandomField, table: pd.DataFrame) -> tuple["PointChances", list[str]]:
-        """Use the fitted parameters alone if their uncertainty hardly changes the result."""
-        probes = table.iloc[:: -(-len(table) // _PROBES)]
-        plain = replace(self, mixed=False)
-        change = self(model, probes) - plain(model, probes)
-        largest = np.abs(change).max()
-        mean = np.abs(change.mean(axis=1)).max()
-        if not 0 < largest <= _LARGEST_CHANGE or mean > _MEAN_CHANGE:
-            return self, []
-        return plain, [
-            "The probabilities are those at the fitted parameters, whose uncertainty changes them "
-            f"by at most {largest:.1g} at {len(probes):,} test cells. The intervals include it."
-        ]
-
-
-def block_chances(
-    model: RandomField, support: Support, thresholds: list[float], draws: Draws
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """The (thresholds, blocks) probabilities, and a table of each block's area, mean and sd."""
-    mean, sd, found = block_statistics(model, support, thresholds, draws)
-    names = (
-        support.cells.table[["x", "y"]] if support.polygons is None else support.polygons[["name"]]
-    )
-    return found, names.reset_index(drop=True).assign(
-        area_km2=support.sizes * support.cell_km2, mean=mean, sd=sd
-    )
-
-
-def block_statistics(
-    model: RandomField, support: Support, thresholds: list[float], draws: Draws
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The blocks' means, standard deviations, and (thresholds, blocks) probabilities.
-
-    They come from a separate series of realisations. The inner and outer regions would be
-    overconfident if the same realisations both ranked the blocks and set the regions' sizes.
-    """
-
-    def summarize(batch: Batch, numbers: np.ndarray) -> np.ndarray:
-        mean = batch.values.mean(axis=0)
-        rows = mean, batch.values.var(axis=0), *(batch.above(t).mean(axis=0) for t in thresholds)
-        return np.array([np.full(len(mean), len(numbers)), *rows])
-
-    total = None
-    for part in reduce_realizations(model, support.targets, summarize, *draws, series=1):
-        if total is None:
-            total = part
-            continue
-        share = part[0] / (total[0] + part[0])
-        change = part - total
-        total[0] += part[0]
-        total[1:] += share * change[1:]
-        total[2] += share * (1 - share) * change[1] ** 2
-    assert total is not None
-    return total[1], np.sqrt(total[2]), total[3:]
 
 
 def tally(
     model: RandomField,
-    support: Support,
-    zones: Zones,
-    probabilities: dict[float, np.ndarray],
+    layout: Layout,
+    events: Sequence[Event],
+    probabilities: Any,
     draws: Draws,
-) -> list[Tally]:
-    """Simulate, and summarise each realisation for every threshold in `probabilities`."""
-    each = support.points_per_cell
-    parts = support.parts
-    membership = zones.membership
-    ranks = {
-        threshold: np.argsort(np.argsort(-own, kind="stable")).astype(np.int32).repeat(each)
-        for threshold, own in probabilities.items()
-    }
-    codes = zones.codes[parts.cells].astype(np.uint32).repeat(each)
-    sizes = np.repeat(parts.sizes, each) / each
-    starts = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1))
-    blocks = parts.blocks
+    with_means: bool = True,
+) -> tuple[list[Tally], np.ndarray]:
+    """Simulate the support, and summarise each realisation for every event.
 
-    def add_up(batch: Batch, numbers: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        rows = []
-        for threshold, rank in ranks.items():
-            above = batch.above(threshold)
-            by_part = np.ascontiguousarray(above[:, blocks])
-            areas = _areas(by_part, sizes, starts, codes, membership.shape[1])
-            rows.append(
-                np.c_[_extreme_ranks(above, rank, len(support.sizes)), (membership @ areas.T).T]
-            )
-        return numbers, rows
+    `probabilities` has a row for each event, by which the cells or polygons are ranked. Also
+    returns the (realisations, zones) means of the values, which are NaN unless `with_means`.
+    """
+    each = layout.support.points_per_cell
+    count = len(layout.support.sizes)
+    ranks = [
+        np.argsort(np.argsort(-own, kind="stable")).astype(np.int32).repeat(each)
+        for own in probabilities
+    ]
+    measures = [ZoneSums.of(layout, parts) for parts in layout.measures]
 
-    found = np.empty((len(ranks), draws.realizations, 2 + len(zones.names)))
-    for numbers, rows in reduce_realizations(model, support.targets, add_up, *draws):
-        found[:, numbers] = rows
-    return [Tally(own[:, 2:], own[:, :2]) for own in found]
+    def add_up(batch: Batch, numbers: np.ndarray) -> tuple[Any, ...]:
+        amounts = []
+        extremes = []
+        for event, rank in zip(events, ranks, strict=True):
+            affected = event.occurs(batch)
+            amounts.append([add(affected) for add in measures])
+            extremes.append(_extreme_ranks(affected, rank, count))
+        return numbers, amounts, extremes, measures[0](batch.values) if with_means else np.nan
+
+    amounts, sums = _room(layout, len(events), draws)
+    extremes = np.empty((len(events), draws.realizations, 2))
+    for numbers, *found in reduce_realizations(model, layout.support.targets, add_up, *draws):
+        if events:
+            amounts[:, :, numbers], extremes[:, numbers] = found[:2]
+        sums[numbers] = found[2]
+    return list(map(Tally, amounts, extremes)), layout.zone_means(sums)
+
+
+def tally_coarsely(
+    model: RandomField,
+    layout: Layout,
+    events: Sequence[Event],
+    draws: Draws,
+    with_means: bool = True,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Simulate the coarse grid. Pass the result on to `shifted`.
+
+    Returns the (events, measures, realisations, zones) amounts, and the means as `tally` does.
+    """
+    coarse = layout.coarse
+    assert coarse is not None
+    sums_of = coarse.sums
+
+    def add_up(batch: Batch, numbers: np.ndarray) -> tuple[Any, ...]:
+        noise = sums_of.noise(batch.streams)
+        amounts = [sums_of.amounts(event.shares(batch), noise) for event in events]
+        return numbers, amounts, sums_of.values(batch.drawn) if with_means else np.nan
+
+    amounts, sums = _room(layout, len(events), draws)
+    for numbers, *found in reduce_realizations(model, coarse.targets, add_up, *draws):
+        if events:
+            amounts[:, :, numbers] = found[0]
+        sums[numbers] = found[1]
+    if with_means:
+        sums += coarse.missed_values(model, layout.support.cells, layout.zones)
+    return amounts, layout.zone_means(sums)
+
+
+def shifted(drawn: np.ndarray, layout: Layout, exact: np.ndarray, rough: np.ndarray) -> Tally:
+    """Centre one event's amounts from the coarse grid on those expected from every cell.
+
+    `exact` holds the probabilities of the cells, and `rough` those of the coarse grid's points.
+    """
+    assert layout.coarse is not None
+    expected = np.array([layout.zones.total(parts, exact) for parts in layout.measures])
+    shift = expected - layout.coarse.sums.expected(rough)
+    return Tally((drawn + shift[:, None]).clip(0, layout.totals), None)
+
+
+def _room(layout: Layout, events: int, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
+    """Empty arrays for the amounts of the events, and for the sums of the values."""
+    shape = draws.realizations, len(layout.zones.names)
+    return np.empty((events, len(layout.measures), *shape)), np.empty(shape)
+
+
+@dataclass(frozen=True)
+class ZoneSums:
+    """Sums (realisations, targets or blocks) values, times their sizes, over each zone."""
+
+    blocks: Any
+    sizes: np.ndarray
+    starts: np.ndarray  # of the runs of consecutive parts with one zone code
+    codes: np.ndarray
+    membership: sparse.csr_array
+
+    @classmethod
+    def of(cls, layout: Layout, parts: Parts) -> "ZoneSums":
+        """Prepare the sums of one of the layout's measures."""
+        each = layout.support.points_per_cell
+        codes = layout.zones.codes[parts.cells].astype(np.uint32).repeat(each)
+        starts = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1))
+        sizes = np.repeat(parts.sizes.astype(float), each) / each
+        return cls(parts.blocks, sizes, starts, codes, layout.zones.membership)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        by_part = np.ascontiguousarray(values[:, self.blocks])
+        count = self.membership.shape[1]
+        by_code = _sums_by_code(by_part, self.sizes, self.starts, self.codes, count)
+        return (self.membership @ by_code.T).T
 
 
 @compiled
-def _areas(
-    above: np.ndarray, sizes: np.ndarray, starts: np.ndarray, codes: np.ndarray, count: int
+def _sums_by_code(
+    values: np.ndarray, sizes: np.ndarray, starts: np.ndarray, codes: np.ndarray, count: int
 ) -> np.ndarray:
-    """Exceeding area by zone code, summed over the runs of consecutive parts with one code."""
-    areas = np.zeros((len(above), count))
-    for row in range(len(above)):
+    """Value times size by zone code, summed over the runs of consecutive parts with one code."""
+    sums = np.zeros((len(values), count))
+    for row in range(len(values)):
         for run in range(len(starts) - 1):
-            area = 0.0
+            total = 0.0
             for column in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-                area += above[row, column] * sizes[column]
-            areas[row, codes[starts[run]]] += area
-    return areas
+                total += values[row, column] * sizes[column]
+            sums[row, codes[starts[run]]] += total
+    return sums
 
 
 @compiled

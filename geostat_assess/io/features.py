@@ -1,11 +1,9 @@
 """Read a polygon layer in which each feature, such as a parcel, is assessed separately."""
 
-from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import pyproj
 import shapely
 import xarray as xr
@@ -13,8 +11,8 @@ import xarray as xr
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples.coordinates import stated_crs
-from geostat_assess.io.spatial.crs import CRS_OPTION, crs_name, declared_crs, require_known_shift
-from geostat_assess.io.spatial.placement import grid_box, locate
+from geostat_assess.io.spatial.crs import declared_crs
+from geostat_assess.io.spatial.placement import grid_box, placed_on_grid
 from geostat_assess.io.spatial.polygons import NAME_FIELD, Polygons, read_polygons
 
 
@@ -77,23 +75,9 @@ def _placed(
     layer: Polygons, crs: pyproj.CRS | None, grid: xr.Dataset | None
 ) -> tuple[Polygons, list[str]]:
     """Settle the layer's CRS and check that the layer overlaps the grid, if there is one."""
-    if crs is None and layer.crs is not None:
-        raise InputError(
-            f"{layer.path} is in {crs_name(layer.crs)}, but the other data have no CRS. Give "
-            f"theirs with {CRS_OPTION}."
-        )
-    if grid is None:
-        if layer.crs is None and crs is not None:
-            raise InputError(
-                f"{layer.path} has no CRS. Assign it in a GIS, or give grid= so that an assumed "
-                "one can be checked."
-            )
-        return locate(layer, [crs], [], local=True)
-    box = grid_box(grid)
-    outline = Polygons(
-        Path("grid"), declared_crs(grid.rio.crs), np.array([box]), pd.DataFrame(), []
-    )
-    layer, notes = locate(layer, [crs], [outline], local=True)
-    if not shapely.intersects(box, shapely.envelope(layer.to_crs(outline.crs).shapes)).any():
-        raise InputError(f"{layer.path} misses the grid. Check its CRS and its extent.")
-    return layer, notes + require_known_shift(layer.path.name, [layer.crs], grid)
+    layer, notes = placed_on_grid(layer, crs, grid)
+    if grid is not None:
+        shapes = layer.to_crs(declared_crs(grid.rio.crs)).shapes
+        if not shapely.intersects(grid_box(grid), shapely.envelope(shapes)).any():
+            raise InputError(f"{layer.path} misses the grid. Check its CRS and its extent.")
+    return layer, notes

@@ -90,7 +90,7 @@ def test_parameter_sets_are_skipped_only_where_they_make_no_difference(monkeypat
     full, coarse = (ga.map_exceedance(model, grid, 500, 1, coarsen=n, focus=False) for n in (1, 2))
     xr.testing.assert_identical(coarse.probability, full.probability)
     for name in ("_LARGEST_CHANGE", "_MEAN_CHANGE"):
-        monkeypatch.setattr(f"geostat_assess.exceedance.tally.{name}", 1)
+        monkeypatch.setattr(f"geostat_assess.exceedance.chances.{name}", 1)
     lax = ga.map_exceedance(model, grid, 500, 1, coarsen=2, focus=False)
     assert any("at the fitted parameters" in note for note in lax.notes)
     assert 0.002 < abs(lax.probability - full.probability).max() < 0.1

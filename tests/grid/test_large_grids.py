@@ -34,7 +34,7 @@ def meuse():
 def pretend_large(monkeypatch):
     monkeypatch.setattr("geostat_assess.grid.cells.TILE_CELLS", 300)
     monkeypatch.setattr("geostat_assess.grid.storage.MOST_IN_MEMORY", 0)
-    for module in ("grid.storage", "exceedance.areas", "exceedance.region_rules"):
+    for module in ("grid.storage", "exceedance.zones", "exceedance.region_rules"):
         monkeypatch.setattr(f"geostat_assess.{module}.WINDOW_CELLS", 500)
 
 

@@ -181,7 +181,8 @@ def classes_at(points: Points, crs: pyproj.CRS | None, layer: Polygons) -> np.nd
     return np.select([np.isnan(lowest), lowest < highest], [touched, CONTESTED], lowest)
 
 
-def _open(path: PathLike) -> Covariate:
+def open_layer(path: PathLike) -> Raster | Polygons | None:
+    """Open a raster or a layer of polygons. The result is None if the file holds points."""
     file = split_source(path, 2)[0]
     try:
         raster = open_raster(path)
@@ -193,6 +194,13 @@ def _open(path: PathLike) -> Covariate:
     else:
         if not raster.is_scattered_points:
             return raster
+    return None
+
+
+def _open(path: PathLike) -> Covariate:
+    if (layer := open_layer(path)) is not None:
+        return layer
+    file = split_source(path, 2)[0]
     raise InputError(
         f"{file} is a table or a layer of points, but a covariate needs a value in every cell. "
         "Give a raster or polygons. To make a raster of the points, map them first and give that "

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 import pyproj
 import shapely
 import xarray as xr
@@ -78,6 +80,28 @@ def locate(
         f"{layer.path} has no CRS, and none could be confirmed from the other inputs. Assign its "
         f"CRS in a GIS, or give it with {CRS_OPTION}: 'local' for metres on a site grid."
     )
+
+
+def placed_on_grid(
+    layer: Layer, crs: pyproj.CRS | None, grid: xr.Dataset | None
+) -> tuple[Layer, list[str]]:
+    """Settle the CRS of a layer that is wanted in `crs`. The grid confirms one that is assumed."""
+    if crs is None and layer.crs is not None:
+        raise InputError(
+            f"{layer.path} is in {crs_name(layer.crs)}, but the other data have no CRS. Give "
+            f"theirs with {CRS_OPTION}."
+        )
+    if grid is None:
+        if layer.crs is None and crs is not None:
+            raise InputError(
+                f"{layer.path} has no CRS. Assign it in a GIS, or give grid= so that an assumed "
+                "one can be checked."
+            )
+        return locate(layer, [crs], [], local=True)
+    box = np.array([grid_box(grid)])
+    outline = Polygons(Path("grid"), declared_crs(grid.rio.crs), box, pd.DataFrame(), [])
+    layer, notes = locate(layer, [crs], [outline], local=True)
+    return layer, notes + require_known_shift(layer.path.name, [layer.crs], grid)
 
 
 def _require_one_place(layer: Raster | Polygons, fitting: list[pyproj.CRS]) -> None:

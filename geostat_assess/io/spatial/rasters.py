@@ -85,6 +85,11 @@ class Raster:
                     values[group] = self._sample_window(source, at, interpolate)
         return values
 
+    def read(self, rows: slice, columns: slice) -> np.ndarray:
+        """The values of a window of the band, with NaN for nodata."""
+        with _opened(self.path, self.dataset) as source:
+            return self._read(source, rows, columns)
+
     def _sample_window(
         self, source: rasterio.DatasetReader, at: Points, interpolate: bool
     ) -> np.ndarray:
