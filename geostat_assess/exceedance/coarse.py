@@ -114,7 +114,9 @@ class CoarseGrid:
         codes = np.concatenate(band_codes).astype(int)
         held = np.hstack(band_sizes)
         shape = zones.membership.shape[1], len(codes)
-        area, *counted = (sparse.csr_array((own, (codes, np.arange(shape[1]))), shape) for own in held)
+        area, *counted = (
+            sparse.csr_array((own, (codes, np.arange(shape[1]))), shape) for own in held
+        )
         kinds = codes * (stride**2 + 1) + held[0].astype(int)
         _, first, blocks = np.unique(kinds, return_index=True, return_inverse=True)
         block_cells = zones.membership @ area[:, first]

@@ -263,6 +263,7 @@ def map_exceedances(
             caveat=undecided_caveat(model, limit),
             below=limit.below,
             max_share=max_share,
+            applicable=layout.applicable,
         )
     return results
 

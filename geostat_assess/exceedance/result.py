@@ -53,6 +53,9 @@ class Exceedance:
         Whether the threshold is a minimum. "Exceeds" then means "lies below" throughout.
     max_share : float or None
         The share of a zone that may be affected, to which the verdicts in `areas` refer.
+    applicable : DataArray (y, x)
+        1 where the samples represent the land, 0 beyond them, and NaN where not assessed. See
+        `applicability`.
     """
 
     threshold: float
@@ -69,6 +72,7 @@ class Exceedance:
     caveat: str | None
     below: bool = False
     max_share: float | None = None
+    applicable: xr.DataArray | None = None
 
     @property
     def side(self) -> str:

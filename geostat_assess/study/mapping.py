@@ -18,6 +18,7 @@ from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.io.features import read_features
 from geostat_assess.io.paths import PathLike
+from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.report.map_report import figure_files, map_report
@@ -75,7 +76,8 @@ class MapStudy(MapOptions, Inputs):
         -------
         MapOutcome
             ``summary`` is the content of summary.json, and ``folder`` is where it lies. ``maps``
-            holds the predicted mean and standard deviation in data units, ``exceedances`` an
+            holds the predicted mean and standard deviation in data units and where the model
+            applies, ``exceedances`` an
             `Exceedance` for each threshold, and ``areas()`` their areas in km². It also has the
             ``samples``, the ``grid``, the fitted ``model`` and the self-check, ``check``.
 
@@ -104,7 +106,9 @@ class MapStudy(MapOptions, Inputs):
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
     def _check_options(self) -> None:
-        require_options(self.realizations, self.seed, self.focus, self.region, self.level)
+        require_options(
+            self.realizations, self.seed, self.focus, self.region, self.level, self.max_share
+        )
         require_coarsening(self.coarsen, self.support == "point")
         require_share(self.parcel_share)
         if self.strata is not None and self.strata not in self.covariates:
@@ -126,6 +130,7 @@ class MapStudy(MapOptions, Inputs):
         if support not in _NAMED_SUPPORTS:
             support = self._polygons(support, None, grid)
         parcels = self._polygons(self.parcels, self.parcel_field, grid) if self.parcels else None
+        weights = read_counts(self.weights, grid) if self.weights else None
         model = self._model(options, grid).fit(
             samples.X, samples.y, samples.censored, samples.above
         )
@@ -135,6 +140,9 @@ class MapStudy(MapOptions, Inputs):
             thresholds,
             self.realizations,
             self.seed,
+            below=self.below,
+            weights=weights,
+            max_share=self.max_share,
             focus=self.focus,
             support=support,
             region=self.region,
@@ -143,10 +151,10 @@ class MapStudy(MapOptions, Inputs):
         )
         # Mapping the exceedances adds the parameter sets to the model. Predicting afterwards means
         # that a cluster receives the model only once.
-        maps = predict_grid(model, grid)
+        maps = predict_grid(model, grid).assign(applicable=exceedances[thresholds[0]].applicable)
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
         check = check_probabilities(model, thresholds, self.support == "point" and self.focus)
-        contrast = contrast_areas(model, grid, thresholds, maps.prediction)
+        contrast = contrast_areas(model, grid, thresholds, maps.prediction, below=self.below)
         focused = exceedances[thresholds[0]].model
         descriptions, focused_descriptions = describe_models(
             model, focused, metres_per_unit(grid), with_curves=self.report

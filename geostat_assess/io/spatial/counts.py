@@ -125,7 +125,9 @@ def _raster_in_cells(raster: Raster, band: xr.Dataset) -> np.ndarray:
     rows, columns = _window_under(raster, band)
     if rows.start == rows.stop or columns.start == columns.stop:
         return total
-    for part in slices(rows.stop - rows.start, max(1, WINDOW_CELLS // (columns.stop - columns.start))):
+    for part in slices(
+        rows.stop - rows.start, max(1, WINDOW_CELLS // (columns.stop - columns.start))
+    ):
         strip = slice(rows.start + part.start, rows.start + part.stop)
         total += reproject(
             _pixels(raster, strip, columns),
