@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -48,18 +47,12 @@ def sample_table(
     return table.sort_values("line", ignore_index=True)
 
 
-def sample_points(table: pd.DataFrame, crs: object) -> gpd.GeoDataFrame:
-    """Make a point layer of a table that has the columns x and y."""
-    return gpd.GeoDataFrame(table, geometry=gpd.points_from_xy(table["x"], table["y"]), crs=crs)
-
-
 def _names(samples: Samples) -> pd.Series:
     """The name of each row, or its line in the file if it has none."""
     lines = pd.Series([f"line {line}" for line in samples.X.index], samples.X.index, object)
-    names = getattr(samples, "names", None)
-    if names is None:
+    if samples.names is None:
         return lines
-    names = names.loc[samples.X.index].astype(object)
+    names = samples.names.loc[samples.X.index].astype(object)
     return names.where(names != "", lines)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from geostat_assess.errors import InputError, listing
 from geostat_assess.io.paths import PathLike, sidecars
+from geostat_assess.io.spatial.styles import is_users_style
 
 SUMMARY = "summary.json"
 
@@ -23,9 +24,10 @@ def output_folder(
 
     Earlier results are the files that the summary.json in `out` lists. They are replaced only with
     `overwrite`, which also removes the sidecar files that a GIS has made for them. No other file
-    is touched, and none of the job's `inputs`. `names` are the files that the job will write, so
-    that a clash is reported before the work starts. If finished results cannot be moved, they are
-    kept in a subfolder.
+    is touched, and none of the job's `inputs`. A QGIS style that the user has saved or edited stays
+    in place of the job's own. `names` are the files that the job will write, so that a clash is
+    reported before the work starts. If finished results cannot be moved, they are kept in a
+    subfolder.
     """
     folder = Path(out).expanduser()
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
@@ -47,7 +49,7 @@ def output_folder(
                 "choose another --out."
             ) from error
         raise
-    written = files_in(staging)
+    written = _without_users_styles(folder, files_in(staging))
     try:
         _publish(staging, folder, written, _replaceable(folder, written, overwrite, inputs))
     except (OSError, InputError) as error:
@@ -68,7 +70,8 @@ def _replaceable(
     folder: Path, names: list[str], overwrite: bool, inputs: list[PathLike]
 ) -> list[str]:
     """List the earlier results and their sidecar files, after checking that they may be removed."""
-    earlier = _earlier_files(folder)
+    names = _without_users_styles(folder, names)
+    earlier = _without_users_styles(folder, _earlier_files(folder))
     if earlier and not overwrite:
         raise InputError(f"{folder} holds results. Choose another --out, or add --overwrite.")
     foreign = [name for name in names if os.path.lexists(folder / name) and name not in earlier]
@@ -87,6 +90,10 @@ def _replaceable(
             "another --out."
         )
     return earlier
+
+
+def _without_users_styles(folder: Path, names: list[str]) -> list[str]:
+    return [name for name in names if not is_users_style(folder / name)]
 
 
 def _require_closed(folder: Path, names: list[str]) -> None:

@@ -1,65 +1,107 @@
 """The files of a mapping job, and its summary."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import xarray as xr
-
 from geostat_assess.errors import InputError
+from geostat_assess.exceedance.measurements import sample_table
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
-from geostat_assess.io.spatial.writing import write_polygons, write_raster
+from geostat_assess.io.spatial.styles import STYLE, write_feature_style, write_raster_style
+from geostat_assess.io.spatial.writing import write_features, write_raster
+from geostat_assess.io.spatial.zones import zone_polygons
 from geostat_assess.kriging.strata import KrigingModel
+from geostat_assess.plotting.display import quantity
+from geostat_assess.report.interactive import MAP, write_interactive_map
+from geostat_assess.report.layers import (
+    MapLayer,
+    RasterLayer,
+    applicable_layer,
+    exceedance_files,
+    exceedance_layers,
+    sample_layer,
+    value_layer,
+)
 from geostat_assess.report.map_results import MapResults, ModelDescription
 from geostat_assess.study.job import as_records, summary_head, write_table
+from geostat_assess.study.options import MapOptions
 
-_PER_THRESHOLD = (
-    "exceedance_{}.tif",
-    "region_{}.tif",
-    "inner_{}.tif",
-    "outer_{}.tif",
-    "regions_{}.gpkg",
-)
-_COMMON = ("prediction.tif", "sd.tif", "areas.csv", "regions.csv", "model.npz")
+_LAYERS = ("prediction.tif", "sd.tif", "applicable.tif", "samples.gpkg")
+_OTHERS = ("areas.csv", "regions.csv", "samples.csv", "model.npz")
+_MOST_LABELS = 60  # features whose names a QGIS style shows
 
 
 def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
+    """The names that do not depend on zones or the report."""
+    return output_names(
+        MapOptions(
+            samples="",
+            value="",
+            out="",
+            thresholds=thresholds,
+            report=False,
+            support="cell" if blocks else "point",
+            parcels="p" if parcels else None,
+        ),
+        thresholds,
+    )
+
+
+def output_names(options: MapOptions, thresholds: list[float]) -> list[str]:
     """The names of the files that `write_results` will write."""
-    names = [name for threshold in thresholds for name in _names_for(threshold)]
-    if len(set(names)) < len(names):
+    own = [name for t in thresholds for name in exceedance_files(f"{t:g}", bool(options.zones))]
+    if len(set(own)) < len(own):
         raise InputError(
             f"The thresholds {thresholds} agree in six digits, so their files would have one name. "
             "Run them one at a time."
         )
-    return [*_COMMON, *names, *["blocks.csv"] * blocks, *["parcels.csv"] * parcels]
+    wanted = {
+        "blocks.csv": options.support != "point",
+        "parcels.csv": options.parcels,
+        MAP: options.report,
+    }
+    return [*with_styles([*_LAYERS, *own]), *_OTHERS, *(name for name in wanted if wanted[name])]
 
 
-def write_results(folder: Path, results: MapResults[KrigingModel]) -> dict[str, dict[str, str]]:
-    """Write the rasters, polygons, tables and model. Return each raster's model and support."""
-    rasters = {}
-    label = results.label
+def with_styles(files: Sequence[str]) -> list[str]:
+    """The names of all that `write_layers` writes for layers with these files."""
+    return [*files, *(str(Path(file).with_suffix(STYLE)) for file in files)]
 
-    def write(name: str, data: xr.DataArray, what: str, model: str, support: str) -> None:
-        write_raster(folder / name, data, f"{what}; {support} support; {model} model")
-        rasters[name] = {"model": model, "support": support}
 
-    source = "concentration", "point"
-    write("prediction.tif", results.maps.prediction, f"Predicted mean of {label}", *source)
-    write("sd.tif", results.maps.sd, f"Predictive standard deviation of {label}", *source)
-    for threshold, result in results.exceedances.items():
-        probability, *masks, outlines = _names_for(threshold)
-        event = f"{label} > {threshold:g}"
-        source = "focused" if results.is_focused else "concentration", result.support
-        write(probability, result.probability, f"Probability of {event}", *source)
-        regions = [result.designated, result.delineate("inner"), result.delineate("outer")]
-        for name, region in zip(masks, regions, strict=True):
-            write(name, region.raster, f"Region ({region.rule}) of {event}", *source)
-        distinct = {region.rule: region for region in regions}.values()
-        polygons = pd.concat([region.polygons() for region in distinct], ignore_index=True)
-        write_polygons(folder / outlines, polygons)
+def write_results(
+    folder: Path, results: MapResults[KrigingModel], options: MapOptions | None = None
+) -> dict[str, dict[str, str]]:
+    """Write the layers, map.html, tables and model. Return each raster's model and support."""
+    options = options or MapOptions(samples="", value="", out="", thresholds=[1])
+    value = str(results.samples.y.name)
+    unit = options.unit or results.samples.unit
+    regions = {threshold: result.designated for threshold, result in results.exceedances.items()}
+    table = sample_table(results.samples, regions, options.below)
+    layers, rasters = _map_layers(results, value, unit, options.below)
+    layers.append(sample_layer(table, regions, results.grid.rio.crs, value, unit, options.below))
+    write_layers(folder, layers)
+    if options.report:
+        write_interactive_map(folder, layers, options.title or f"Map of {value}", options.author)
+    write_table(folder / "samples.csv", table)
     _write_tables(folder, results)
     results.model.save(folder / "model.npz")
     return rasters
+
+
+def write_layers(folder: Path, layers: Iterable[MapLayer]) -> None:
+    """Write each layer as a GeoTIFF or a GeoPackage, with its QGIS style beside it."""
+    for layer in layers:
+        path = folder / layer.file
+        if isinstance(layer, RasterLayer):
+            write_raster(path, layer.data, layer.description or layer.title)
+            write_raster_style(path.with_suffix(STYLE), layer.legend)
+            continue
+        write_features(path, layer.features)
+        _, field, legend = layer.colourings[0]
+        symbol = "point" if layer.has_points else "fill" if layer.filled else "outline"
+        labels = layer.name_field if len(layer.features) <= _MOST_LABELS else None
+        write_feature_style(path.with_suffix(STYLE), field, legend, symbol, labels)
 
 
 def summarize(results: MapResults) -> dict[str, Any]:
@@ -84,8 +126,47 @@ def summarize(results: MapResults) -> dict[str, Any]:
     }
 
 
-def _names_for(threshold: float) -> list[str]:
-    return [pattern.format(format(threshold, "g")) for pattern in _PER_THRESHOLD]
+def _map_layers(
+    results: MapResults, value: str, unit: str | None, below: bool
+) -> tuple[list[MapLayer], dict[str, dict[str, str]]]:
+    """The layers in the order of map.html's menu, and the model and support behind each raster."""
+    layers: list[MapLayer] = []
+    rasters = {}
+
+    def add(layer: MapLayer, what: str, model: str, support: str) -> None:
+        if isinstance(layer, RasterLayer):
+            layer = replace(layer, description=f"{what}; {support} support; {model} model")
+            rasters[layer.file] = {"model": model, "support": support}
+        layers.append(layer)
+
+    label, maps = results.label, results.maps
+    zones = zone_polygons(results.grid)
+    for threshold, result in results.exceedances.items():
+        means = "" if result.support == "point" else f" ({result.support} means)"
+        event = f"{value} {'below' if below else 'above'} {quantity(threshold, unit)}{means}"
+        kinds = iter(
+            [
+                "Probability",
+                *(f"Region ({rule})" for rule in (result.designated.rule, "inner", "outer")),
+            ]
+        )
+        for layer in exceedance_layers(result, f"{threshold:g}", event, zones, unit):
+            what = f"{next(kinds, '')} of {label} {'<' if below else '>'} {threshold:g}"
+            add(layer, what, "focused" if results.is_focused else "concentration", result.support)
+    source = "concentration", "point"
+    mean = value_layer(
+        "prediction.tif", f"Predicted {value}", maps.prediction, unit, results.exceedances
+    )
+    add(mean, f"Predicted mean of {label}", *source)
+    sd = value_layer("sd.tif", f"Standard deviation of {value}", maps.sd, unit, cmap="cividis")
+    add(sd, f"Predictive standard deviation of {label}", *source)
+    if "applicable" in maps:
+        add(
+            applicable_layer(maps.applicable),
+            "1 where the map applies, 0 beyond the samples",
+            *source,
+        )
+    return layers, rasters
 
 
 def _write_tables(folder: Path, results: MapResults) -> None:

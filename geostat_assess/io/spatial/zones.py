@@ -1,5 +1,6 @@
 """Rasterise named zones, which may overlap, onto a grid."""
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -14,6 +15,7 @@ from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.spatial.polygons import Polygons, burn
 
 FIELD_OPTION = "zone_field= (--zone-field on the command line)"
+_OUTLINES = "outlines"  # the key in the variable's encoding
 
 
 def zone_variable(
@@ -46,7 +48,23 @@ def zone_variable(
         notes.append(f"Zones overlap in {shared:,} cells, which count for each of their zones.")
     stored = Layer(codes.shape, codes.dtype)
     stored[0:] = codes
-    return stored.variable({"names": names, "members": members}), notes
+    variable = stored.variable({"names": names, "members": members})
+    variable.encoding[_OUTLINES] = [shapely.multipolygons(group).wkb for group in groups]
+    return variable, notes
+
+
+def zone_polygons(grid: xr.Dataset) -> gpd.GeoDataFrame | None:
+    """The name and the polygons of each zone of a grid from `read_grid`, or None if it has none."""
+    if "zone" not in grid:
+        return None
+    shapes = shapely.from_wkb(grid["zone"].encoding[_OUTLINES])
+    # The polygons of one name may touch or overlap, which the parts of a valid shape may not.
+    for zone in np.flatnonzero(~shapely.is_valid(shapes)):
+        parts = shapely.make_valid(shapely.get_parts(shapes[zone]))
+        shapes[zone] = shapely.union_all(parts).buffer(0)
+    return gpd.GeoDataFrame(
+        {"zone": grid["zone"].attrs["names"]}, geometry=shapes, crs=grid.rio.crs
+    )
 
 
 def _split_zones(layer: Polygons, labels: np.ndarray, cell: float) -> list[str]:
