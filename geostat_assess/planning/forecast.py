@@ -1,0 +1,112 @@
+"""Forecast the map's errors as samples are added, and tell what each present sample is worth.
+
+Both use other points than the choice of sites did. The chosen sites are partly those that happened
+to lie close to its points, so these would overstate the gain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import ndtr, owens_t
+
+from geostat_assess.model.random_field import RandomField
+from geostat_assess.model.target_errors import TargetErrors
+from geostat_assess.parallel import slices
+from geostat_assess.planning.intervals import ShareIntervals
+from geostat_assess.planning.land import LandPoints, stacked
+from geostat_assess.planning.updating import Knowledge
+from geostat_assess.samples.table import coordinates
+
+_LEAST_EXPLAINED = 1e-6
+_FARTHEST_CUTOFF = 400.0  # as a normal score; all points are inside at -400, and none at 400
+_LOCATIONS_AT_ONCE = 1_000
+
+
+class Errors(NamedTuple):
+    """The expected errors of a map."""
+
+    misclassified: float  # in cells
+    misclassified_stakes: float  # in cells, or in the unit of the weights
+    brier: float  # the sum of p(1 - p), in the same unit
+
+
+class Forecaster:
+    """Forecasts for any of some possible `sites`, from the present `widths` of the intervals."""
+
+    def __init__(
+        self, model: RandomField, points: LandPoints, sites: pd.DataFrame, widths: np.ndarray
+    ) -> None:
+        self._points = points
+        self.errors = model.target_errors(stacked([points.table, sites]))
+        self._knowledge = Knowledge(points, coordinates(sites), self.errors)
+        self._intervals = ShareIntervals.of(widths, points, self.errors)
+
+    def follow(self, sites: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Add samples at these sites in order, and forecast after each number of them in `steps`.
+
+        Returns the (steps, 3) `Errors` as shares of the present ones, and (steps, zones) widths.
+        """
+        knowledge, intervals = self._knowledge.copy(), self._intervals
+        errors = [expected_errors(self._points, knowledge.explained)]
+        widths = [intervals.widths]
+        for count, site in enumerate(sites, start=1):
+            intervals = intervals.after(knowledge.add(site)[0])
+            if count in steps:
+                errors.append(expected_errors(self._points, knowledge.explained))
+                widths.append(intervals.widths)
+        shares = np.ones((len(errors), 3))
+        return np.divide(errors, errors[0], shares, where=np.greater(errors[0], 0)), np.array(
+            widths
+        )
+
+
+def expected_errors(points: LandPoints, explained: np.ndarray) -> Errors:
+    """The errors to expect once new samples have explained these shares r of the variances.
+
+    A point with the normal score a will then have the score ``(a + √r e) / √(1 - r)``, where e is
+    standard normal. The region will take the points above the cut-off that gives it the expected
+    area. Being inside it and exceeding are two normal events with the correlation √r.
+    """
+    scores = points.scores
+    explained = explained.clip(_LEAST_EXPLAINED)
+    known, unknown = np.sqrt(explained), np.sqrt(1 - explained)
+    area = points.sizes @ ndtr(scores)
+
+    def inside(cutoff: float) -> np.ndarray:
+        return (scores - cutoff * unknown) / known
+
+    def surplus(cutoff: float) -> float:
+        return points.sizes @ ndtr(inside(cutoff)) - area
+
+    cutoff = brentq(surplus, -_FARTHEST_CUTOFF, _FARTHEST_CUTOFF, xtol=1e-8)
+    wrong = _only_one(scores, inside(cutoff), known)
+    brier = 2 * owens_t(scores, unknown / np.sqrt(1 + explained))
+    return Errors(points.sizes @ wrong, points.stakes @ wrong, points.stakes @ brier)
+
+
+def losses_without(points: LandPoints, errors: TargetErrors, locations: np.ndarray) -> np.ndarray:
+    """The rise in the Brier score without each of the model's (n, 2) locations, as a share of it.
+
+    If the probability p is right, another probability q adds (q - p)² to the expected score.
+    """
+    probability = ndtr(points.scores)
+    losses = np.zeros(len(locations))
+    for (_, informed), own in zip(points.patches, points.by_patch(locations), strict=True):
+        for part in slices(len(own), _LOCATIONS_AT_ONCE):
+            shift, added = errors.omission(informed, own[part])
+            without = ndtr((points.scores[informed, None] + shift) / np.sqrt(1 + added))
+            losses[own[part]] = (
+                points.stakes[informed] @ (without - probability[informed, None]) ** 2
+            )
+    return losses / (points.stakes @ (probability * (1 - probability)) or 1.0)
+
+
+def _only_one(first: np.ndarray, second: np.ndarray, correlation: np.ndarray) -> np.ndarray:
+    """The probability that just one of two standard normals is below its bound (Owen 1956)."""
+    first, second = (np.where(bound == 0, 1e-12, bound) for bound in (first, second))
+    spread = np.sqrt(1 - correlation**2)
+    terms = owens_t(first, (second / first - correlation) / spread)
+    terms += owens_t(second, (first / second - correlation) / spread)
+    return 2 * terms + (first * second < 0)

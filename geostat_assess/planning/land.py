@@ -1,0 +1,173 @@
+"""The land that a plan is to assess, and a few thousand points that stand for it.
+
+Sums over all cells are replaced by weighted sums over these points, which lie densest where the
+designation is in doubt and where a mistake counts most.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import ndtri
+
+from geostat_assess.exceedance.areas import Zones
+from geostat_assess.grid.cells import Cells
+from geostat_assess.samples.mix_ups import SAME_CRS
+from geostat_assess.samples.table import coordinates
+
+_CERTAIN = 1e-12
+_LEAST_DOUBT = 0.2  # of the mean doubt, so that no land goes without points
+_OVERSAMPLING = 8
+_CURVE_BITS = 15
+# A sample is taken to inform only the nearest points, so that time and memory stay bounded.
+_MOST_INFORMED = 3_000
+_MOST_PAIRS = 90_000_000
+_PATCHES_INFORMED = 6
+
+
+@dataclass(frozen=True)
+class Land:
+    """The assessed cells, with their probabilities of exceeding, their weights and their zones."""
+
+    cells: Cells
+    probability: np.ndarray
+    weights: np.ndarray | None  # counts, such as people
+    zones: Zones
+
+    @cached_property
+    def importance(self) -> np.ndarray:
+        """How densely each cell should be represented. The mean is 1."""
+        doubt = self.probability * (1 - self.probability) + _CERTAIN
+        doubt += _LEAST_DOUBT * doubt.mean()
+        importance = doubt / doubt.mean()
+        for stakes in filter(lambda own: own is not None, (self.weights, self._share_of_zones())):
+            if (at_stake := doubt * stakes).any():
+                importance += at_stake / at_stake.mean()
+        return importance / importance.mean()
+
+    def table_of(self, numbers: np.ndarray) -> pd.DataFrame:
+        """The centres and covariates of some cells, in the order given."""
+        order = np.argsort(numbers, kind="stable")
+        parts = []
+        for rows in self.cells.tiles:
+            span = self.cells.numbers(rows)
+            own = numbers[
+                order[slice(*np.searchsorted(numbers, [span.start, span.stop], sorter=order))]
+            ]
+            if len(own) or not parts:
+                parts.append(self.cells.table_of(rows).iloc[own - span.start])
+        return stacked(parts).iloc[np.argsort(order)].reset_index(drop=True)
+
+    def points(self, count: int, random: np.random.Generator) -> "LandPoints":
+        """Draw points that stand for the land.
+
+        Each lies anywhere in its cell. At the centre it could coincide with a new sample, whose
+        nugget would then seem to be known for all the land that the point stands for.
+        """
+        numbers = in_proportion(self.importance, _OVERSAMPLING * count, random)
+        table = self.table_of(numbers)
+        table[["x", "y"]] += random.uniform(-0.5, 0.5, (len(table), 2)) * self.cells.step
+        kept = along_curve(coordinates(table))[random.integers(_OVERSAMPLING) :: _OVERSAMPLING]
+        numbers = numbers[kept]
+        sizes = self.cells.count / count / self.importance[numbers]
+        return LandPoints(
+            table=table.iloc[kept],
+            scores=ndtri(self.probability[numbers].astype(float).clip(_CERTAIN, 1 - _CERTAIN)),
+            sizes=sizes,
+            stakes=sizes if self.weights is None else sizes * self.weights[numbers],
+            membership=self.zones.membership.tocsc()[:, self.zones.codes[numbers].astype(int)],
+        )
+
+    def _share_of_zones(self) -> np.ndarray | None:
+        """The share of its zones that each cell makes up, if there are zones."""
+        membership = self.zones.membership[1:]
+        if not membership.shape[0]:
+            return None
+        sizes = membership @ np.bincount(self.zones.codes, minlength=membership.shape[1])
+        return (membership.T @ (1 / sizes.clip(1)))[self.zones.codes]
+
+
+class Patch(NamedTuple):
+    """Neighbouring points, and the points that a sample among them informs. Both are sorted."""
+
+    own: np.ndarray
+    informed: np.ndarray
+
+
+@dataclass(frozen=True)
+class LandPoints:
+    """Points that stand for the land."""
+
+    table: pd.DataFrame
+    scores: np.ndarray  # the normal quantile of the probability of exceeding
+    sizes: np.ndarray  # the number of cells that each stands for
+    stakes: np.ndarray  # the same, or the sum of those cells' weights
+    membership: sparse.csc_array  # (zones, points)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def patches(self) -> list[Patch]:
+        """The points in compact groups. If there are few points, they form a single group."""
+        points, numbers = self._tree.data, np.arange(len(self))
+        informed = min(_MOST_INFORMED, _MOST_PAIRS // len(self))
+        if len(self) <= informed:
+            return [Patch(numbers, numbers)]
+        return [
+            Patch(np.sort(own), np.union1d(own, self._tree.query(points[own].mean(0), informed)[1]))
+            for own in _halved(points, numbers, informed // _PATCHES_INFORMED)
+        ]
+
+    def nearest(self, locations: np.ndarray) -> np.ndarray:
+        """The nearest point to each of (n, 2) locations."""
+        return self._tree.query(locations)[1]
+
+    def by_patch(self, locations: np.ndarray) -> list[np.ndarray]:
+        """For each patch, the positions of those of (n, 2) locations that are nearest to it."""
+        patch_of = np.empty(len(self), dtype=int)
+        for number, patch in enumerate(self.patches):
+            patch_of[patch.own] = number
+        patch_of = patch_of[self.nearest(locations)]
+        ends = np.cumsum(np.bincount(patch_of, minlength=len(self.patches)))
+        return np.split(np.argsort(patch_of, kind="stable"), ends[:-1])
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(coordinates(self.table))
+
+
+def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """One table of the rows of several, all of which lie on the grid."""
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs[SAME_CRS] = True
+    return table
+
+
+def in_proportion(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Draw positions in proportion to their weights, by systematic sampling. Some may repeat."""
+    totals = np.cumsum(weights, dtype=float)
+    return totals.searchsorted((np.arange(count) + random.random()) / count * totals[-1])
+
+
+def along_curve(points: np.ndarray) -> np.ndarray:
+    """The order of (n, 2) points along Morton's curve. Every k-th of them is an even subset."""
+    offsets = points - points.min(axis=0)
+    column, row = (offsets / (offsets.max() or 1) * (2**_CURVE_BITS - 1)).astype(np.int64).T
+    keys = np.zeros(len(points), np.int64)
+    for bit in range(_CURVE_BITS):
+        keys |= (column >> bit & 1) << 2 * bit | (row >> bit & 1) << 2 * bit + 1
+    return np.argsort(keys, kind="stable")
+
+
+def _halved(points: np.ndarray, numbers: np.ndarray, most: int) -> list[np.ndarray]:
+    """Halve some of the points across their longer side, until no group has more than `most`."""
+    if len(numbers) <= most:
+        return [numbers]
+    own = points[numbers]
+    halves = np.array_split(numbers[own[:, np.ptp(own, axis=0).argmax()].argsort()], 2)
+    return [group for half in halves for group in _halved(points, half, most)]

@@ -1,0 +1,183 @@
+"""The result of `plan_samples`."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from geostat_assess.errors import require_choice
+from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.plotting.axes import with_unit
+from geostat_assess.plotting.display import notebook_html, percent, rounded
+from geostat_assess.plotting.plans import mark_sites, plot_forecast
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# What the columns of the curve hold, in words that fit into a sentence.
+MEASURES = {
+    "misclassified_km2": "misclassified area",
+    "misclassified_weight": "count on misclassified land",
+    "width": "width of the interval of the share",
+    "zone_width": "mean width of the zones' intervals",
+}
+_POINTS = 100, "percentage points"
+_UNITS = {
+    "misclassified_km2": (1, "km²"),
+    "misclassified_weight": (1, ""),
+    "width": _POINTS,
+    "zone_width": _POINTS,
+}
+_LITTLE = 0.05  # a fall by less than this share is little
+_LITTLE_IF_DOUBLED = 0.12  # and so is one by less than this for each doubling of the samples
+_SETTLED = 0.001  # share of the area that is misclassified
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SamplingPlan:
+    """Where to take new samples, and what they are expected to gain.
+
+    Attributes
+    ----------
+    sites : DataFrame
+        The sites, best first and numbered from 1: ``x`` and ``y`` in the grid's CRS, the expected
+        ``gain`` in the unit of the column `measure`, the present ``probability`` in the site's
+        cell, and with `candidates` the ``name`` of the point or polygon.
+    curve : DataFrame
+        The errors to expect for each ``siting``, "planned" or "random", and number of samples
+        ``added``: ``misclassified_km2`` by the area-true region, ``misclassified_weight`` if there
+        are weights, the ``brier`` score, the ``width`` of the 90% interval of the whole area's
+        share, and ``zone_width``, the mean of the zones' widths.
+    zones : DataFrame
+        Each ``zone`` with its present ``share`` and the ``width`` of its interval, and that width
+        after all new samples: ``width_planned`` and ``width_random``. The first zone is "all".
+    existing : DataFrame
+        The sampled locations, most valuable first, under the labels of their first rows: ``x``,
+        ``y`` and the ``loss``, the share by which the Brier score would rise without that one.
+    present : Exceedance
+        The map from the present samples.
+    aim : "designation" or "zones"
+        What the sites were chosen for.
+    candidates : int
+        The number of places at which a sample could be taken.
+    notes : list of str
+        What was decided automatically, and any cautions.
+
+    Examples
+    --------
+    >>> plan = ga.plan_samples(model, grid, threshold=500, count=30)  # doctest: +SKIP
+    >>> plan.sites.head(10).to_csv("first_ten.csv")  # doctest: +SKIP
+    """
+
+    sites: pd.DataFrame
+    curve: pd.DataFrame
+    zones: pd.DataFrame
+    existing: pd.DataFrame
+    present: Exceedance
+    aim: str
+    candidates: int
+    notes: list[str]
+
+    @property
+    def measure(self) -> str:
+        """The column of `curve` that the sites are meant to lower."""
+        return aim_column(self.curve, self.aim)
+
+    @property
+    def fall(self) -> float:
+        """The share by which all the sites together are expected to lower the `measure`."""
+        now, planned, _ = self._outcomes
+        return max(1 - planned / now, 0.0) if now else 0.0
+
+    @property
+    def reservation(self) -> str | None:
+        """A sentence that says why the new samples will help little, or None if they will help."""
+        count, sampled = len(self.sites), len(self.existing)
+        misclassified = self.curve["misclassified_km2"].iloc[0]
+        if misclassified < _SETTLED * self.present.areas["total_km2"].iloc[0]:
+            return "More samples will help little: the model leaves hardly any land in doubt."
+        if self.fall < _LITTLE_IF_DOUBLED * math.log2(1 + count / sampled):
+            return (
+                "More samples will help little: a sample here tells little about the land in "
+                "doubt, as when values differ greatly between close neighbours (a large nugget)."
+            )
+        if self.fall < _LITTLE:
+            return f"So few samples will help little beside the {sampled:,} that there are."
+        return None
+
+    @property
+    def headline(self) -> str:
+        """The forecast in a sentence, after the `reservation` if there is one."""
+        count = len(self.sites)
+        now, planned, random = (in_words(own, self.measure) for own in self._outcomes)
+        forecast = (
+            f"With {count:,} new sample{'s' * (count > 1)} as planned, the "
+            f"{MEASURES[self.measure]} is expected to go from {now} to {planned}, which is "
+            f"{percent(self.fall)} less. Random sites would leave {random}."
+        )
+        return " ".join(filter(None, [self.reservation, forecast]))
+
+    def plot(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
+        """Map the sites and the present samples over the present probability.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        unit : str, optional
+            The threshold's unit of measurement, such as "mg/kg", for the labels.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        ax = self.present.plot(ax, unit)
+        mark_sites(self.sites[["x", "y"]].to_numpy(), self.existing[["x", "y"]].to_numpy(), ax)
+        return ax
+
+    def plot_curve(self, ax: "Axes | None" = None, measure: str | None = None) -> "Axes":
+        """Draw an expected error against the number of new samples, planned and at random.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The axes to draw on. Default: those of a new figure.
+        measure : str, optional
+            "misclassified_km2", "misclassified_weight", "width" or "zone_width". Default: the one
+            that the sites are meant to lower.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        measure = measure or self.measure
+        require_choice("measure", measure, [name for name in MEASURES if name in self.curve])
+        errors = self.curve.pivot(index="added", columns="siting", values=measure)
+        factor, unit = _UNITS[measure]
+        return plot_forecast(factor * errors, with_unit(MEASURES[measure].capitalize(), unit), ax)
+
+    @property
+    def _outcomes(self) -> tuple[float, float, float]:
+        """The `measure` now, with the planned samples, and with as many at random."""
+        last = self.curve.groupby("siting")[self.measure].last()
+        return self.curve[self.measure].iloc[0], last["planned"], last["random"]
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.headline, self.sites.reset_index(), self.notes)
+
+    def __repr__(self) -> str:
+        return self.headline
+
+
+def aim_column(curve: pd.DataFrame, aim: str) -> str:
+    """The column of a plan's curve that an aim seeks to lower."""
+    if aim == "zones":
+        return "zone_width" if "zone_width" in curve else "width"
+    return "misclassified_weight" if "misclassified_weight" in curve else "misclassified_km2"
+
+
+def in_words(number: float, measure: str) -> str:
+    """A value from a column of a plan's curve, with its unit."""
+    factor, unit = _UNITS[measure]
+    return f"{rounded(factor * number)} {unit}".strip()
