@@ -41,7 +41,7 @@ class Forecaster:
         self._points = points
         self.errors = model.target_errors(stacked([points.table, sites]))
         self._knowledge = Knowledge(points, coordinates(sites), self.errors)
-        self._intervals = ShareIntervals.of(widths, points, self.errors)
+        self._intervals = ShareIntervals.of(widths, len(model.locations_), points, self.errors)
 
     def follow(self, sites: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Add samples at these sites in order, and forecast after each number of them in `steps`.

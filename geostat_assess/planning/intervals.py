@@ -1,57 +1,67 @@
 """How new samples would narrow the intervals of the zones' shares.
 
 To first order, an error e at a point with the normal score a changes its probability by φ(a)·e. A
-zone's share is thus a weighted sum of errors, and new samples explain a part of its variance. The
-present interval, which comes from simulation, is narrowed as the standard deviation of that sum is.
+zone's share is thus a weighted sum of errors, and new samples explain a part of its variance.
+
+The present interval comes from simulation, and has more variance than the sum: that of the higher
+orders and of the fitted parameters. This rest is taken to fall no faster than the sum's variance,
+and no faster than the reciprocal of the number of samples.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 from geostat_assess.model.target_errors import TargetErrors
 from geostat_assess.parallel import slices
 from geostat_assess.planning.land import LandPoints
 
+_WIDTH = 2 * stats.norm.ppf(0.95)  # of a 90% interval, in standard deviations
 _POINTS_AT_ONCE = 1_000
-_LEAST_LEFT = 0.01  # share of the variance; the first order says nothing about less
 
 
 @dataclass(frozen=True)
 class ShareIntervals:
-    """The widths of the intervals, of which the first is that of the whole area."""
+    """The 90% intervals of the zones, of which the first is the whole area."""
 
-    present: np.ndarray  # (zones,)
+    present: np.ndarray  # (zones,) widths
+    first_order: np.ndarray  # (zones,): the share of the present variance that is the sum's
     # (zones, points): the weights of the errors, scaled so that each sum now has the variance 1.
     slopes: sparse.csc_array
-    left: np.ndarray  # (zones,): the variance that the new samples leave
+    left: np.ndarray  # (zones,): the variance of the sum that the new samples leave
+    sampled: int
+    added: int = 0
 
     @classmethod
-    def of(cls, widths: np.ndarray, points: LandPoints, errors: TargetErrors) -> "ShareIntervals":
-        """The present `widths`. The first targets of `errors` are the points."""
-        density = points.sizes * np.exp(-(points.scores**2) / 2)
-        slopes = sparse.csc_array(points.membership * density)
+    def of(
+        cls, widths: np.ndarray, sampled: int, points: LandPoints, errors: TargetErrors
+    ) -> "ShareIntervals":
+        """The `widths` from `sampled` locations. The first targets of `errors` are the points."""
+        density = points.sizes * stats.norm.pdf(points.scores)
+        sizes = (points.membership @ points.sizes).clip(1e-9)
+        slopes = sparse.csc_array(points.membership * density / sizes[:, None])
         variances = np.zeros(len(widths))
         for patch in points.patches:
             for part in slices(len(patch.own), _POINTS_AT_ONCE):
                 own = patch.own[part]
                 zones = np.unique(slopes[:, own].indices)
-                sums = slopes[:, patch.informed][zones] @ _averaged(
-                    errors, points, patch.informed, own
-                )
+                covariances = _averaged(errors, points, patch.informed, own)
+                sums = slopes[:, patch.informed][zones] @ covariances
                 variances[zones] += np.sum(sums * slopes[:, own][zones].toarray(), axis=1)
+        first_order = (variances * (_WIDTH / widths.clip(1e-9)) ** 2).clip(0, 1)
         scales = np.where(variances > 0, variances, np.inf) ** -0.5
-        return cls(widths, sparse.csc_array(slopes * scales[:, None]), np.ones(len(widths)))
+        scaled = sparse.csc_array(slopes * scales[:, None])
+        return cls(widths, first_order, scaled, np.ones(len(widths)), sampled)
 
     @property
     def widths(self) -> np.ndarray:
         """The expected widths."""
-        return self.present * np.sqrt(self.left)
+        return self._widths(np.arange(len(self.left)), self.left)
 
     def after(self, update: np.ndarray) -> "ShareIntervals":
         """The intervals with one more sample, given what `Knowledge.add` returned for it."""
-        return replace(self, left=(self.left - (self.slopes @ update) ** 2).clip(_LEAST_LEFT))
+        return replace(self, left=self.left - (self.slopes @ update) ** 2, added=self.added + 1)
 
     def narrowing(
         self, points: np.ndarray, covariances: np.ndarray, variances: np.ndarray
@@ -64,9 +74,15 @@ class ShareIntervals:
         slopes = self.slopes[:, points]
         zones = np.unique(slopes.indices)
         zones = zones[zones > 0] if len(self.present) > 1 else zones
-        explained = (slopes[zones].astype(np.float32) @ covariances.T) ** 2 / variances
-        left = (self.left[zones, None] - explained).clip(_LEAST_LEFT)
-        return self.present[zones] @ (np.sqrt(self.left[zones, None]) - np.sqrt(left))
+        explained = (slopes[zones].astype(np.float32) @ covariances.T).T ** 2 / variances[:, None]
+        left = self.left[zones]
+        return np.sum(self._widths(zones, left) - self._widths(zones, left - explained), axis=1)
+
+    def _widths(self, zones: np.ndarray, left: np.ndarray) -> np.ndarray:
+        """The widths of some zones, if their sums have the variances `left`."""
+        first_order = self.first_order[zones]
+        rest = np.maximum(left, self.sampled / (self.sampled + self.added))
+        return self.present[zones] * np.sqrt(first_order * left.clip(0) + (1 - first_order) * rest)
 
 
 def _averaged(

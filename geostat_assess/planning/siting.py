@@ -28,7 +28,9 @@ def choose_sites(
     """
     errors = model.target_errors(stacked([points.table, candidates]))
     knowledge = Knowledge(points, coordinates(candidates), errors)
-    intervals = None if widths is None else ShareIntervals.of(widths, points, errors)
+    intervals = None
+    if widths is not None:
+        intervals = ShareIntervals.of(widths, len(model.locations_), points, errors)
     merits = np.empty(len(candidates))
     changed = knowledge.blocks
     chosen: list[int] = []
