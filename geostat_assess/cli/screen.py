@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from geostat_assess.study.demo import DemoOutcome
     from geostat_assess.study.explanation import ExplanationOutcome
     from geostat_assess.study.mapping import MapOutcome
+    from geostat_assess.study.planning import PlanOutcome
 
 _MOST_ZONES = 20
 
@@ -53,6 +54,20 @@ def show_map(outcome: "MapOutcome") -> None:
     for threshold, rows in outcome.contrast.groupby("threshold", sort=False):
         shares = ", ".join(f"{row.method} {row.share:.1%}" for row in rows.itertuples())
         console.print(f"Contrast   above {threshold:g} on a single map: {shares}")
+    _show_end(summary, outcome.folder)
+
+
+def show_plan(outcome: "PlanOutcome") -> None:
+    """Print what the new samples are expected to gain, then the present state."""
+    from geostat_assess.report.provenance import assessed_cells
+
+    console = plain_console()
+    summary = outcome.summary
+    console.print(summary["headline"], style="bold", end="\n\n")
+    console.print(f"Now        {outcome.plan.present!r}")
+    _show_samples(summary)
+    console.print(f"Area       {assessed_cells(summary)}")
+    console.print(f"Sites      the best of {summary['candidates']:,} places, in sites.csv")
     _show_end(summary, outcome.folder)
 
 
@@ -100,6 +115,7 @@ def show_outcome(outcome: Any) -> None:
     """Print the outcome of any study, as its own command does."""
     shows: dict[str, Any] = {
         "MapOutcome": show_map,
+        "PlanOutcome": show_plan,
         "ComparisonOutcome": show_comparison,
         "ExplanationOutcome": show_explanation,
     }

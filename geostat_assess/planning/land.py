@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from geostat_assess.exceedance.areas import Zones
+from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.samples.mix_ups import SAME_CRS
 from geostat_assess.samples.table import coordinates

@@ -1,6 +1,7 @@
 """Plan new samples: map the present state, choose the sites, and forecast what they will gain."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import xarray as xr
 from sklearn.isotonic import isotonic_regression
 
 from geostat_assess.errors import InputError, require_choice, require_count, require_threshold
-from geostat_assess.exceedance.areas import Zones
+from geostat_assess.exceedance.exposure import Counts
 from geostat_assess.exceedance.mapping import map_exceedance
 from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.model.random_field import RandomField, require_random_field
+from geostat_assess.notes import Note
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.planning.candidates import Candidates
 from geostat_assess.planning.forecast import Errors, Forecaster, losses_without
@@ -34,6 +37,11 @@ _FEWEST_CANDIDATES, _POINTS_PER_CANDIDATE, _CANDIDATES_PER_SITE = 1_200, 3, 5
 # Random siting is averaged over several designs, with about this many sites in all.
 _RANDOM_SITES, _FEWEST_DESIGNS, _MOST_DESIGNS = 300, 2, 12
 _MOST_STEPS = 40
+_COARSE = Note(
+    "The present intervals come from realisations on a coarser grid, so they may differ a little "
+    "from those of a map, most of all in small zones.",
+    "coarse intervals",
+)
 
 
 def plan_samples(
@@ -73,8 +81,9 @@ def plan_samples(
         "designation" seeks the least misclassified land. "zones" seeks the narrowest intervals for
         the zones' shares, on average, or for the whole area's share if the grid has no zones.
     below : bool
-        The threshold is a minimum, as for oxygen. This changes the wording, but not the sites.
-    weights : DataArray or array of shape (y, x), optional
+        The threshold is a minimum, as for oxygen. Probabilities and shares are then those of
+        values below it.
+    weights : path, DataArray or array (y, x), or the name of a variable of the grid, optional
         Counts per cell, such as people, as for `map_exceedance`. Misclassified land then counts by
         its weight, and not by its area.
     seed : int or None
@@ -106,15 +115,18 @@ def plan_samples(
     require_random_field(model)
     cells = Cells.of(grid, model)
     places = Candidates.of(candidates, grid, cells, model.locations_, count)
+    counts = None if weights is None else Counts.of(weights, grid, cells)
     stride = math.ceil((cells.count / _MOST_SIMULATED) ** 0.5)
-    coarsen = "auto" if stride == 1 else stride
-    present = map_exceedance(
-        model, grid, threshold, _REALIZATIONS, seed, coarsen=coarsen, n_jobs=n_jobs
-    )
-    counts = None if weights is None else np.asarray(weights, float)[cells.assessed]
-    land = Land(cells, present.probability.values[cells.assessed], counts, Zones.of(grid, cells))
+    options = {"below": below, "coarsen": "auto" if stride == 1 else stride, "n_jobs": n_jobs}
+    present = map_exceedance(model, grid, threshold, _REALIZATIONS, seed, **options)
+    probability = present.probability.values[cells.assessed].astype(float)
+    land = Land(cells, probability, counts and counts.of_cells, Zones.of(grid, cells))
     with single_threaded_blas():
-        return _plan(present, land, places, count, aim, np.random.default_rng(seed))
+        plan = _plan(present, land, places, count, aim, np.random.default_rng(seed))
+    notes = counts.notes(counts.on(present.designated.support)) if counts else []
+    # The map's note on coarse simulation offers an option that a plan does not have.
+    notes += [_COARSE if "--coarsen" in note else note for note in present.notes]
+    return replace(plan, notes=plan.notes + notes)
 
 
 def require_plan_options(threshold: float, count: int, aim: str, seed: int | None) -> None:
@@ -174,8 +186,9 @@ def _plan(
         width=widths, width_planned=planned[1][-1], width_random=zone_widths[-1]
     )
     existing = _ranking(model, losses_without(points, forecaster.errors, model.locations_))
-    notes = places.notes + present.notes
-    return SamplingPlan(sites, curve, zones, existing, present, aim, len(places.points), notes)
+    return SamplingPlan(
+        sites, curve, zones, existing, present, aim, len(places.points), places.notes
+    )
 
 
 def _steps(count: int) -> np.ndarray:

@@ -9,7 +9,15 @@ import pandas as pd
 from geostat_assess.errors import require_choice
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.plotting.axes import with_unit
-from geostat_assess.plotting.display import notebook_html, percent, rounded
+from geostat_assess.plotting.display import (
+    area_text,
+    area_unit,
+    counted,
+    in_unit,
+    notebook_html,
+    percent,
+    rounded,
+)
 from geostat_assess.plotting.plans import mark_sites, plot_forecast
 
 if TYPE_CHECKING:
@@ -19,15 +27,8 @@ if TYPE_CHECKING:
 MEASURES = {
     "misclassified_km2": "misclassified area",
     "misclassified_weight": "count on misclassified land",
-    "width": "width of the interval of the share",
+    "width": "width of the share's interval",
     "zone_width": "mean width of the zones' intervals",
-}
-_POINTS = 100, "percentage points"
-_UNITS = {
-    "misclassified_km2": (1, "km²"),
-    "misclassified_weight": (1, ""),
-    "width": _POINTS,
-    "zone_width": _POINTS,
 }
 _LITTLE = 0.05  # a fall by less than this share is little
 _LITTLE_IF_DOUBLED = 0.12  # and so is one by less than this for each doubling of the samples
@@ -87,7 +88,7 @@ class SamplingPlan:
     @property
     def fall(self) -> float:
         """The share by which all the sites together are expected to lower the `measure`."""
-        now, planned, _ = self._outcomes
+        now, planned, _ = self.outcomes(self.measure)
         return max(1 - planned / now, 0.0) if now else 0.0
 
     @property
@@ -107,16 +108,36 @@ class SamplingPlan:
         return None
 
     @property
-    def headline(self) -> str:
-        """The forecast in a sentence, after the `reservation` if there is one."""
-        count = len(self.sites)
-        now, planned, random = (in_words(own, self.measure) for own in self._outcomes)
-        forecast = (
-            f"With {count:,} new sample{'s' * (count > 1)} as planned, the "
-            f"{MEASURES[self.measure]} is expected to go from {now} to {planned}, which is "
-            f"{percent(self.fall)} less. Random sites would leave {random}."
+    def forecast(self) -> str:
+        """What all the sites together are expected to gain, in words."""
+        now, planned, random = (in_words(own, self.measure) for own in self.outcomes(self.measure))
+        return (
+            f"With {counted(len(self.sites), 'new sample')} as planned, the "
+            f"{MEASURES[self.measure]} is expected to fall by {percent(self.fall)}, from {now} to "
+            f"{planned}. Random sites would leave {random}."
         )
-        return " ".join(filter(None, [self.reservation, forecast]))
+
+    @property
+    def headline(self) -> str:
+        """The `forecast`, after the `reservation` if there is one."""
+        return " ".join(filter(None, [self.reservation, self.forecast]))
+
+    def outcomes(self, measure: str) -> tuple[float, float, float]:
+        """Read the two ends of the `curve`.
+
+        Parameters
+        ----------
+        measure : str
+            One of its columns, such as "misclassified_km2" or "width".
+
+        Returns
+        -------
+        now, planned, random : float
+            The present value, that with all the sites, and that with as many at random.
+        """
+        require_choice("measure", measure, self.curve.columns[2:])
+        last = self.curve.groupby("siting")[measure].last()
+        return self.curve[measure].iloc[0], last["planned"], last["random"]
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
         """Map the sites and the present samples over the present probability.
@@ -154,14 +175,8 @@ class SamplingPlan:
         measure = measure or self.measure
         require_choice("measure", measure, [name for name in MEASURES if name in self.curve])
         errors = self.curve.pivot(index="added", columns="siting", values=measure)
-        factor, unit = _UNITS[measure]
+        factor, unit = _unit_for(errors.iloc[0, 0], measure)
         return plot_forecast(factor * errors, with_unit(MEASURES[measure].capitalize(), unit), ax)
-
-    @property
-    def _outcomes(self) -> tuple[float, float, float]:
-        """The `measure` now, with the planned samples, and with as many at random."""
-        last = self.curve.groupby("siting")[self.measure].last()
-        return self.curve[self.measure].iloc[0], last["planned"], last["random"]
 
     def _repr_html_(self) -> str:
         return notebook_html(self.headline, self.sites.reset_index(), self.notes)
@@ -179,5 +194,14 @@ def aim_column(curve: pd.DataFrame, aim: str) -> str:
 
 def in_words(number: float, measure: str) -> str:
     """A value from a column of a plan's curve, with its unit."""
-    factor, unit = _UNITS[measure]
-    return f"{rounded(factor * number)} {unit}".strip()
+    if measure == "misclassified_km2":
+        return area_text(number)
+    factor, unit = _unit_for(number, measure)
+    return f"{rounded(round(factor * number, 4))} {unit}".strip()
+
+
+def _unit_for(number: float, measure: str) -> tuple[float, str]:
+    """The unit in which to show a value of a measure, after the factor that converts to it."""
+    if measure == "misclassified_km2":
+        return in_unit(1, area_unit(number)), area_unit(number)
+    return (1, "") if measure == "misclassified_weight" else (100, "percentage points")

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from geostat_assess.plotting.axes import axes_or_new, line_styles
+from geostat_assess.plotting.axes import axes_or_new, line_styles, literal
 from geostat_assess.plotting.overlays import mark_samples
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SITE = "#00E08A"
+SITE_COLOUR = "#00C8FF"
 _MOST_NUMBERED = 30
 
 
 def mark_sites(sites: np.ndarray, samples: np.ndarray, ax: "Axes") -> None:
     """Draw (n, 2) new sites on a map, the first ones with their ranks, and the present samples."""
     mark_samples(samples, ax)
-    rims = {"c": _SITE, "edgecolors": "black", "linewidths": 0.5, "clip_on": False}
+    rims = {"c": SITE_COLOUR, "edgecolors": "black", "linewidths": 0.5, "clip_on": False}
     small = float(np.clip(3_000 / len(sites), 8, 25))
     ax.scatter(*sites[_MOST_NUMBERED:].T, s=small, zorder=4, **rims)
     for rank, (x, y) in enumerate(sites[:_MOST_NUMBERED], start=1):
@@ -34,7 +34,7 @@ def plot_forecast(errors: pd.DataFrame, label: str, ax: "Axes | None" = None) ->
     ax = axes_or_new(ax)
     for name, style in line_styles(errors.columns).items():
         ax.plot(errors.index, errors[name], label=f"{name} sites", **style)
-    ax.set(xlabel="New samples", ylabel=label, xlim=(0, None))
+    ax.set(xlabel="New samples", ylabel=literal(label, 36), xlim=(0, None))
     ax.set_ylim(0, 1.05 * errors.max(axis=None) or 1)
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False, fontsize="small", loc="lower left")

@@ -15,9 +15,15 @@ from geostat_assess.study.comparison import ComparisonStudy
 from geostat_assess.study.declaration import is_required
 from geostat_assess.study.explanation import ExplanationStudy
 from geostat_assess.study.mapping import MapStudy
+from geostat_assess.study.planning import PlanStudy
 from geostat_assess.study.recording import checksum, versions, with_paths
 
-STUDIES: dict[str, Any] = {"map": MapStudy, "compare": ComparisonStudy, "explain": ExplanationStudy}
+STUDIES: dict[str, Any] = {
+    "map": MapStudy,
+    "compare": ComparisonStudy,
+    "plan": PlanStudy,
+    "explain": ExplanationStudy,
+}
 _WITH_COMMAS = ("models", "depth", "layers")  # The study splits such text into a list.
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 

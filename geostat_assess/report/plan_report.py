@@ -1,0 +1,184 @@
+"""The report of a sampling plan."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.exceedance.events import Limit
+from geostat_assess.io.samples.reading import Samples
+from geostat_assess.planning.result import MEASURES, SamplingPlan, in_words
+from geostat_assess.plotting.display import chance, counted, percent, quantity, share_estimate
+from geostat_assess.plotting.plans import SITE_COLOUR
+from geostat_assess.report import provenance
+from geostat_assess.report.cautions import client_cautions
+from geostat_assess.report.map_figures import map_sheet
+from geostat_assess.report.page import Page, figure_file
+
+FIGURES = [figure_file(name) for name in ("sites", "misclassified", "width")]
+_MOST_ROWS = 100
+_MOST_NUMBERED = 30
+_EXTREMES = 10  # present samples that are listed at each end of the ranking
+_ASSUMPTIONS = (
+    "The model is right, and keeps its fitted parameters. The forecast is an average over all "
+    "results that the new samples may give, so a single campaign can gain more or less.",
+    "New samples are measured like the present ones, with a detection limit that tells on which "
+    "side of the limit they lie.",
+    "The sites are chosen with the map, and are no random sample. Do not count how many of them "
+    "fail the limit to estimate an area: add them to the samples, and map again.",
+    provenance.PREFERENTIAL_SAMPLING,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class PlanResults:
+    """A plan with its inputs, and the tables of sites.csv and existing.csv."""
+
+    samples: Samples
+    grid: xr.Dataset
+    plan: SamplingPlan
+    sites: pd.DataFrame
+    existing: pd.DataFrame
+
+
+def plan_report(results: PlanResults, summary: dict[str, Any]) -> Page:
+    """Build the report from the results and the content of summary.json."""
+    samples = results.samples
+    page = Page(f"Where to sample {summary['value']} next", provenance.subtitle(samples, summary))
+    side = Limit(summary["threshold"], summary["below"]).side
+    event = f"{side} {quantity(summary['threshold'], summary['unit'])}"
+    _add_first_page(page, results, summary, event)
+    _add_forecast(page, results.plan)
+    _add_sites(page, results, event)
+    _add_existing(page, results.existing)
+    page.appendix()
+    page.heading("How the sites were chosen")
+    page.text(
+        f"Each site was chosen, among {results.plan.candidates:,} possible places, as the one that "
+        "adds most to the present samples and to the sites before it. The assessed area has "
+        f"{provenance.assessed_cells(summary)}. The forecast rests on these assumptions:"
+    )
+    page.bullets(_ASSUMPTIONS)
+    provenance.add_data(page, samples, summary)
+    provenance.add_repeating(page, summary)
+    return page
+
+
+def _add_first_page(page: Page, results: PlanResults, summary: dict[str, Any], event: str) -> None:
+    plan, count = results.plan, len(results.sites)
+    page.answer(*filter(None, [plan.reservation, plan.forecast]))
+    whole = plan.present.areas.iloc[0]
+    share = share_estimate(whole["share"], whole["share_lower"], whole["share_upper"])
+    page.facts(
+        {
+            "What is known now": f"About {share.value} of the land is {event} (90% interval: "
+            f"{share.interval}).",
+            "What the sites are for": _purpose(plan, event),
+            "How many are worth it": _worth(plan),
+            "What to do next": "Sample the sites in sites.csv from the top, as far as the budget "
+            "allows. Then add the results to the samples, and map again.",
+        }
+    )
+    page.cautions(client_cautions(summary, first=filter(None, [plan.present.caveat])))
+    numbered = "" if count <= _MOST_NUMBERED else f"the first {_MOST_NUMBERED} "
+    caption = f"The proposed sites, {numbered}numbered from the best where there is room."
+    with map_sheet(page, "sites", caption, results.grid) as sheet:
+        breaks = [0.05, 0.2, 0.5, 0.8, 0.95]
+        title = f"Chance of a value {event}"
+        sheet.values(plan.present.probability, title, cmap="OrRd", breaks=breaks, spell=chance)
+        existing, sites = (own[["x", "y"]].to_numpy() for own in (plan.existing, plan.sites))
+        sheet.points(existing, "Present sample", min(max(45 / len(existing) ** 0.5, 0.7), 4))
+        size = min(max(55 / count**0.5, 2.6), 7)
+        sheet.points(sites, "Proposed site", size, color=SITE_COLOUR, markeredgecolor="black")
+        ranks = plan.sites.index[:_MOST_NUMBERED]
+        sheet.labels(sites[:_MOST_NUMBERED], map(str, ranks), weight="bold")
+
+
+def _purpose(plan: SamplingPlan, event: str) -> str:
+    if plan.aim == "zones":
+        where = "each zone" if plan.measure == "zone_width" else "the land"
+        return f"To learn more precisely what share of {where} is {event}."
+    weighted = ", where the counts are highest" * (plan.measure == "misclassified_weight")
+    return (
+        f"To settle which land is {event}{weighted}. Land is misclassified if it is designated but "
+        "meets the limit, or fails the limit but is not designated."
+    )
+
+
+def _worth(plan: SamplingPlan) -> str:
+    gains = plan.sites["gain"]
+    first, last = (in_words(gain, plan.measure) for gain in gains.iloc[[0, -1]])
+    if len(gains) == 1 or not gains.any():
+        return f"A sample gains {first}."
+    half = int((gains.cumsum() < gains.sum() / 2).sum()) + 1
+    return (
+        f"The first sample gains {first}, and the last {last}. Half of the gain comes from the "
+        f"best {half:,} of {len(gains):,}."
+    )
+
+
+def _add_forecast(page: Page, plan: SamplingPlan) -> None:
+    page.heading("What the new samples are expected to gain")
+    measures = [name for name in MEASURES if name in plan.curve]
+    captions = {
+        "misclassified": "The expected misclassification, against the number of new samples.",
+        "width": "The expected width of the 90% interval for the affected share.",
+    }
+    for name, caption in captions.items():
+        with page.figure(name, caption) as figure:
+            plan.plot_curve(figure.subplots(), [own for own in measures if name in own][-1])
+    count = counted(len(plan.sites), "site")
+    rows = [
+        [MEASURES[name].capitalize(), *(in_words(own, name) for own in plan.outcomes(name))]
+        for name in measures
+    ]
+    headings = ["Expected", "Now", f"With the planned {count}", f"With {count} at random"]
+    page.table(pd.DataFrame(rows, columns=headings), dict(zip(headings, headings, strict=True)))
+    points = "{:.1%}".format
+    zones = plan.zones.iloc[1:].dropna().sort_values("width", ascending=False, kind="stable")
+    columns = {
+        "zone": "Zone",
+        "share": ("Affected share", percent),
+        "width": ("Width now", points),
+        "width_planned": ("With planned sites", points),
+        "width_random": ("With random sites", points),
+    }
+    caption = "The width of each zone's 90% interval, widest first. zones.csv has all zones."
+    page.table(zones[:_MOST_ROWS], columns, caption)
+
+
+def _add_sites(page: Page, results: PlanResults, event: str) -> None:
+    page.heading("The sites")
+    coordinate, degrees = "{:,.1f}".format, "{:.5f}".format
+    columns = {
+        "rank": "Rank",
+        "name": ("Candidate", str),
+        "x": ("x", coordinate),
+        "y": ("y", coordinate),
+        "longitude": ("Longitude", degrees),
+        "latitude": ("Latitude", degrees),
+        "probability": (f"Chance {event}", chance),
+        "gain": ("Expected gain", partial(in_words, measure=results.plan.measure)),
+    }
+    caption = (
+        f"The gain is the fall in the {MEASURES[results.plan.measure]}, given the sites above. "
+        "sites.csv and sites.gpkg hold all sites."
+    )
+    page.table(results.sites[:_MOST_ROWS], columns, caption)
+
+
+def _add_existing(page: Page, existing: pd.DataFrame) -> None:
+    page.heading("What the present samples are worth")
+    page.text(
+        "The loss is the share by which the error of this map (its Brier score) would rise without "
+        "one location. It holds for one at a time: of two close neighbours either may be spared, "
+        "but not both. It says nothing about other limits, other substances or trends in time. "
+        "existing.csv ranks all locations."
+    )
+    results = existing["qualifier"] + existing["value"].map("{:.4g}".format)
+    table = existing.assign(result=results)
+    columns = {"rank": "Rank", "name": "Location", "result": "Value", "loss": ("Loss", percent)}
+    page.table(table[:_EXTREMES], columns, "The locations that the map depends on most.")
+    page.table(table[_EXTREMES:][-_EXTREMES:], columns, "The locations that it depends on least.")

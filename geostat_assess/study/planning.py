@@ -1,0 +1,159 @@
+"""The `plan` job: from files of samples and covariates to the sites of new samples."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.exceedance.measurements import sample_points, sample_table
+from geostat_assess.grid.cells import Cells
+from geostat_assess.grid.geometry import grid_transform, metres_per_unit
+from geostat_assess.io.candidates import LikeSamples, read_candidates
+from geostat_assess.io.samples.reading import Samples
+from geostat_assess.io.spatial.counts import read_counts
+from geostat_assess.io.spatial.crs import WGS84, move
+from geostat_assess.io.spatial.writing import write_features
+from geostat_assess.kriging.estimators import ExternalDriftKriging
+from geostat_assess.planning.candidates import Candidates
+from geostat_assess.planning.plan import plan_samples, require_plan_options
+from geostat_assess.planning.result import SamplingPlan
+from geostat_assess.report.plan_report import FIGURES, PlanResults, plan_report
+from geostat_assess.study.declaration import with_parameters
+from geostat_assess.study.inputs import Inputs
+from geostat_assess.study.job import as_records, start_job, summary_head, write_table
+from geostat_assess.study.options import PlanOptions
+
+_FILES = ("sites.csv", "sites.gpkg", "existing.csv", "curve.csv", "zones.csv")
+_DEGREE_DIGITS = 7  # about a centimetre
+
+
+@dataclass(frozen=True, eq=False)
+class PlanOutcome(PlanResults):
+    """What a `PlanStudy` found. `summary` is the content of summary.json."""
+
+    summary: dict[str, Any]
+    folder: Path
+
+    def plot(self, ax: Any = None) -> Any:
+        """Map the sites over the present probability, and return the axes."""
+        return self.plan.plot(ax)
+
+    def _repr_html_(self) -> str:
+        return self.plan._repr_html_()
+
+
+@with_parameters
+@dataclass(frozen=True, kw_only=True)
+class PlanStudy(PlanOptions, Inputs):
+    """Choose where to take new samples, as ``geostat-assess plan`` does.
+
+    All arguments are given by keyword. They are the command's options, and distances are in
+    metres. Nothing is read or written before `run`.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> table = ga.datasets.meuse_files()["samples"]
+    >>> study = PlanStudy(samples=table, value="lead", threshold=200, add=20, crs=28992, out="plan")
+    >>> study.run().sites.head()  # doctest: +SKIP
+    """
+
+    def run(self) -> PlanOutcome:
+        """Check the options and the inputs, fit the model, plan, and write the folder `out`.
+
+        Returns
+        -------
+        PlanOutcome
+            ``summary`` is the content of summary.json, and ``folder`` is where it lies. ``sites``
+            and ``existing`` are the tables of sites.csv and existing.csv, and ``plan`` is the
+            `SamplingPlan`. It also has the ``samples`` and the ``grid``.
+
+        Raises
+        ------
+        InputError
+            If an option or an input file cannot be used. Earlier results stay as they were.
+        """
+        require_plan_options(self.threshold, self.add, self.aim, self.seed)
+        options = self.kriging_options()
+        with start_job(self, "plan", _FILES, FIGURES) as job:
+            samples, grid = self.read_grid(self.read_samples())
+            candidates = self._candidates(samples, grid)
+            weights = read_counts(self.weights, grid) if self.weights else None
+            settings = options.in_units_of(metres_per_unit(grid))
+            model = ExternalDriftKriging(self.drift, n_jobs=self.jobs, **settings)
+            model.fit(samples.X, samples.y, samples.censored, samples.above)
+            choices = {"aim": self.aim, "below": self.below, "weights": weights, "seed": self.seed}
+            plan = plan_samples(model, grid, self.threshold, self.add, candidates, **choices)
+            sites = _with_degrees(plan.sites.reset_index(), samples)
+            results = PlanResults(samples, grid, plan, sites, _existing(plan, samples))
+            _write_results(job.folder, results)
+            found = self._summary(results, model.notes_)
+            summary = job.finish(found, partial(plan_report, results))
+        return PlanOutcome(**vars(results), summary=summary, folder=Path(self.out))
+
+    def _candidates(self, samples: Samples, grid: xr.Dataset) -> Any:
+        """Read any candidates. If there are too few places, say so before the model is fitted."""
+        given = None
+        if self.candidates is not None:
+            names = "x", "y", "xy_unit", "well", "decimal", "encoding"
+            like = LikeSamples(samples.source_crs, **{name: getattr(self, name) for name in names})
+            given = read_candidates(self.candidates, grid, like)
+        Candidates.of(given, grid, Cells.of(grid), samples.X[["x", "y"]].to_numpy(), self.add)
+        return given
+
+    def _summary(self, results: PlanResults, model_notes: list[str]) -> dict[str, Any]:
+        plan, grid = results.plan, results.grid
+        metres, transform = metres_per_unit(grid), grid_transform(grid)
+        notes = results.samples.notes + grid.attrs["notes"] + model_notes + plan.notes
+        return summary_head(results.samples) | {
+            "unit": self.unit or results.samples.unit,
+            "threshold": float(self.threshold),
+            "below": self.below,
+            "weights": self.weights and str(self.weights),
+            "seed": int(self.seed),
+            "assessed_area": grid.attrs["assessed_area"],
+            "cells": plan.present.designated.support.cells.count,
+            "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+            "aim": plan.aim,
+            "measure": plan.measure,
+            "candidates": plan.candidates,
+            "headline": plan.headline,
+            "helps_little": plan.reservation is not None,
+            "sites": as_records(results.sites),
+            "curve": as_records(plan.curve),
+            "zones": as_records(plan.zones),
+            "notes": list(dict.fromkeys(notes)),
+        }
+
+
+def _existing(plan: SamplingPlan, samples: Samples) -> pd.DataFrame:
+    """The sampled locations with their names and values, most valuable first."""
+    ranked = plan.existing.merge(sample_table(samples, {}), on=["x", "y"])
+    ranked["rank"] = ranked.index + 1
+    columns = ["rank", "name", "x", "y", "loss", "qualifier", "value", "line"]
+    return _with_degrees(ranked[columns], samples)
+
+
+def _with_degrees(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
+    """Add the longitude and latitude in WGS 84 after x and y, unless the grid is a local one."""
+    table = table.copy()
+    if samples.crs is not None:
+        degrees = move((table["x"].to_numpy(), table["y"].to_numpy()), samples.crs, WGS84)
+        for name, values in zip(("latitude", "longitude"), degrees[::-1], strict=True):
+            table.insert(list(table).index("y") + 1, name, values.round(_DEGREE_DIGITS))
+    return table
+
+
+def _write_results(folder: Path, results: PlanResults) -> None:
+    write_table(folder / "sites.csv", results.sites)
+    write_features(folder / "sites.gpkg", sample_points(results.sites, results.samples.crs))
+    write_table(folder / "existing.csv", results.existing)
+    write_table(folder / "curve.csv", results.plan.curve)
+    write_table(folder / "zones.csv", results.plan.zones)
