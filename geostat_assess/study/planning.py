@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import pandas as pd
 import xarray as xr
 
-from geostat_assess.exceedance.measurements import sample_points, sample_table
+from geostat_assess.exceedance.measurements import sample_table
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
 from geostat_assess.io.candidates import LikeSamples, read_candidates
@@ -153,7 +154,8 @@ def _with_degrees(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
 
 def _write_results(folder: Path, results: PlanResults) -> None:
     write_table(folder / "sites.csv", results.sites)
-    write_features(folder / "sites.gpkg", sample_points(results.sites, results.samples.crs))
+    points = gpd.points_from_xy(results.sites["x"], results.sites["y"], crs=results.samples.crs)
+    write_features(folder / "sites.gpkg", gpd.GeoDataFrame(results.sites, geometry=points))
     write_table(folder / "existing.csv", results.existing)
     write_table(folder / "curve.csv", results.plan.curve)
     write_table(folder / "zones.csv", results.plan.zones)
