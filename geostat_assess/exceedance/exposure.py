@@ -15,7 +15,7 @@ from geostat_assess.io.spatial.counts import OFF_GRID, read_counts
 from geostat_assess.notes import Note
 
 _SAME_CELL = 1e-3  # in cells
-_NEGLIGIBLE = 1e-6  # a share of the total that is lost by rounding alone
+_NEGLIGIBLE = 1e-5  # a share of the total that rounding and a change of CRS can lose
 
 
 @dataclass(frozen=True)

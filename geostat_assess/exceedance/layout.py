@@ -108,7 +108,7 @@ def _beyond_notes(names: list[str], beyond: np.ndarray) -> list[str]:
         Note(
             f"{beyond[0]:.1%} of the assessed area lies beyond the samples, in distance or in its "
             f"covariates, so no sample can confirm the results there.{also}",
-            "beyond the samples",
+            "not applicable",
             caution=True,
         )
     ]

@@ -1,43 +1,26 @@
-"""Map exceedance probabilities, estimate areas with intervals, and note the limits of both."""
+"""The functions that map exceedance and estimate its area, and the checks of their arguments."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from geostat_assess.errors import InputError, require_threshold
-from geostat_assess.exceedance.areas import (
-    area_table,
-    mean_columns,
-    require_max_share,
-    with_what_samples_missed,
-)
-from geostat_assess.exceedance.chances import PointChances, block_chances
-from geostat_assess.exceedance.coarse import CoarseGrid, require_coarsening
+from geostat_assess.exceedance.areas import require_max_share
+from geostat_assess.exceedance.assessment import assess, zone_means
+from geostat_assess.exceedance.coarse import require_coarsening
 from geostat_assess.exceedance.events import Limit
 from geostat_assess.exceedance.layout import Layout
-from geostat_assess.exceedance.region_rules import Ranking, cutoff_of
+from geostat_assess.exceedance.region_rules import cutoff_of
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.support import is_point, require_support
-from geostat_assess.exceedance.tally import Draws, Tally, shifted, tally, tally_coarsely
+from geostat_assess.exceedance.tally import Draws
 from geostat_assess.model.random_field import RandomField, require_random_field
-from geostat_assess.notes import Note, prefixed
+from geostat_assess.notes import Note
 from geostat_assess.simulation import require_draws
-
-_FEW_REALIZATIONS = 100
-_TAIL_REALIZATIONS = 10
-_MANY_UNDECIDED = 0.05  # share of the locations
-
-
-class _Assessment(NamedTuple):
-    probabilities: np.ndarray  # (thresholds, cells or polygons)
-    tallies: list[Tally]
-    means: np.ndarray  # (realisations, zones)
-    blocks: pd.DataFrame | None
-    notes: list[str]
 
 
 def map_exceedance(
@@ -233,39 +216,15 @@ def map_exceedances(
     original = model
     if is_point(support) and focus:
         model = model.focused(checked_thresholds(thresholds), focus != "auto", draws.n_jobs)
-    found = _assess(model, layout, limits, draws, level)
     # A focused model says nothing about low values, so the means must come from the other one.
-    means = found.means if model is original else _zone_means(original, layout, draws)
-    notes = layout.notes + focus_notes(original, model, focus) + found.notes
-    results = {}
-    for limit, probability, own in zip(limits, found.probabilities, found.tallies, strict=True):
-        ranking = Ranking(layout.support, probability, own.extremes, level)
-        designated = ranking.region(region)
-        drawn, missed = with_what_samples_missed(own.amounts, layout, probability, model, limit)
-        areas = area_table(layout, probability, designated.inside, drawn, level, max_share)
-        areas.insert(0, "threshold", float(limit.threshold))
-        prefix = f"{limit.side.capitalize()} {limit.threshold:g}: "
-        results[limit.threshold] = Exceedance(
-            threshold=limit.threshold,
-            probability=layout.support.raster(probability, "probability"),
-            designated=designated,
-            areas=areas.assign(**mean_columns(means, level)),
-            share_draws=drawn[0, :, 0] / layout.support.sizes.sum(),
-            level=level,
-            model=model,
-            notes=notes
-            + [prefixed(prefix, note) for note in designated.notes]
-            + threshold_notes(model, limit.threshold, realizations, level)
-            + missed,
-            support=layout.support.name,
-            blocks=None if found.blocks is None else found.blocks.assign(probability=probability),
-            ranking=ranking,
-            caveat=undecided_caveat(model, limit),
-            below=limit.below,
-            max_share=max_share,
-            applicable=layout.applicable,
-        )
-    return results
+    found = assess(model, layout, limits, draws, level, with_means=model is original)
+    if model is not original:
+        found = replace(found, means=zone_means(original, layout, draws))
+    found = replace(found, notes=focus_notes(original, model, focus) + found.notes)
+    return {
+        limit.threshold: found.result(position, model, limit, region, max_share)
+        for position, limit in enumerate(limits)
+    }
 
 
 def require_options(
@@ -329,90 +288,3 @@ def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[s
             "focus",
         )
     ]
-
-
-def undecided_caveat(model: RandomField, limit: Limit) -> str | None:
-    """A warning for the area if, at many locations, a laboratory's limit hides the side."""
-    known = model.survey_.intervals
-    undecided = np.isnan(limit.observed(known))
-    if undecided.mean() < _MANY_UNDECIDED:
-        return None
-    below = (undecided & known.above).sum() < undecided.sum() / 2
-    where = "below the detection limit" if below else "above the highest measurable value"
-    return (
-        f"The threshold lies {where} at {undecided.sum():,} of {len(undecided):,} locations, so "
-        "the samples cannot settle the area. The interval spans what they allow, and the estimate "
-        "is only a guess within it."
-    )
-
-
-def threshold_notes(
-    model: RandomField, threshold: float, realizations: int, level: float
-) -> list[str]:
-    """Warn of a threshold outside the range of the samples, and of too few realisations."""
-    notes: list[str] = []
-    values = model.survey_.intervals.values
-    if not values.min() <= threshold <= values.max():
-        notes.append(
-            Note(
-                f"The threshold {threshold:g} lies beyond every sample ({values.min():g} to "
-                f"{values.max():g}), so its probabilities are extrapolated from the model's tail.",
-                "extrapolated threshold",
-                caution=True,
-            )
-        )
-    enough = max(_FEW_REALIZATIONS, round(_TAIL_REALIZATIONS / (1 - level)))
-    if realizations < enough:
-        notes.append(
-            Note(
-                f"An interval from {realizations} realisation(s) is unsteady and too narrow, and "
-                f"the credible regions are crude. Use {enough:,} or more.",
-                "few realisations",
-                caution=True,
-            )
-        )
-    return notes
-
-
-def _assess(
-    model: RandomField, layout: Layout, limits: list[Limit], draws: Draws, level: float
-) -> _Assessment:
-    """Compute the probabilities on the support, and add up each realisation."""
-    # Draw the parameter sets now, or else every worker of a cluster would draw them again.
-    model.count_parameter_sets()
-    support = layout.support
-    chances = PointChances(limits, draws.n_jobs)
-    blocks = None
-    if layout.coarse is not None:
-        return _assess_coarsely(model, layout, layout.coarse, chances, draws)
-    if support.points_per_cell > 1:
-        each = chances(model, support.targets.table)
-        probabilities = each.reshape(len(limits), -1, support.points_per_cell).mean(axis=2)
-    elif support.name == "point":
-        probabilities = chances.of_cells(model, support.cells)
-    else:
-        probabilities, blocks = block_chances(model, support, limits, draws, level)
-    tallies, means = tally(model, layout, limits, probabilities, draws)
-    return _Assessment(probabilities, tallies, means, blocks, [])
-
-
-def _assess_coarsely(
-    model: RandomField, layout: Layout, coarse: CoarseGrid, chances: PointChances, draws: Draws
-) -> _Assessment:
-    """Compute the probabilities in every cell, but simulate on the coarse grid only."""
-    # This fills the model's caches. If they changed later, a cluster would be sent the model twice.
-    chances, notes = chances.cheapest(model, coarse.targets.table)
-    # Simulating first frees its working memory before the probabilities are allocated.
-    drawn, means = tally_coarsely(model, layout, chances.limits, draws)
-    probabilities = chances.of_cells(model, layout.support.cells)
-    rough = chances(model, coarse.targets.table)
-    each = zip(drawn, probabilities, rough, strict=True)
-    tallies = [shifted(amounts, layout, exact, approximate) for amounts, exact, approximate in each]
-    return _Assessment(probabilities, tallies, means, None, [coarse.note, *notes])
-
-
-def _zone_means(model: RandomField, layout: Layout, draws: Draws) -> np.ndarray:
-    """Simulate the (realisations, zones) means alone."""
-    if layout.coarse is None:
-        return tally(model, layout, [], [], draws)[1]
-    return tally_coarsely(model, layout, [], draws)[1]

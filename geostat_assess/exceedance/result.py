@@ -11,7 +11,13 @@ from geostat_assess.exceedance.region_rules import Ranking
 from geostat_assess.exceedance.regions import Region
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.plotting.areas import plot_area_draws, plot_trade_off
-from geostat_assess.plotting.display import notebook_html, quantity, rounded
+from geostat_assess.plotting.display import (
+    area_estimate,
+    area_text,
+    notebook_html,
+    quantity,
+    share_estimate,
+)
 from geostat_assess.plotting.maps import plot_probability
 
 if TYPE_CHECKING:
@@ -56,6 +62,9 @@ class Exceedance:
     applicable : DataArray (y, x)
         1 where the samples represent the land, 0 beyond them, and NaN where not assessed. See
         `applicability`.
+    area_draws : array of shape (realizations, zones)
+        Each zone's exceeding area in km² in each realisation. Add its columns, not the ends of
+        their intervals, to get the interval of several zones together.
     """
 
     threshold: float
@@ -73,6 +82,7 @@ class Exceedance:
     below: bool = False
     max_share: float | None = None
     applicable: xr.DataArray | None = None
+    area_draws: np.ndarray | None = None
 
     @property
     def side(self) -> str:
@@ -156,12 +166,10 @@ class Exceedance:
         row = self.areas.iloc[0]
         means = "" if self.support == "point" else f" ({self.support} means)"
         caveat = f". {self.caveat}" if self.caveat else ""
-        area, total, lower, upper = map(
-            rounded, (row.area_km2, row.total_km2, row.area_lower_km2, row.area_upper_km2)
-        )
+        area = area_estimate(row.area_km2, row.area_lower_km2, row.area_upper_km2)
+        share = share_estimate(row.share, row.share_lower, row.share_upper)
         return (
-            f"{self.side.capitalize()} {self.threshold:g}{means}: {area} of {total} km² "
-            f"({row.share:.1%}); "
-            f"{self.level * 100:g}% interval {lower} to {upper} km² ({row.share_lower:.1%} to "
-            f"{row.share_upper:.1%}){caveat}"
+            f"{self.side.capitalize()} {self.threshold:g}{means}: {area.value} of "
+            f"{area_text(row.total_km2)} ({share.value}); {self.level * 100:g}% interval "
+            f"{area.interval} ({share.interval}){caveat}"
         )

@@ -119,20 +119,21 @@ def _pixels(raster: Raster, rows: slice, columns: slice) -> np.ndarray:
 
 
 def _raster_in_cells(raster: Raster, band: xr.Dataset) -> np.ndarray:
-    """GDAL's method "sum" divides each pixel among the cells by their exact overlaps."""
+    """GDAL's method "sum" divides each pixel among the cells by their overlaps."""
     crs = declared_crs(band.rio.crs)
     total = np.zeros((band.sizes["y"], band.sizes["x"]))
     rows, columns = _window_under(raster, band)
     if rows.start == rows.stop or columns.start == columns.stop:
         return total
-    for part in slices(
-        rows.stop - rows.start, max(1, WINDOW_CELLS // (columns.stop - columns.start))
-    ):
+    a, b, _, d, e, _ = tuple(raster.transform)[:6]
+    height = max(1, WINDOW_CELLS // (columns.stop - columns.start))
+    for part in slices(rows.stop - rows.start, height):
         strip = slice(rows.start + part.start, rows.start + part.stop)
+        x, y = apply(raster.transform, (np.array(columns.start), np.array(strip.start)))
         total += reproject(
             _pixels(raster, strip, columns),
             np.zeros_like(total),
-            src_transform=raster.transform * Affine.translation(columns.start, strip.start),
+            src_transform=Affine(a, b, x, d, e, y),
             src_crs=raster.crs.to_wkt() if raster.crs else _ANY_CRS,
             dst_transform=grid_transform(band),
             dst_crs=crs.to_wkt() if crs else _ANY_CRS,
