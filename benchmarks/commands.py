@@ -32,6 +32,7 @@ JOBS = {
     "meuse-map": lambda: ["map", *meuse(), "--threshold=500"],
     "meuse-compare": lambda: ["compare", *meuse(), "--column=elev", "--max-distance=1100"],
     "germany-map": lambda: ["map", *germany(), "--threshold=50"],
+    "germany-plan": lambda: ["plan", *germany(), "--threshold=50", "--add=100"],
     "germany-compare": lambda: [
         "compare",
         *germany(),

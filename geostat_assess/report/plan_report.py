@@ -1,19 +1,22 @@
-"""The report of a sampling plan."""
+"""The report of a sampling plan, and the layers of its maps."""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import geopandas as gpd
 import pandas as pd
 import xarray as xr
 
 from geostat_assess.exceedance.events import Limit
 from geostat_assess.io.samples.reading import Samples
+from geostat_assess.io.spatial.styles import Legend
 from geostat_assess.planning.result import MEASURES, SamplingPlan, in_words
 from geostat_assess.plotting.display import chance, counted, percent, quantity, share_estimate
 from geostat_assess.plotting.plans import SITE_COLOUR
 from geostat_assess.report import provenance
 from geostat_assess.report.cautions import client_cautions
+from geostat_assess.report.layers import Colouring, FeatureLayer, MapLayer, probability_layer
 from geostat_assess.report.map_figures import map_sheet
 from geostat_assess.report.page import Page, figure_file
 
@@ -46,9 +49,8 @@ class PlanResults:
 def plan_report(results: PlanResults, summary: dict[str, Any]) -> Page:
     """Build the report from the results and the content of summary.json."""
     samples = results.samples
-    page = Page(f"Where to sample {summary['value']} next", provenance.subtitle(samples, summary))
-    side = Limit(summary["threshold"], summary["below"]).side
-    event = f"{side} {quantity(summary['threshold'], summary['unit'])}"
+    page = Page(plan_title(summary), provenance.subtitle(samples, summary))
+    event = _event(summary)
     _add_first_page(page, results, summary, event)
     _add_forecast(page, results.plan)
     _add_sites(page, results, event)
@@ -56,14 +58,55 @@ def plan_report(results: PlanResults, summary: dict[str, Any]) -> Page:
     page.appendix()
     page.heading("How the sites were chosen")
     page.text(
-        f"Each site was chosen, among {results.plan.candidates:,} possible places, as the one that "
-        "adds most to the present samples and to the sites before it. The assessed area has "
-        f"{provenance.assessed_cells(summary)}. The forecast rests on these assumptions:"
+        f"The assessed area has {provenance.assessed_cells(summary)}. A sample can be taken at "
+        f"{counted(results.plan.candidates, 'place')}. Each site is the one that adds most to the "
+        "present samples and to the sites before it, among a thousand or more of those places if "
+        "there are so many. The forecast rests on these assumptions:"
     )
     page.bullets(_ASSUMPTIONS)
     provenance.add_data(page, samples, summary)
     provenance.add_repeating(page, summary)
     return page
+
+
+def plan_title(summary: dict[str, Any]) -> str:
+    """The title, unless the user gives one."""
+    return f"Where to sample {summary['value']} next"
+
+
+def plan_layers(results: PlanResults, summary: dict[str, Any]) -> list[MapLayer]:
+    """The present probability, the present samples and the sites, for a GIS and for map.html."""
+    plan, sites, existing = results.plan, results.sites, results.existing
+    title = f"Probability of {summary['value']} {_event(summary)}"
+    about_sites = {"Expected gain": [in_words(gain, plan.measure) for gain in sites["gain"]]}
+    if "name" in sites:
+        about_sites["Candidate"] = list(map(str, sites["name"]))
+    about_existing = {
+        summary["value"]: _measurements(existing).tolist(),
+        "Loss without it": list(map(percent, existing["loss"])),
+    }
+
+    def points(table: pd.DataFrame, kind: str, colour: str) -> tuple[Any, list[Colouring]]:
+        geometry = gpd.points_from_xy(table["x"], table["y"], crs=results.samples.crs)
+        colouring = Colouring(kind, "kind", Legend.of_classes({kind: colour}))
+        return gpd.GeoDataFrame(table.assign(kind=kind), geometry=geometry), [colouring]
+
+    present = points(existing, "present sample", "#ffffff")
+    proposed = points(sites, "proposed site", SITE_COLOUR)
+    return [
+        probability_layer("probability.tif", title, plan.present.probability),
+        FeatureLayer("existing.gpkg", "Present samples", *present, "name", about_existing),
+        FeatureLayer("sites.gpkg", "Proposed sites", *proposed, "rank", about_sites),
+    ]
+
+
+def _event(summary: dict[str, Any]) -> str:
+    side = Limit(summary["threshold"], summary["below"]).side
+    return f"{side} {quantity(summary['threshold'], summary['unit'])}"
+
+
+def _measurements(existing: pd.DataFrame) -> pd.Series:
+    return existing["qualifier"] + existing["value"].map("{:g}".format)
 
 
 def _add_first_page(page: Page, results: PlanResults, summary: dict[str, Any], event: str) -> None:
@@ -136,7 +179,10 @@ def _add_forecast(page: Page, plan: SamplingPlan) -> None:
     ]
     headings = ["Expected", "Now", f"With the planned {count}", f"With {count} at random"]
     page.table(pd.DataFrame(rows, columns=headings), dict(zip(headings, headings, strict=True)))
-    points = "{:.1%}".format
+
+    def points(width: float) -> str:
+        return f"{100 * width:.1f}"
+
     zones = plan.zones.iloc[1:].dropna().sort_values("width", ascending=False, kind="stable")
     columns = {
         "zone": "Zone",
@@ -145,7 +191,7 @@ def _add_forecast(page: Page, plan: SamplingPlan) -> None:
         "width_planned": ("With planned sites", points),
         "width_random": ("With random sites", points),
     }
-    caption = "The width of each zone's 90% interval, widest first. zones.csv has all zones."
+    caption = "The width of each zone's 90% interval, in percentage points, widest first."
     page.table(zones[:_MOST_ROWS], columns, caption)
 
 
@@ -177,8 +223,7 @@ def _add_existing(page: Page, existing: pd.DataFrame) -> None:
         "but not both. It says nothing about other limits, other substances or trends in time. "
         "existing.csv ranks all locations."
     )
-    results = existing["qualifier"] + existing["value"].map("{:.4g}".format)
-    table = existing.assign(result=results)
+    table = existing.assign(result=_measurements(existing))
     columns = {"rank": "Rank", "name": "Location", "result": "Value", "loss": ("Loss", percent)}
     page.table(table[:_EXTREMES], columns, "The locations that the map depends on most.")
     page.table(table[_EXTREMES:][-_EXTREMES:], columns, "The locations that it depends on least.")

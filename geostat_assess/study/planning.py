@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import pandas as pd
 import xarray as xr
 
@@ -16,18 +15,26 @@ from geostat_assess.io.candidates import LikeSamples, read_candidates
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.io.spatial.crs import WGS84, move
-from geostat_assess.io.spatial.writing import write_features
 from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.planning.candidates import Candidates
 from geostat_assess.planning.plan import plan_samples, require_plan_options
 from geostat_assess.planning.result import SamplingPlan
-from geostat_assess.report.plan_report import FIGURES, PlanResults, plan_report
+from geostat_assess.report.interactive import MAP, write_interactive_map
+from geostat_assess.report.plan_report import (
+    FIGURES,
+    PlanResults,
+    plan_layers,
+    plan_report,
+    plan_title,
+)
 from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs
 from geostat_assess.study.job import as_records, start_job, summary_head, write_table
+from geostat_assess.study.map_outputs import with_styles, write_layers
 from geostat_assess.study.options import PlanOptions
 
-_FILES = ("sites.csv", "sites.gpkg", "existing.csv", "curve.csv", "zones.csv")
+_TABLES = ["sites.csv", "existing.csv", "curve.csv", "zones.csv"]
+_LAYERS = with_styles(["sites.gpkg", "existing.gpkg", "probability.tif"])
 _DEGREE_DIGITS = 7  # about a centimetre
 
 
@@ -83,7 +90,7 @@ class PlanStudy(PlanOptions, Inputs):
         """
         require_plan_options(self.threshold, self.add, self.aim, self.seed)
         options = self.kriging_options()
-        with start_job(self, "plan", _FILES, FIGURES) as job:
+        with start_job(self, "plan", _TABLES + _LAYERS, [*FIGURES, MAP]) as job:
             samples, grid = self.read_grid(self.read_samples())
             candidates = self._candidates(samples, grid)
             weights = read_counts(self.weights, grid) if self.weights else None
@@ -94,8 +101,8 @@ class PlanStudy(PlanOptions, Inputs):
             plan = plan_samples(model, grid, self.threshold, self.add, candidates, **choices)
             sites = _with_degrees(plan.sites.reset_index(), samples)
             results = PlanResults(samples, grid, plan, sites, _existing(plan, samples))
-            _write_results(job.folder, results)
             found = self._summary(results, model.notes_)
+            self._write(job.folder, results, found)
             summary = job.finish(found, partial(plan_report, results))
         return PlanOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
@@ -108,6 +115,15 @@ class PlanStudy(PlanOptions, Inputs):
             given = read_candidates(self.candidates, grid, like)
         Candidates.of(given, grid, Cells.of(grid), samples.X[["x", "y"]].to_numpy(), self.add)
         return given
+
+    def _write(self, folder: Path, results: PlanResults, summary: dict[str, Any]) -> None:
+        tables = results.sites, results.existing, results.plan.curve, results.plan.zones
+        for name, table in zip(_TABLES, tables, strict=True):
+            write_table(folder / name, table)
+        layers = plan_layers(results, summary)
+        write_layers(folder, layers)
+        if self.report:
+            write_interactive_map(folder, layers, self.title or plan_title(summary), self.author)
 
     def _summary(self, results: PlanResults, model_notes: list[str]) -> dict[str, Any]:
         plan, grid = results.plan, results.grid
@@ -150,12 +166,3 @@ def _with_degrees(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
         for name, values in zip(("latitude", "longitude"), degrees[::-1], strict=True):
             table.insert(list(table).index("y") + 1, name, values.round(_DEGREE_DIGITS))
     return table
-
-
-def _write_results(folder: Path, results: PlanResults) -> None:
-    write_table(folder / "sites.csv", results.sites)
-    points = gpd.points_from_xy(results.sites["x"], results.sites["y"], crs=results.samples.crs)
-    write_features(folder / "sites.gpkg", gpd.GeoDataFrame(results.sites, geometry=points))
-    write_table(folder / "existing.csv", results.existing)
-    write_table(folder / "curve.csv", results.plan.curve)
-    write_table(folder / "zones.csv", results.plan.zones)
