@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
-from geostat_assess.exceedance.mapping import checked_focus, checked_thresholds
+from geostat_assess.exceedance.chances import PointChances
+from geostat_assess.exceedance.events import Limit
+from geostat_assess.exceedance.mapping import checked_focus, checked_limits
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note
 from geostat_assess.parallel import parallel_map
@@ -40,11 +42,14 @@ class SelfCheck:
         ``observed`` share that exceeded, and ``n``.
     notes : list of str
         Cautions about bias, lack of skill, failed folds and locations that were left out.
+    below : bool
+        Whether the probabilities and shares are those of values below the thresholds.
     """
 
     scores: pd.DataFrame
     reliability: pd.DataFrame
     notes: list[str]
+    below: bool = False
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the observed share against the predicted probability, for each threshold.
@@ -58,14 +63,20 @@ class SelfCheck:
         -------
         matplotlib Axes
         """
-        return plot_reliability(self.reliability, "threshold", ax, "above {:g}".format)
+        label = "below {:g}" if self.below else "above {:g}"
+        return plot_reliability(self.reliability, "threshold", ax, label.format)
 
     def _repr_html_(self) -> str:
         return notebook_html("Probabilities at held-out samples", self.scores, self.notes)
 
 
 def check_probabilities(
-    model: RandomField, thresholds: Sequence[float], focus: Any = "auto", n_jobs: int | None = None
+    model: RandomField,
+    thresholds: Sequence[float],
+    focus: Any = "auto",
+    n_jobs: int | None = None,
+    *,
+    below: bool = False,
 ) -> SelfCheck:
     """Cross-validate a model's exceedance probabilities.
 
@@ -83,6 +94,8 @@ def check_probabilities(
         As in `map_exceedance`.
     n_jobs : int, optional
         Number of workers. Default: the model's.
+    below : bool
+        Check the probabilities of values below the thresholds instead.
 
     Returns
     -------
@@ -99,10 +112,11 @@ def check_probabilities(
     """
     require_random_field(model)
     focus = checked_focus(focus)
-    thresholds, training = checked_thresholds(thresholds), model.survey_
+    limits = checked_limits(thresholds, below)
+    training = model.survey_
     parts = training.held_out_parts(seed=2) if len(training.locations.points) > 1 else []
     n_jobs = training.workers(model.n_jobs if n_jobs is None else n_jobs)
-    forecast = partial(_forecast, thresholds, focus)
+    forecast = partial(_forecast, limits, focus)
     found = list(
         parallel_map(
             forecast, parts, n_jobs=n_jobs, label="Self-check", remote=True, shared=(model,)
@@ -111,9 +125,9 @@ def check_probabilities(
     tables = [table for table in found if not isinstance(table, str)]
     rows = pd.concat(tables or [pd.DataFrame(columns=_COLUMNS, dtype=float)])
     scores = _scores(rows)
-    unknown = np.isnan(training.exceeding(thresholds)).sum(axis=0)
-    notes = _failure_notes(found) + _warnings(scores, dict(zip(thresholds, unknown, strict=True)))
-    return SelfCheck(scores, reliability(rows, "threshold"), notes)
+    unknown = {own.threshold: np.isnan(own.observed(training.intervals)).sum() for own in limits}
+    notes = _failure_notes(found) + _warnings(scores, unknown, below)
+    return SelfCheck(scores, reliability(rows, "threshold"), notes, bool(below))
 
 
 def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -125,9 +139,10 @@ def reliability(rows: pd.DataFrame, by: str) -> pd.DataFrame:
 
 
 def _forecast(
-    thresholds: list[float], focus: Any, model: RandomField, held: np.ndarray
+    limits: list[Limit], focus: Any, model: RandomField, held: np.ndarray
 ) -> pd.DataFrame | str:
     """A row per held-out location and threshold, or the error message if the fit fails."""
+    thresholds = [limit.threshold for limit in limits]
     try:
         fitted = model.refitted(np.flatnonzero(~held))
         fitted = fitted.focused(thresholds, focus != "auto", 1) if focus else fitted
@@ -137,10 +152,10 @@ def _forecast(
     rows = np.flatnonzero(held)
     known = fitted.needs().can_predict(training.table_of(rows))
     tested, table = training.one_row_each(rows[known])
-    truth = training.exceeding(thresholds)
+    truth = np.column_stack([limit.observed(training.intervals) for limit in limits])
     chances = np.empty((len(thresholds), 0))
     if len(tested):
-        chances = fitted.distribution(table, n_jobs=1).exceedances(thresholds)
+        chances = PointChances(limits, 1)(fitted, table)
     constant = pd.DataFrame(truth[training.locations.total(held) == 0]).mean().to_numpy()
     columns = np.array(thresholds), np.transpose(chances), truth[tested], constant
     flat = np.reshape(np.broadcast_arrays(*columns), (len(_COLUMNS), -1)).T
@@ -174,14 +189,15 @@ def _scores(rows: pd.DataFrame) -> pd.DataFrame:
     return scores.reset_index()
 
 
-def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
+def _warnings(scores: pd.DataFrame, unknown: dict[float, int], below: bool) -> list[str]:
+    side = "below" if below else "above"
     notes: list[str] = []
     for row in scores.itertuples():
         if unknown[row.threshold]:
             notes.append(
                 Note(
-                    f"At {unknown[row.threshold]:,} locations the limits leave open whether "
-                    f"{row.threshold:g} is exceeded. The self-check leaves them out, so its "
+                    f"At {unknown[row.threshold]:,} locations the limits leave open whether the "
+                    f"value is {side} {row.threshold:g}. The self-check leaves them out, so its "
                     "shares are not those of the land. The Voronoi and inverse-distance maps use "
                     "their limits.",
                     "undecided samples",
@@ -192,9 +208,9 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
         if row.skill <= 0:
             notes.append(
                 Note(
-                    f"At held-out samples, the probabilities of exceeding {row.threshold:g} were "
-                    "no sharper than one constant. The map says little about where it is "
-                    "exceeded.",
+                    f"At held-out samples, the probabilities of a value {side} {row.threshold:g} "
+                    "were no sharper than one constant. The map says little about where such "
+                    "values lie.",
                     "no skill",
                     caution=True,
                 )
@@ -203,7 +219,7 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int]) -> list[str]:
         if abs(row.predicted_share - row.observed_share) > chance:
             notes.append(
                 Note(
-                    f"At held-out samples, {row.predicted_share:.1%} were predicted to exceed "
+                    f"At held-out samples, {row.predicted_share:.1%} were predicted to lie {side} "
                     f"{row.threshold:g} but {row.observed_share:.1%} did. The area may be biased "
                     "too.",
                     "bias",

@@ -26,7 +26,7 @@ from geostat_assess.report.map_results import MapResults
 from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
-from geostat_assess.study.map_outputs import file_names, summarize, write_results
+from geostat_assess.study.map_outputs import output_names, summarize, write_results
 from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
 from geostat_assess.study.previews import preview_realizations
@@ -77,9 +77,9 @@ class MapStudy(MapOptions, Inputs):
         MapOutcome
             ``summary`` is the content of summary.json, and ``folder`` is where it lies. ``maps``
             holds the predicted mean and standard deviation in data units and where the model
-            applies, ``exceedances`` an
-            `Exceedance` for each threshold, and ``areas()`` their areas in km². It also has the
-            ``samples``, the ``grid``, the fitted ``model`` and the self-check, ``check``.
+            applies, ``exceedances`` an `Exceedance` for each threshold, and ``areas()`` their areas
+            in km². It also has the ``samples``, the ``grid``, the fitted ``model`` and the
+            self-check, ``check``.
 
         Raises
         ------
@@ -89,15 +89,18 @@ class MapStudy(MapOptions, Inputs):
         thresholds = checked_thresholds(self.thresholds)
         options = self.kriging_options()
         self._check_options()
-        files = file_names(thresholds, self.support != "point", bool(self.parcels))
+        files = output_names(self, thresholds)
         with start_job(self, "map", files, figure_files(thresholds)) as job:
             results = self._compute(thresholds, options)
-            rasters = write_results(job.folder, results)
+            rasters = write_results(job.folder, results, self)
             settings = {
                 "unit": self.unit or results.samples.unit,
                 "realizations": int(self.realizations),
                 "seed": int(self.seed),
                 "level": self.level,
+                "below": bool(self.below),
+                "max_share": self.max_share,
+                "weights": bool(self.weights),
             }
             found = summarize(results) | settings | {"rasters": rasters}
             if self.report:
@@ -153,7 +156,8 @@ class MapStudy(MapOptions, Inputs):
         # that a cluster receives the model only once.
         maps = predict_grid(model, grid).assign(applicable=exceedances[thresholds[0]].applicable)
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
-        check = check_probabilities(model, thresholds, self.support == "point" and self.focus)
+        focus = self.support == "point" and self.focus
+        check = check_probabilities(model, thresholds, focus, below=self.below)
         contrast = contrast_areas(model, grid, thresholds, maps.prediction, below=self.below)
         focused = exceedances[thresholds[0]].model
         descriptions, focused_descriptions = describe_models(

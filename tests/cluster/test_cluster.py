@@ -125,6 +125,7 @@ def test_one_parameter_set_is_shared_out_in_batches(client, survey, options):
     samples, fitted, grid = survey
     model = ga.OrdinaryKriging(variogram=fitted.variogram_, transform="log", neighbors=16)
     model.fit(samples.X, samples.y)
+    options = options | {"weights": "sqrt_dist", "max_share": 0.8, "below": True}
     with ga.use_cluster(client):
         found = ga.map_exceedance(model, grid, 500, 100, **options)
     assert_same(found, ga.map_exceedance(model, grid, 500, 100, n_jobs=1, **options))

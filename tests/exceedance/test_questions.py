@@ -150,6 +150,13 @@ def test_the_means_do_not_come_from_a_focused_model(survey, grid):
     assert_allclose(focused.areas[MEANS], plain.areas[MEANS])
 
 
+def test_the_self_check_of_a_minimum_mirrors_that_of_a_maximum(model):
+    above, below = (ga.check_probabilities(model, [LIMIT], below=b).scores for b in (False, True))
+    assert_allclose(below[["brier", "skill"]], above[["brier", "skill"]])
+    shares = ["predicted_share", "observed_share"]
+    assert_allclose(below[shares], 1 - above[shares])
+
+
 @pytest.mark.parametrize("transform", ["none", "normal-score"])
 def test_a_value_at_the_minimum_is_not_below_it(survey, transform):
     X = survey[0]

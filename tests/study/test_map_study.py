@@ -25,7 +25,8 @@ FEET = (
 def run(tmp_path, monkeypatch):
     """Run a small study, without the time that its self-check and its report take."""
     unchecked = ga.SelfCheck(pd.DataFrame(), pd.DataFrame(), [])
-    monkeypatch.setattr("geostat_assess.study.mapping.check_probabilities", lambda *_: unchecked)
+    check = "geostat_assess.study.mapping.check_probabilities"
+    monkeypatch.setattr(check, lambda *_, **__: unchecked)
     (tmp_path / "variogram.json").write_text(VARIOGRAM.to_json())
 
     def run(table=None, **options):
@@ -123,3 +124,17 @@ def test_a_summary_as_variogram_repeats_its_run(run, table, tmp_path, transform,
     (tmp_path / "first.json").write_text(json.dumps(first))
     second = run(table, variogram=tmp_path / "first.json", transform="auto", thresholds=[3])
     assert second["areas"][0]["share"] == pytest.approx(first["areas"][0]["share"], rel=0.01)
+
+
+def test_the_questions_reach_the_summary(run, tmp_path):
+    area = gpd.read_file(FILES["area"])
+    area.assign(people=1_000).to_crs(4326).to_file(tmp_path / "people.gpkg")
+    asked = {"mask": FILES["area"], "weights": f"{tmp_path}/people.gpkg#people", "max_share": 0.5}
+    above, below = (run(below=side, **asked) for side in (False, True))
+    high, low = above["areas"][0], below["areas"][0]
+    assert (high["verdict"], low["verdict"]) == ("under", "over")
+    assert 900 < high["exposed_total"] < 1_000  # The cells at the edge leave some out.
+    assert high["exposed"] + low["exposed"] == pytest.approx(high["exposed_total"])
+    assert high["exposed"] / high["exposed_total"] == pytest.approx(high["share"], abs=0.02)
+    for first, second in zip(above["contrast"], below["contrast"], strict=True):
+        assert first["share"] + second["share"] == pytest.approx(1)
