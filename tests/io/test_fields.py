@@ -77,8 +77,9 @@ def test_depths_are_brought_to_metres(layers, header, rows):
 def test_a_layer_takes_the_maximum_on_request_and_every_row_is_accounted_for(layers):
     found = layers("1;0;0.5;4 1;0.5;1.1;9 1;1.1;2;<1 1;2;3;99 2;;;5 2;-9999;;5", merge="maximum")
     assert written(found) == {"0-1 m": "9", "1-2 m": "<1"}
-    assert found.rows.left_out == {"no depth": [6, 7], "a depth outside the layers": [5]}
-    assert (found.rows.n_used, found.rows.n_read) == (3, 6)
+    assert found.rows.left_out == {"no depth": [6, 7]}
+    assert (found.rows.n_used, found.rows.n_read) == (3, 5)
+    assert "Rows outside the layers were not read: line 5." in found.rows.notes
 
 
 @pytest.mark.parametrize(
@@ -158,3 +159,4 @@ def test_substances_keep_their_own_flags_and_gaps_and_share_their_wells_location
     assert written(found) == {"Cd": "<1 2", "Pb": "50 70 >90"}
     assert found.fields["Cd"].X["x"].tolist() == found.fields["Pb"].X["x"].unique().tolist()
     assert (found.rows.n_used, found.rows.left_out) == (3, {"no value": [5]})
+    assert not [note for note in found.rows.notes if "not used" in note]

@@ -24,6 +24,7 @@ from geostat_assess.io.spatial.crs import (
     unit_length,
     wrap_longitude,
 )
+from geostat_assess.notes import Note
 
 SWAP_REMEDY = "Exchange x= and y= (--x and --y on the command line)."
 XY_UNITS = {"m": 1.0, "km": 1000.0, "ft": 0.3048}
@@ -116,7 +117,8 @@ def check_coordinates(x: pd.Series, y: pd.Series, crs: Any, path: object) -> lis
         notes += _check_projected(_thinned(usual), source.to_2d(), named, where)
     if stray.any():
         lines = name_lines(x.index[stray])
-        notes.append(f"Far from all other samples, so check the coordinates: {lines}.")
+        text = f"Far from all other samples, so check the coordinates: {lines}."
+        notes.append(Note(text, "stray samples", caution=True))
     return notes
 
 
@@ -186,7 +188,7 @@ def _check_projected(points: Points, crs: pyproj.CRS, named: bool, where: str) -
         raise InputError(f"{where}: the samples {outside}, unless axes are swapped. {SWAP_REMEDY}")
     if not keeps_areas(crs, points):
         raise InputError(f"{where}: the samples {outside}. Give the true CRS with {CRS_OPTION}.")
-    return [f"The samples {outside}. Check the CRS."]
+    return [Note(f"The samples {outside}. Check the CRS.", "doubtful crs", caution=True)]
 
 
 def _within_use(degrees: Points, crs: pyproj.CRS, unknown: bool = True) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
+from geostat_assess.io.names import remark
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples.depths import belong_to_layer, layer_means
 from geostat_assess.io.samples.merging import merge_rows, with_well_locations
@@ -87,7 +88,8 @@ def read_substances(
     fields, unmerged, wells = {}, [], []
     crs = None
     for name, (value, reader) in readers.items():
-        rows, details = reader.rows(path, value, to_crs=crs)
+        others = [column for column, _ in readers.values() if column != value]
+        rows, details = replace(reader, other_values=others).rows(path, value, to_crs=crs)
         crs = rows.crs
         fields[name] = merge_rows(
             rows, details["group"].to_numpy(), reader.merge, details.get("date")
@@ -147,7 +149,9 @@ def read_layers(
     used = np.concatenate([_lines_behind(field) for field in fields.values()])
     outside = ~np.isin(cores, cores[details.index.isin(used)])
     notes = rows.notes + samples.notes + _notes_of(fields) + _long_sample_notes(spans > 0)
-    rows = replace(rows, notes=notes).leave_out(outside, "a depth outside the layers")
+    notes += remark("Rows outside the layers were not read", pd.Series(outside, details.index))
+    rows = rows.take(np.flatnonzero(~outside))
+    rows = replace(rows, notes=notes, n_read=rows.n_read - int(outside.sum()))
     return FieldSamples(rows, fields, details[~outside])
 
 

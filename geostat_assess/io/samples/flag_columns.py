@@ -11,6 +11,7 @@ from geostat_assess.io.names import name_lines, spaced_words, typed
 from geostat_assess.io.samples import headings
 from geostat_assess.io.samples.qualifiers import Codes, Mark, code_key, is_plain_bound, mark_of
 from geostat_assess.io.tables.table import Table
+from geostat_assess.notes import Note
 
 YES = {"yes", "y", "true", "t", "1", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "tak"}
 NO = {"no", "n", "false", "f", "0", "nein", "falsch", "nee", "non", "faux", "nie"}
@@ -142,7 +143,7 @@ def refuse_doubtful_flags(
         )
     foreign = [repr(table.names[at]) for at in flags.foreign if flags_more(at)]
     note = f"Column {listing(foreign, 3)} seems to flag another substance, and was not used."
-    return [note] if foreign else []
+    return [Note(note, "unused flags", caution=True)] if foreign else []
 
 
 def _is_clearly_flags(table: Table, position: int, codes: Codes) -> bool:

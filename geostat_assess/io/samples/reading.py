@@ -209,6 +209,7 @@ class SampleReader(SampleTable):
     categorical: Sequence[str] = ()
     extra: Sequence[str] = ()
     classes: bool = False
+    other_values: Sequence[str] = ()
 
     def samples(self, path: PathLike, value: str, to_crs: Any = None) -> Samples:
         """Read the rows of one field, and merge those of each well."""
@@ -291,8 +292,15 @@ class SampleReader(SampleTable):
         if not self.classes:
             pooling.refuse_mixed_results()
         pooling.refuse_mixed_systems()
-        seek_flags = self.flag is None
-        records = Records(table, positions, self.decimal, meanings, self.negatives, seek_flags)
+        records = Records(
+            table,
+            positions,
+            self.decimal,
+            meanings,
+            self.negatives,
+            seek_flags=self.flag is None,
+            other_values=frozenset(map(table.find, self.other_values)),
+        )
         return records, crs, pooling, dates
 
 

@@ -20,10 +20,12 @@ from geostat_assess.io.samples.flag_columns import (
     read_flags,
     refuse_doubtful_flags,
 )
+from geostat_assess.io.samples.headings import named_results
 from geostat_assess.io.samples.qualifiers import Codes, Mark, code_key, split_marks
 from geostat_assess.io.samples.units import limit_has_other_unit
 from geostat_assess.io.tables import numbers
 from geostat_assess.io.tables.table import Table, as_labels
+from geostat_assess.notes import Note
 
 
 class Role(Enum):
@@ -50,6 +52,7 @@ class Records:
     """The wanted columns of a table, as text at first and as numbers after `parse`.
 
     `marks` holds the Mark of each usable row, and `flags` the columns that may flag the value.
+    `other_values` are the positions of substances that the same study reads too.
     """
 
     table: Table
@@ -58,6 +61,7 @@ class Records:
     codes: Codes
     negatives: str | None
     seek_flags: bool
+    other_values: frozenset[int] = frozenset()
     left_out: dict[str, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     flags: Flags = field(default_factory=Flags)
@@ -149,6 +153,11 @@ class Records:
             self.flags = Flags([self.positions[FLAG]])
         elif self.seek_flags:
             self.flags = find_flags(table, value, set(self.positions.values()), self.codes)
+            self.flags.foreign = [
+                at
+                for at in self.flags.foreign
+                if self.other_values.isdisjoint(named_results(table, at, value))
+            ]
         cells = self.columns[VALUE]
         self.columns[VALUE], own = split_marks(cells, self._codes_of_values())
         sources = {table.names[value]: own}
@@ -242,10 +251,11 @@ class Records:
             # GDAL spells a layer's numbers with a point if their field also holds text.
             if self.table.has_schema:
                 raise numbers.ambiguity(both.loc[grouped[0]], self.table.place(name))
-            self.notes.append(
+            text = (
                 f"Column {name!r}: {both.text[grouped[0]]!r} was read as {settled[grouped[0]]:g}, "
                 f"going by the decimal mark of the other cells: {name_lines(grouped)}."
             )
+            self.notes.append(Note(text, "guessed decimal mark", caution=True))
         return settled.rename(name)
 
     def _settle_negatives(self) -> None:
@@ -259,7 +269,8 @@ class Records:
             plain = values[usable & ~decided & ~self.marks.isin(BOUNDS)]
             detection.refuse_unclear_negatives(plain, self.where(VALUE))
             if np.mean(plain < 0) < 0.5:
-                self.notes += remark("Negative values were used as measurements", plain < 0)
+                texts = remark("Negative values were used as measurements", plain < 0)
+                self.notes += [Note(text, "negative values", caution=True) for text in texts]
             return
         negative = usable & (values < 0)
         self.columns[VALUE] = values.mask(negative, -values)
