@@ -6,10 +6,13 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, require_count
 from geostat_assess.grid.cells import Cells
+from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.model.realizations import Realizations, Sampler, Streams, Targets
 from geostat_assess.parallel import (
@@ -32,20 +35,20 @@ MAX_KEPT_VALUES = 1_000_000_000
 
 
 def simulate(
-    model: RandomField,
+    model: RandomField | JointFields,
     targets: Any,
     realizations: int = 100,
     seed: int | None = 0,
     *,
     n_jobs: int | None = None,
-) -> xr.DataArray:
+) -> Any:
     """Draw equally likely maps that honour the samples (conditional simulation).
 
     The maps include the nugget, and the uncertainty of the fitted transform, variogram and drift.
 
     Parameters
     ----------
-    model : RandomField
+    model : RandomField or JointKriging
         A fitted model, such as `OrdinaryKriging`, `ExternalDriftKriging` or `StratifiedKriging`.
     targets : Dataset, DataFrame or array
         A grid, or points with the columns that the model was fitted on.
@@ -59,9 +62,10 @@ def simulate(
 
     Returns
     -------
-    DataArray
+    DataArray or Dataset
         In data units: (realization, y, x) for a grid, with NaN in cells that are not assessed, or
-        (realization, point). To get exceedance areas without keeping the maps, use
+        (realization, point). A `JointKriging` gives a Dataset with such a variable for each field,
+        correlated as the samples are. To get exceedance areas without keeping the maps, use
         `map_exceedance`.
 
     Examples
@@ -73,26 +77,48 @@ def simulate(
     (3, 104, 78)
     """
     require_draws(realizations, seed)
-    require_random_field(model)
+    if isinstance(model, JointFields):
+        check_is_fitted(model)
+        _require_free_names(model.fields_)
+    else:
+        require_random_field(model)
     cells = Cells.of(targets, model) if isinstance(targets, xr.Dataset) else None
     table = cells.table if cells else model.named(targets)
     columns = np.flatnonzero(cells.assessed) if cells else np.arange(len(table))
     size = cells.assessed.size if cells else len(table)
-    _require_room(realizations, size)
-    kept = np.full((realizations, size), np.nan)
+    count = _count_fields(model)
+    _require_room(realizations, size * count)
+    kept = np.full((count, realizations, size), np.nan)
     where = Targets(table, cells.step if cells else None)
     n_jobs = model.n_jobs if n_jobs is None else n_jobs
     for numbers, values in reduce_realizations(model, where, _keep, realizations, seed, n_jobs):
-        kept[numbers[:, None], columns] = values
-    coords: dict[Any, Any] = {"realization": np.arange(realizations)}
+        kept[:, numbers[:, None], columns] = values.reshape(len(numbers), count, -1).swapaxes(0, 1)
+    maps = [_labelled(own, table, cells) for own in kept]
+    if isinstance(model, JointFields):
+        return xr.Dataset(dict(zip(model.fields_, maps, strict=True)), attrs=maps[0].attrs)
+    return maps[0]
+
+
+def _labelled(kept: np.ndarray, table: pd.DataFrame, cells: Cells | None) -> xr.DataArray:
+    """Give (realisations, points or cells of the whole grid) values their coordinates."""
+    coords: dict[Any, Any] = {"realization": np.arange(len(kept))}
     if cells is None:
         coords |= {"x": ("point", table["x"].to_numpy()), "y": ("point", table["y"].to_numpy())}
         return xr.DataArray(kept, coords, ("realization", "point"), name="simulation")
-    shaped = kept.reshape(realizations, *cells.assessed.shape)
+    shaped = kept.reshape(len(kept), *cells.assessed.shape)
     coords |= dict(cells.frame.coords)
     return xr.DataArray(
         shaped, coords, ("realization", "y", "x"), "simulation", {"notes": cells.notes}
     )
+
+
+def _count_fields(model: RandomField | JointFields) -> int:
+    return len(model.fields_) if isinstance(model, JointFields) else 1
+
+
+def _require_free_names(fields: list[str]) -> None:
+    for name in {"x", "y", "point", "realization", "spatial_ref"}.intersection(fields):
+        raise InputError(f"The field {name!r} has the name of a coordinate. Rename it in Y.")
 
 
 def require_draws(realizations: int, seed: int | None) -> None:
@@ -137,7 +163,7 @@ class Batch:
 
 
 def reduce_realizations(
-    model: RandomField,
+    model: RandomField | JointFields,
     targets: Targets,
     function: Callable[[Batch, np.ndarray], Result],
     realizations: int,
@@ -152,9 +178,10 @@ def reduce_realizations(
     the worker. Each `series` gives independent realisations from the same seed.
     """
     job = _Job(targets, function, np.random.SeedSequence(seed).entropy, series, n_jobs)
-    tasks = _tasks(realizations, model.count_parameter_sets(), len(targets.table))
+    values = len(targets.table) * _count_fields(model)
+    tasks = _tasks(realizations, model.count_parameter_sets(), values)
     workers = min(worker_count(n_jobs), len(tasks))
-    if workers * len(targets.table) * _BYTES_PER_TARGET > _WORKING_BYTES:
+    if workers * values * _BYTES_PER_TARGET > _WORKING_BYTES:
         workers = 1  # one task at a time, which then has all cores
     each: Iterable[Iterable[Result]] = (job.run(model, task) for task in tasks)
     if workers > 1 or cluster_size():
@@ -194,7 +221,7 @@ class _Job:
     series: int
     n_jobs: int | None
 
-    def run(self, model: RandomField, task: _Task) -> Iterator[Any]:
+    def run(self, model: RandomField | JointFields, task: _Task) -> Iterator[Any]:
         with single_threaded_blas():
             draw = partial(self._draw, model.sampler(self.targets, task.parameter_set, self.n_jobs))
         return parallel_map(draw, task.batches, n_jobs=self.n_jobs, label="Simulating")
@@ -205,7 +232,7 @@ class _Job:
         return self.function(Batch(self.targets, sampler(streams), streams), numbers)
 
 
-def _run_whole(model: RandomField, job: _Job, task: _Task) -> list[Any]:
+def _run_whole(model: RandomField | JointFields, job: _Job, task: _Task) -> list[Any]:
     return list(job.run(model, task))
 
 

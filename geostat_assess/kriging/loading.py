@@ -7,6 +7,9 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
+from geostat_assess.kriging.cokriging.chain import Link
+from geostat_assess.kriging.cokriging.model import JointKriging
+from geostat_assess.kriging.cokriging.sites import Sites, survey_of_rows
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.options import Parameters
@@ -22,7 +25,7 @@ from geostat_assess.variogram.model import Variogram
 _TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, BoxCox, Piecewise)}
 
 
-def load_model(path: PathLike) -> KrigingModel:
+def load_model(path: PathLike) -> Any:
     """Read a model that ``model.save`` wrote. It predicts and simulates as it did then.
 
     Parameters
@@ -32,7 +35,7 @@ def load_model(path: PathLike) -> KrigingModel:
 
     Returns
     -------
-    OrdinaryKriging, ExternalDriftKriging or StratifiedKriging
+    OrdinaryKriging, ExternalDriftKriging, StratifiedKriging or JointKriging
         The fitted model, with its samples and notes.
 
     Examples
@@ -54,8 +57,11 @@ def load_model(path: PathLike) -> KrigingModel:
 
 
 def _model(content: dict[str, Any]) -> Any:
-    restore = _as_strata if "strata" in content else _as_single
-    model = restore(content, _training(content["samples"]))
+    if "chains" in content:
+        model: Any = _as_joint(content)
+    else:
+        restore = _as_strata if "strata" in content else _as_single
+        model = restore(content, _training(content["samples"]))
     model.n_features_in_ = content["n_features"]
     if content["feature_names"] is not None:
         model.feature_names_in_ = np.array(content["feature_names"], dtype=object)
@@ -79,21 +85,45 @@ def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
     return model
 
 
+def _as_joint(content: dict[str, Any]) -> JointKriging:
+    table = _table(content["samples"])
+    surveys = {
+        own["name"]: survey_of_rows(
+            table, *(own[n] for n in ("rows", "values", "censored", "above"))
+        )
+        for own in content["fields"]
+    }
+    links = [[Link(**_with_objects(own)) for own in chain] for chain in content["chains"]]
+    model = JointKriging(**_with_objects(content["options"]))
+    sites = Sites.of(surveys, content["samples"]["drift"])
+    model.set_fitted_state(list(surveys), sites, links, content["notes"])
+    return model
+
+
 def _unfitted(options: dict[str, Any]) -> Kriging:
+    options = _with_objects(options)
+    return ExternalDriftKriging(**options) if "drift" in options else OrdinaryKriging(**options)
+
+
+def _with_objects(options: dict[str, Any]) -> dict[str, Any]:
+    """The options with any stored variogram and transform restored."""
     options = dict(options)
     if isinstance(options["variogram"], dict):
         options["variogram"] = Variogram.from_dict(options["variogram"])
     if isinstance(options["transform"], dict):
         options["transform"] = _as_transform(options["transform"])
-    return ExternalDriftKriging(**options) if "drift" in options else OrdinaryKriging(**options)
+    return options
+
+
+def _table(samples: dict[str, Any]) -> pd.DataFrame:
+    index = pd.Index(samples["labels"], name=samples["label_name"])
+    kinds = {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
+    return pd.DataFrame(samples["columns"], index).astype(kinds)
 
 
 def _training(samples: dict[str, Any]) -> Training:
-    index = pd.Index(samples["labels"], name=samples["label_name"])
-    kinds = {name: pd.CategoricalDtype(levels) for name, levels in samples["levels"].items()}
-    table = pd.DataFrame(samples["columns"], index).astype(kinds)
     names = "values", "drift", "error_variance", "censored", "above"
-    return Training.of(table, *(samples[name] for name in names))
+    return Training.of(_table(samples), *(samples[name] for name in names))
 
 
 def _as_transform(content: dict[str, Any]) -> Transform:

@@ -52,6 +52,13 @@ class KrigingSampler:
             self.averager = Averager.of(self.predictive, self.nugget)
 
     def __call__(self, streams: Streams) -> Realizations:
+        return _KrigingErrors(self, self.errors(streams))
+
+    def errors(self, streams: Streams, shifts: np.ndarray | float = 0.0) -> np.ndarray:
+        """Draw (streams, targets) deviations from the kriged scores.
+
+        Each realisation is conditioned on the samples' scores plus its row of `shifts`.
+        """
         fields, samples = self._unconditional.draw(streams)
         if self._drawn_nugget_sd:
             samples += self._drawn_nugget_sd * normals(streams, samples.shape[1])
@@ -65,8 +72,8 @@ class KrigingSampler:
             fields = fields.take(self._twins, axis=1)
         fields[:, self._on_sample[0]] = samples[:, self._on_sample[1]]
         samples += self._error_sd * normals(streams, samples.shape[1])
-        self._weights.subtract(samples, fields)
-        return _KrigingErrors(self, fields)
+        self._weights.subtract(samples - shifts, fields)
+        return fields
 
 
 class _KrigingErrors(Realizations):

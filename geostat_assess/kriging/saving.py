@@ -48,6 +48,35 @@ def strata_content(model: Any) -> dict[str, Any]:
     return _common(model) | {"options": options, "strata": strata, "notes": model.own_notes_}
 
 
+def joint_content(model: Any) -> dict[str, Any]:
+    """What is stored of a fitted `JointKriging`."""
+    sites = model.sites_
+    rows = np.unique(np.concatenate([field.survey.rows for field in sites.fields]))
+    table = sites.fields[0].survey.table.iloc[rows]
+    fields = [
+        {"name": field.name, "rows": rows.searchsorted(field.survey.rows)}
+        | {name: getattr(field.survey, name) for name in ("values", "censored", "above")}
+        for field in (sites.fields[position] for position in model.positions())
+    ]
+    chains = [
+        [
+            vars(link)
+            | {"transform": _transform(link.transform), "variogram": link.variogram.to_dict()}
+            for link in chain.links
+        ]
+        for chain in model.chains_
+    ]
+    return {
+        "feature_names": getattr(model, "feature_names_in_", None),
+        "n_features": model.n_features_in_,
+        "options": _options(model),
+        "samples": _table(table, model.needs().columns) | {"drift": _terms(sites.drift)},
+        "fields": fields,
+        "chains": chains,
+        "notes": model.notes_,
+    }
+
+
 def write_archive(path: PathLike, content: dict[str, Any]) -> None:
     """Write nested dicts, lists and arrays. An old file is replaced only by a complete one."""
     arrays: dict[str, Any] = {}
@@ -127,8 +156,7 @@ def _options(model: Any) -> dict[str, Any]:
     return options
 
 
-def _samples(training: Training, covariates: tuple[str, ...]) -> dict[str, Any]:
-    table = training.table_of()
+def _table(table: pd.DataFrame, covariates: tuple[str, ...]) -> dict[str, Any]:
     columns = {name: table[name].to_numpy() for name in dict.fromkeys([*COORDINATES, *covariates])}
     levels = {
         name: list(pd.factorize(table[name], sort=True)[1])
@@ -140,6 +168,11 @@ def _samples(training: Training, covariates: tuple[str, ...]) -> dict[str, Any]:
         "levels": levels,
         "labels": _labels(table.index),
         "label_name": table.index.name,
+    }
+
+
+def _samples(training: Training, covariates: tuple[str, ...]) -> dict[str, Any]:
+    return _table(training.table_of(), covariates) | {
         "drift": _terms(training.drift),
         "values": training.values,
         "censored": training.censored,

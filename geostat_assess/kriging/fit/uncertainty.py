@@ -30,7 +30,7 @@ def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform
         search = Search(fit.fitter.likelihood(fit.observations()), template, False, _SOFTENING)
     size = len(search.bounds) if search else 0
     count = _SETS * (1 + size // _SETS)
-    normals = _even_normals(count, size + (fit.family.size if fit.family else 0))
+    normals = even_normals(count, size + (fit.family.size if fit.family else 0))
     variograms = _variograms(fit, search, normals[:, :size]) if search else [fit.variogram] * count
     transforms: Sequence[Transform] = [fit.transform] * count
     if fit.family:
@@ -82,7 +82,7 @@ def _curvature(
     return matrix
 
 
-def _even_normals(count: int, size: int) -> np.ndarray:
+def even_normals(count: int, size: int) -> np.ndarray:
     """(count, size) normals with mean 0 and variance 1, uncorrelated in runs of `count` - 1."""
     random = np.random.default_rng(0)
     runs = []

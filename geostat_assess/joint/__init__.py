@@ -1,0 +1,1 @@
+"""What is read off correlated fields: joint exceedance, volume and change."""

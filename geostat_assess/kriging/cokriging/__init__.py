@@ -1,0 +1,1 @@
+"""One kriging model of several correlated fields: substances, depth layers or periods."""
