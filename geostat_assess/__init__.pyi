@@ -31,6 +31,10 @@ from .io.samples.reading import read_samples as read_samples
 from .io.spatial.covariates import add_covariates as add_covariates
 from .io.spatial.grids import read_grid as read_grid
 from .io.spatial.writing import write_raster as write_raster
+from .joint.mapping import map_joint_exceedance as map_joint_exceedance
+from .joint.result import Change as Change
+from .joint.result import JointExceedance as JointExceedance
+from .kriging.cokriging.model import JointKriging as JointKriging
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging
 from .kriging.estimators import OrdinaryKriging as OrdinaryKriging
 from .kriging.fit.variogram import fit_variogram_reml as fit_variogram_reml
