@@ -1,4 +1,4 @@
-"""Joint fields: do the intervals of the any-limit area, the volume and the change hold the truth?"""
+"""Joint fields: whether the intervals of area, volume and change hold the truth."""
 
 import argparse
 import time
@@ -93,7 +93,7 @@ def boreholes(random):
 
 
 def wells(random, fall=0.8, missing=20):
-    """Two periods correlated at 0.9, with the same 120 wells but for 20 that stop and 20 that start.
+    """Two periods correlated at 0.9, in 120 wells of which 20 stop and 20 start.
 
     The second period has the values of the first times `fall`, at other places. With a `fall` of 1
     the true areas are therefore equal.
@@ -124,7 +124,7 @@ def replicate(case, seed, separately):
     count, height, width = trial.truth.shape
     zones = 2 * (np.arange(height) >= height / 2)[:, None] + (np.arange(width) >= width / 2)
     grid = ga.make_grid((0, 0, CELL * width, CELL * height), CELL).assign(zone=(("y", "x"), zones))
-    values, censored = np.maximum(trial.Y, trial.limit), trial.Y < trial.limit
+    values, censored = np.maximum(trial.Y, trial.limit), trial.limit > trial.Y
     joint = ga.JointKriging(n_jobs=1).fit(trial.X, values, censored)
     result = ga.map_joint_exceedance(joint, grid, dict(enumerate(trial.thresholds)), REALIZATIONS)
     above = 1.0 * (trial.truth > trial.thresholds[:, None, None])

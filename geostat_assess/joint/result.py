@@ -81,9 +81,6 @@ class Change:
 class JointExceedance(Exceedance):
     """Where, and over how much area, any or all of several fields are beyond their limits.
 
-    It has the attributes of `Exceedance`, which describe the joint event. Of those, `threshold` is
-    NaN and `model` is the `JointKriging`.
-
     Attributes
     ----------
     thresholds : dict of str to float
@@ -94,6 +91,14 @@ class JointExceedance(Exceedance):
         Each field's own result, from the same realisations.
     n_jobs : int or None
         The number of workers, for the maps of `change`.
+    probability, designated, areas, share_draws, area_draws, ranking : as in `Exceedance`
+        They describe the joint event.
+    level, notes, caveat, support, blocks, below, max_share, applicable : as in `Exceedance`
+        `below` is True if all limits are minima.
+    model : JointKriging
+        The model that gave these results.
+    threshold : float
+        NaN, since each field has its own.
     """
 
     thresholds: dict[str, float]

@@ -51,7 +51,7 @@ def test_the_chain_gives_the_means_and_variances_of_co_kriging(joint, targets):
 
 def test_realisations_have_the_covariances_of_co_kriging(joint, targets):
     chain = joint.chains_[3]
-    mean, covariance = cokriging(chain, targets)
+    _, covariance = cokriging(chain, targets)
     where = Targets(pd.DataFrame(targets, columns=["x", "y"]))
     draw = ChainSampler(chain, [0, 1, 2], where, *joint.located(targets), 1)
     errors = np.hstack([own._errors for own in draw(np.random.default_rng(0).spawn(4000)).fields])
