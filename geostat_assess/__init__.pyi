@@ -29,6 +29,7 @@ from .interpretation.wrapped import transformed_model as transformed_model
 from .io.samples.reading import Samples as Samples
 from .io.samples.reading import read_samples as read_samples
 from .io.spatial.covariates import add_covariates as add_covariates
+from .io.spatial.counts import read_counts as read_counts
 from .io.spatial.grids import read_grid as read_grid
 from .io.spatial.writing import write_raster as write_raster
 from .joint.mapping import map_joint_exceedance as map_joint_exceedance
