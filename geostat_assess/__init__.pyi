@@ -63,6 +63,7 @@ from .study.demo import run_demo as run_demo
 from .study.explanation import ExplanationStudy as ExplanationStudy
 from .study.mapping import MapStudy as MapStudy
 from .study.study_file import read_study as read_study
+from .validation.applicability import applicability as applicability
 from .validation.distances import prediction_distances as prediction_distances
 from .validation.distances import validation_distances as validation_distances
 from .validation.holdout import HoldoutScores as HoldoutScores

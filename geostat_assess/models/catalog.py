@@ -25,7 +25,8 @@ from geostat_assess.models.additive import (
     require_method,
 )
 from geostat_assess.models.blend import DistanceBlend
-from geostat_assess.models.encoded import EncodedRegressor, Forest
+from geostat_assess.models.encoded import EncodedRegressor
+from geostat_assess.models.forest import Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
 from geostat_assess.models.inverse_distance import InverseDistance, NearestNeighbor

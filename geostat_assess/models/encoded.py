@@ -1,16 +1,11 @@
-"""Machine-learning regressors on numerically encoded features, and a quick random forest."""
+"""Machine-learning regressors on numerically encoded features."""
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
-from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import clone
 
-from geostat_assess.errors import require_count
 from geostat_assess.models.base import SpatialRegressor, in_pieces
 from geostat_assess.samples.drift import Drift, Term
 from geostat_assess.samples.locations import Locations
@@ -98,54 +93,6 @@ class EncodedRegressor(SpatialRegressor):
     def _features(self, table: pd.DataFrame) -> np.ndarray:
         matrix = self.drift_.matrix(table)
         return matrix[:, 1:] if self.drift_.terms else matrix
-
-
-class Forest(RegressorMixin, BaseEstimator):
-    """A random forest with the defaults of R's randomForest, quick to fit many times over.
-
-    It grows the same trees as scikit-learn's ``RandomForestRegressor`` with those settings. That
-    class copies and checks its settings for every tree, which for a few hundred samples takes
-    longer than growing the tree. ``oob_score=True`` stores out-of-bag predictions in
-    ``oob_prediction_``.
-    """
-
-    bootstrap = True
-
-    def __init__(
-        self, n_estimators: int = 100, *, oob_score: bool = False, random_state: Any = None
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.oob_score = oob_score
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Grow each tree on a bootstrap sample."""
-        require_count("n_estimators", self.n_estimators)
-        X, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True)
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        random = np.random.RandomState()  # reseeding is far quicker than making a new generator
-        grower = DecisionTreeRegressor(max_features=1 / 3, min_samples_split=6, random_state=random)
-        self.trees_ = []
-        sums = np.zeros(len(y))
-        votes = np.zeros(len(y))
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            for seed in seeds:
-                random.seed(seed)
-                drawn = np.bincount(random.randint(0, len(y), len(y)), minlength=len(y))
-                random.seed(seed)
-                self.trees_.append(grower.fit(X, y, drawn.astype(float), check_input=False).tree_)
-                if self.oob_score:
-                    sums[drawn == 0] += self.trees_[-1].predict(X[drawn == 0]).ravel()
-                    votes += drawn == 0
-        if self.oob_score:
-            self.oob_prediction_ = sums / votes
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The mean of the trees."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float32, order="C", reset=False)
-        return np.ravel(sum(tree.predict(X) for tree in self.trees_)) / len(self.trees_)
 
 
 def every_term(table: pd.DataFrame, names: list[str], rows: Locations) -> Drift:

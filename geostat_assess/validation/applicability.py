@@ -67,7 +67,7 @@ def applicability(model: RandomField, grid: xr.Dataset) -> xr.DataArray:
     >>> import geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
     >>> model = ga.ExternalDriftKriging(drift=["sqrt_dist"]).fit(meuse.X, meuse.y)
-    >>> round(float(applicability(model, ga.datasets.load_meuse_grid()).mean()), 2)
+    >>> round(float(ga.applicability(model, ga.datasets.load_meuse_grid()).mean()), 2)
     0.97
     """
     domain = SampledDomain.of(model)

@@ -5,11 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
-from sklearn.ensemble import RandomForestRegressor
 
 import geostat_assess as ga
 from geostat_assess.models import base
-from geostat_assess.models.encoded import Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
 from geostat_assess.models.inverse_distance import InverseDistance
@@ -45,14 +43,6 @@ def test_many_close_targets_each_get_their_own_nearest_samples(samples, model, c
     distances, nearest = KDTree(X[:, :2]).query(targets, range(1, count + 1))
     expected = np.average(y[nearest], axis=1, weights=distances**-2)
     assert_allclose(model.fit(X, y).predict(targets), expected, atol=1e-12)
-
-
-def test_the_forest_is_scikit_learns(samples):
-    options = {"n_estimators": 40, "oob_score": True, "random_state": 3}
-    ours = Forest(**options).fit(*samples)
-    theirs = RandomForestRegressor(max_features=1 / 3, min_samples_split=6, **options).fit(*samples)
-    assert_allclose(ours.predict(TARGETS), theirs.predict(TARGETS))
-    assert_allclose(ours.oob_prediction_, theirs.oob_prediction_)
 
 
 def weighted_least_squares(X, y, target, bandwidth):
