@@ -4,6 +4,10 @@ In large surveys, test samples that lie far apart share one training set, so tha
 needed. A shared set omits the buffers of all its test samples. It may lose only a few per cent of
 the samples beyond the largest of those buffers. No buffer comes near another fold's test sample, so
 every fold keeps its prediction distance.
+
+Small buffers are cheap, so every sample is held out with them. Larger buffers get fewer samples,
+each of which also has all the smaller ones. Samples that are likely to have large errors are kept
+longest, and count for less in return, so that a few outliers cannot make a score depend on the seed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,9 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_count, require_positive
-from geostat_assess.samples.survey import split_into_parts
+from geostat_assess.samples.survey import PARTS, split_into_parts
 from geostat_assess.samples.table import as_table
 from geostat_assess.validation.folds import Chain, Folds, Neighborhoods, Radii, Steps
 from geostat_assess.validation.splitters.groups import held_together
@@ -23,7 +28,11 @@ MAX_FOLDS = 5_000_000
 _BINS = 8
 _FITS = (200, 1_250)
 _FITTED_ROWS = 400_000
-_MOST_FOLDS = 8_000
+_MOST_FOLDS = 24_000
+_PROBES = 100
+_NEIGHBORS = 8
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+_ENOUGH_FOR_PARAMETERS = 2_000  # samples
 SHARE_FROM = 400  # samples
 _EXTRA_LOSS = 0.05
 _CLEARANCE = 1.5  # least separation of two test samples, over the sum of their fold distances
@@ -56,12 +65,16 @@ def design_folds(
     bins: Any = None,
     groups: Any = None,
     seed: int | None = 0,
+    values: np.ndarray | None = None,
 ) -> Folds:
-    """Make the folds. The arguments are those of `error_profile`."""
+    """Make the folds. The arguments are those of `error_profile`.
+
+    The `values`, if they are numbers, tell which samples matter most to the scores.
+    """
     group_of_row = held_together(as_table(points), groups)
     if group_of_row.max() < 1:
         raise InputError("Validation needs at least two locations, in different groups.")
-    parts = split_into_parts(group_of_row, seed)
+    parts = split_into_parts(group_of_row, seed, _count_parts(group_of_row.max() + 1))
     if folds not in ("auto", "all"):
         require_count("folds ('auto', 'all' or a number)", folds)
     if buffers is not None:
@@ -76,14 +89,16 @@ def design_folds(
         choices = (
             _every_step(around, radius_distribution)
             if folds == "all"
-            else _sampled(around, radius_distribution, edges, folds, seed)
+            else _sampled(
+                around, radius_distribution, edges, folds, _influence(points, values), seed
+            )
         )
     table, chains, notes = _assemble(choices, around)
     if buffers is None and folds != "all" and len(points) > SHARE_FROM:
         singles = [
             Single(c.rows[:n], f) for c in chains for f, n in zip(c.folds, c.removed, strict=True)
         ]
-        chains = shared_chains(singles, table, points, parts, seed)
+        chains = shared_chains(singles, table, points, parts, groups is not None, seed)
         for chain in chains:
             table.loc[chain.folds, "n_train"] = len(points) - len(chain.rows)
     if bins is None:
@@ -109,49 +124,59 @@ def default_bins(around: Neighborhoods) -> np.ndarray:
     return np.r_[0, np.linspace(first**0.5, around.largest**0.5, _BINS) ** 2]
 
 
-def sharing_cost(removed: np.ndarray, count: int) -> float:
-    """The expected number of fits per fold, given how many of `count` rows folds remove."""
-    return float(np.mean(removed / (removed + _EXTRA_LOSS * count)))
-
-
 def shared_chains(
     singles: list[Single],
     table: pd.DataFrame,
     points: np.ndarray,
     parts: np.ndarray,
+    grouped: bool,
     seed: int | None,
 ) -> list[Chain]:
     """Merge folds into shared training sets by first-fit packing, largest buffer first."""
     samples = table["sample"].to_numpy()
     distance = table["distance"].to_numpy()
 
-    def fits(single: Single, sharing: list[Single]) -> bool:
+    def groups_are_clear(single: Single, sharing: list[Single]) -> bool:
+        """A group can reach far beyond the buffer of its test sample."""
         own = [single.fold]
         folds = [other.fold for other in sharing]
-        if not _clear(
-            points, samples[own], samples[folds], _CLEARANCE * (distance[folds] + distance[own])
-        ):
-            return False
         others = np.concatenate([other.rows for other in sharing])
         return _clear(points, single.rows, samples[folds], distance[folds]) and _clear(
             points, others, samples[own], distance[own]
         )
 
     shuffled = [singles[i] for i in np.random.default_rng(seed).permutation(len(singles))]
-    sets: list[list[Single]] = []
-    room = np.zeros(len(singles))
-    part = np.full(len(singles), -1)
-    for single in sorted(shuffled, key=lambda single: -len(single.rows)):
-        own_part = parts[samples[single.fold]]
-        for index in np.flatnonzero((room >= len(single.rows)) & (part == own_part)):
-            if fits(single, sets[index]):
-                sets[index].append(single)
-                room[index] -= len(single.rows)
-                break
-        else:
-            room[len(sets)], part[len(sets)] = _EXTRA_LOSS * len(points), own_part
-            sets.append([single])
-    return [_chain(sharing) for sharing in sets]
+    shuffled.sort(key=lambda single: -len(single.rows))
+    chains = []
+    for part in np.unique(parts):
+        queue = [single for single in shuffled if parts[samples[single.fold]] == part]
+        folds = [single.fold for single in queue]
+        x, y = np.array(points[samples[folds]].T, order="C")
+        reach = _CLEARANCE * distance[folds]
+        sets: list[list[Single]] = []
+        room = np.zeros(len(queue))
+        set_of = np.empty(len(queue), dtype=int)
+        for i, single in enumerate(queue):
+            free = room[: len(sets)] >= len(single.rows)
+            near = (x[:i] - x[i]) ** 2 + (y[:i] - y[i]) ** 2 <= (reach[:i] + reach[i]) ** 2
+            free[set_of[:i][near]] = False
+            for index in np.flatnonzero(free):
+                if not grouped or groups_are_clear(single, sets[index]):
+                    sets[index].append(single)
+                    room[index] -= len(single.rows)
+                    set_of[i] = index
+                    break
+            else:
+                room[len(sets)], set_of[i] = _EXTRA_LOSS * len(points), len(sets)
+                sets.append([single])
+        chains += map(_chain, sets)
+    return chains
+
+
+def _count_parts(groups: int) -> int:
+    """The fewest parts, up to five, of which all but one are enough to fit a variogram."""
+    enough = (n for n in range(2, PARTS) if groups * (n - 1) / n >= _ENOUGH_FOR_PARAMETERS)
+    return next(enough, PARTS)
 
 
 def _checked_buffers(buffers: Sequence[float], max_distance: Any, radii: Any) -> np.ndarray:
@@ -202,6 +227,7 @@ def _sampled(
     radius_distribution: Radii,
     edges: np.ndarray,
     folds: int | str,
+    influence: np.ndarray,
     seed: int | None,
 ) -> list[_Choice]:
     """Draw one step per sample and distance stratum, with the weight of all its steps there.
@@ -212,40 +238,69 @@ def _sampled(
     """
     random = np.random.default_rng(seed)
     count = len(around.points)
-    budget = _automatic_budget(around, edges) if folds == "auto" else int(folds)
-    splits = max(1, round(budget / (count * (len(edges) - 1))))
+    fits = np.clip(_FITTED_ROWS / count, *_FITS) if folds == "auto" else int(folds)
+    splits = max(1, round(fits / (count * (len(edges) - 1))))
     lower = np.linspace(
         edges[:-1], np.minimum(edges[1:], radius_distribution.largest), splits, endpoint=False
     )
     edges = np.unique(lower)
-    strata = len(edges)
-    place = random.permutation(count)
-    per_stratum = min(count, -(-budget // strata))
-    taken = (place[:, None] - np.arange(strata) * per_stratum) % count < per_stratum
+    sizes = _stratum_sizes(around, edges, fits, folds == "auto" and count > SHARE_FROM)
+    chances = np.column_stack([_capped(influence, size, 1) for size in sizes])
+    # One number per sample serves all strata. The numbers are spread evenly over the influences.
+    rank = np.argsort(np.lexsort((random.random(count), influence)))
+    taken = (rank[:, None] * _GOLDEN_RATIO + random.random()) % 1 < chances
     choices = []
     for sample in np.flatnonzero(taken.any(axis=1)).tolist():
         every = _all_steps(around, radius_distribution, sample)
         weight = np.where(np.isfinite(every.steps.distance), every.weight, 0)
         stratum = np.searchsorted(edges[1:], every.steps.distance)
-        totals = np.bincount(stratum, weight, strata)
+        totals = np.bincount(stratum, weight, len(edges))
         used = np.flatnonzero(taken[sample] & (totals > 0))
         draws = np.cumsum(totals)[used] - totals[used] * random.uniform(1e-6, 1 - 1e-6, len(used))
         chosen = np.searchsorted(np.cumsum(weight), draws).clip(max=len(weight) - 1)
-        weights = totals[used] * count / per_stratum
+        weights = totals[used] / chances[sample, used]
         choices.append(_Choice(sample, every.steps, chosen, every.buffer[chosen], weights))
     return choices
 
 
-def _automatic_budget(around: Neighborhoods, edges: np.ndarray) -> int:
-    """The number of folds that can be predicted with 200 to 1,250 fits."""
+def _stratum_sizes(
+    around: Neighborhoods, lower: np.ndarray, fits: float, sharing: bool
+) -> np.ndarray:
+    """How many samples each stratum can take, given its lower edge and the number of fits.
+
+    Without `sharing`, each fold is taken to cost one fit.
+    """
     count = len(around.points)
-    fits = np.clip(_FITTED_ROWS / count, *_FITS)
-    if count <= SHARE_FROM:
-        return int(fits)
-    probes = [around.steps(sample) for sample in range(0, count, count // 40)]
-    middles = np.minimum((edges[1:] + edges[:-1]) / 2, around.largest)
-    sizes = np.array([s.removed[np.searchsorted(s.buffer, middles, "right") - 1] for s in probes])
-    return int(min(fits / sharing_cost(sizes, count), _MOST_FOLDS))
+    probes = [around.steps(sample) for sample in range(0, count, max(1, count // _PROBES))]
+    middles = (lower + np.append(lower[1:], around.largest)) / 2
+    removed = np.array([s.removed[np.searchsorted(s.buffer, middles, "right") - 1] for s in probes])
+    shared_cost = np.mean(removed / (removed + _EXTRA_LOSS * count), axis=0)
+    cost = shared_cost if sharing else np.ones(len(lower))
+    # Neyman's allocation, which favours the small buffers. They also matter most to a map.
+    sizes = _capped(cost / np.sqrt(shared_cost), fits, count * cost) / cost
+    return _capped(sizes, _MOST_FOLDS, sizes) if sharing else sizes
+
+
+def _influence(points: np.ndarray, values: np.ndarray | None) -> np.ndarray:
+    """A rough guess of each sample's error: how far it and its neighbours are from the median."""
+    if values is None or not np.ptp(values):
+        return np.ones(len(points))
+    squares = (values - np.median(values)) ** 2
+    neighbors = KDTree(points).query(points, min(_NEIGHBORS + 1, len(points)))[1]
+    errors = np.sqrt(squares + squares[neighbors].mean(axis=1))
+    return errors + errors.mean()
+
+
+def _capped(sizes: np.ndarray, total: float, caps: Any) -> np.ndarray:
+    """Share out `total` in proportion to `sizes`, but give no entry more than its cap."""
+    caps = np.broadcast_to(caps, sizes.shape).astype(float)
+    full = np.zeros(len(sizes), dtype=bool)
+    while not full.all():
+        shares = sizes * (total - caps[full].sum()) / sizes[~full].sum()
+        if not (over := ~full & (shares >= caps)).any():
+            return np.where(full, caps, shares)
+        full |= over
+    return caps
 
 
 def _assemble(

@@ -1,5 +1,6 @@
 """Cross-validate kriging models: in closed form if they use all samples, else fold by fold."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,18 +10,21 @@ import numpy as np
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.notes import fit_notes
-from geostat_assess.kriging.options import Options, Parameters
+from geostat_assess.kriging.options import ALL_UP_TO, Options, Parameters
 from geostat_assess.kriging.training import Training
 from geostat_assess.parallel import parallel_map, slices
+from geostat_assess.samples.drift import has_full_rank
 from geostat_assess.samples.survey import PARTS
 from geostat_assess.solvers.dense import DenseSystem
 from geostat_assess.solvers.removal import Removal
+from geostat_assess.solvers.system import Observations
 from geostat_assess.validation.answers import Answers, Columns, describe, explain, noted
 from geostat_assess.validation.folds import Chain, Folds
-from geostat_assess.validation.refitting import Reply, record, refit_all
+from geostat_assess.validation.refitting import Fit, Reply, record, refit_all
 from geostat_assess.validation.task import Task, Variants
 
 _TARGETS_PER_TASK = 50_000
+_SMALL_LOSS = 0.1  # the share of the samples that a fold may remove and keep the trend
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class KrigingFit:
         # A least-squares fit is so quick that computing the notes would take most of the time.
         checked = not self.parameters and self.options.fit_method == "reml"
         notes = fit_notes(self.options, parameters, field) if checked else []
-        return lambda tests: self._answer(training, field, tests) | noted(notes, len(tests))
+        return lambda tests: self.answer(training, field, tests) | noted(notes, len(tests))
 
     def condition(self, training: Training, parameters: Parameters) -> Field:
         """Condition the field so that no hidden row affects another row's pseudo-observation."""
@@ -56,10 +60,61 @@ class KrigingFit:
             return locations, self.training.drift_matrix[tests]
         return locations, training.drift.matrix(self.variants.rows(self.task.table, tests))
 
-    def _answer(self, training: Training, field: Field, tests: np.ndarray) -> Columns:
+    def answer(self, training: Training, field: Field, tests: np.ndarray) -> Columns:
         locations, drift = self.targets(training, tests)
         predictive = field.predictive(self.training.locations.points[locations], drift, 1)
         return describe(predictive, self.task.values[tests], self.task.threshold)
+
+
+@dataclass(frozen=True)
+class WindowFit:
+    """Kriges a large survey in moving windows, which pass over the samples that a fold removes.
+
+    The trend and the pseudo-observations are held, like the parameters, and owe nothing to the
+    hidden rows. To estimate them again would take a hundred times as long as the windows.
+    """
+
+    fit: KrigingFit
+    field: Field  # of all samples, but with the trend of those that are not hidden
+
+    @classmethod
+    def of(cls, fit: KrigingFit) -> Fit:
+        """This shortcut, or `fit` itself where the shortcut does not apply."""
+        training = fit.training
+        count = len(training.locations.points)
+        seen = (
+            np.full(count, True)
+            if fit.hidden is None
+            else training.locations.total(fit.hidden) == 0
+        )
+        if count <= ALL_UP_TO or not fit.options.window(int(seen.sum() * (1 - _SMALL_LOSS))):
+            return fit
+        if not has_full_rank(training.drift_by_location[seen]):
+            return fit
+        assert fit.parameters is not None
+        try:
+            field = fit.condition(training, fit.parameters)
+            known = Observations(*(column[seen] for column in field.system.observations))
+            others = training.subset(training.locations.rows_at(np.flatnonzero(seen)))
+            system = fit.options.system(field.system.covariance, known, others)
+        except ValueError:  # the samples at fault may be absent from some training sets
+            return fit
+        system.observations = field.system.observations
+        return cls(fit, replace(field, system=system))
+
+    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
+        whole = self.fit.training
+        training = whole.subset(rows)
+        kept = np.unique(whole.locations.of_row[rows])
+        if (
+            len(kept) < (1 - _SMALL_LOSS) * len(whole.locations.points)
+            or training.drift is not whole.drift
+        ):
+            return self.fit(rows)
+        system = copy.copy(self.field.system)
+        system.observations = Observations(*(column[kept] for column in system.observations))
+        field = replace(self.field, system=system, training=training, certain=training.certain)
+        return partial(self.fit.answer, training, field)
 
 
 def validate_kriging(
@@ -108,7 +163,8 @@ def validate_kriging(
             wanted[done] = False
         if wanted.any():
             sets = folds.training_sets(wanted)
-            replies = refit_all(held, sets, folds.samples, count, n_jobs, label, threadsafe=True)
+            windows = WindowFit.of(held)
+            replies = refit_all(windows, sets, folds.samples, count, n_jobs, label, threadsafe=True)
             record(replies, answers)
     return answers
 

@@ -67,8 +67,8 @@ def error_profile(
         The test sample's whole group is held out with it, and the bootstrap resamples whole groups.
     refit : "auto", "never" or "always"
         How often the kriging estimators fit their transform and variogram. "auto" fits them to four
-        fifths of the samples at a time, never including the test sample. "never" fits them once, to
-        all samples. "always" fits them in every fold.
+        fifths of the samples at a time, or to half of a large survey, never including the test
+        sample. "never" fits them once, to all samples. "always" fits them in every fold.
     threshold : float, optional
         Also score the probability of exceeding this value. Classifiers are then trained to predict
         whether it is exceeded.
@@ -197,7 +197,9 @@ def _validate(
     models = named_models(models, seed)
     task = Task.of(models, X, y, threshold, censored, error_variance, above=above)
     variants = Variants.of(task.table, *permute[:2], seed, permute[2]) if permute else Variants()
-    folds = design_folds(task.points, **design)
+    folds = design_folds(
+        task.points, values=task.values if task.classes is None else None, **design
+    )
     if len(folds.table) * variants.count > _MAX_PREDICTIONS:
         raise InputError(
             f"{len(folds.table):,} folds with {variants.count:,} predictions each are above the "
