@@ -12,7 +12,6 @@ import pandas as pd
 
 import geostat_assess as ga
 from benchmarks.landscapes import FIELDS, survey, thinned
-from geostat_assess.planning.plan import plan_samples
 
 START, ADDED = 100, 50
 PERCENTILE = 80
@@ -59,7 +58,7 @@ def replicate(name, field, seed, aims):
     exceeding, first = values > threshold, number_of(pd.MultiIndex.from_frame(trial.X))
     model, sites, rows = fitted(trial.X, trial.y), {}, {}
     for aim in aims:
-        plan = plan_samples(model, trial.grid, threshold, ADDED, aim=aim)
+        plan = ga.plan_samples(model, trial.grid, threshold, ADDED, aim=aim)
         sites[aim] = number_of(pd.MultiIndex.from_frame(plan.sites[["x", "y"]]))
         curve = plan.curve.assign(
             misclassified=plan.curve.misclassified_km2 / plan.present.areas.total_km2[0]

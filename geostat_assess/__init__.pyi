@@ -28,8 +28,8 @@ from .interpretation.wrapped import TransformedModel as TransformedModel
 from .interpretation.wrapped import transformed_model as transformed_model
 from .io.samples.reading import Samples as Samples
 from .io.samples.reading import read_samples as read_samples
-from .io.spatial.covariates import add_covariates as add_covariates
 from .io.spatial.counts import read_counts as read_counts
+from .io.spatial.covariates import add_covariates as add_covariates
 from .io.spatial.grids import read_grid as read_grid
 from .io.spatial.writing import write_raster as write_raster
 from .joint.mapping import map_joint_exceedance as map_joint_exceedance
@@ -57,11 +57,14 @@ from .models.inverse_distance import NearestNeighbor as NearestNeighbor
 from .models.regression_kriging import RegressionKriging as RegressionKriging
 from .models.wrappers import without_coordinates as without_coordinates
 from .parallel import report_progress as report_progress
+from .planning.plan import plan_samples as plan_samples
+from .planning.result import SamplingPlan as SamplingPlan
 from .simulation import simulate as simulate
 from .study.comparison import ComparisonStudy as ComparisonStudy
 from .study.demo import run_demo as run_demo
 from .study.explanation import ExplanationStudy as ExplanationStudy
 from .study.mapping import MapStudy as MapStudy
+from .study.planning import PlanStudy as PlanStudy
 from .study.study_file import read_study as read_study
 from .validation.applicability import applicability as applicability
 from .validation.distances import prediction_distances as prediction_distances

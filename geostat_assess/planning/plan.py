@@ -107,7 +107,7 @@ def plan_samples(
     >>> import geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
     >>> model = ga.ExternalDriftKriging(["sqrt_dist"], transform="log").fit(meuse.X, meuse.y)
-    >>> plan = plan_samples(model, ga.datasets.load_meuse_grid(), threshold=500, count=5)
+    >>> plan = ga.plan_samples(model, ga.datasets.load_meuse_grid(), threshold=500, count=5)
     >>> list(plan.sites.columns)
     ['x', 'y', 'gain', 'probability']
     """

@@ -1,6 +1,7 @@
 """The result of `plan_samples`."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ MEASURES = {
     "zone_width": "mean width of the zones' intervals",
 }
 _LITTLE = 0.05  # a fall by less than this share is little
-_LITTLE_IF_DOUBLED = 0.12  # and so is one by less than this for each doubling of the samples
+_LITTLE_IF_DOUBLED = 0.12  # and so is one by less than this from twice as many samples
 _SETTLED = 0.001  # share of the area that is misclassified
 
 
@@ -97,20 +98,25 @@ class SamplingPlan:
         count, sampled = len(self.sites), len(self.existing)
         misclassified = self.curve["misclassified_km2"].iloc[0]
         if misclassified < _SETTLED * self.present.areas["total_km2"].iloc[0]:
-            return "More samples will help little: the model leaves hardly any land in doubt."
-        if self.fall < _LITTLE_IF_DOUBLED * math.log2(1 + count / sampled):
+            return (
+                "More samples will help little: the model leaves hardly any land in doubt. Hot "
+                "spots that it knows nothing of are best sought with evenly spread samples."
+            )
+        if self.fall < _LITTLE_IF_DOUBLED * min(math.log2(1 + count / sampled), 1):
             return (
                 "More samples will help little: a sample here tells little about the land in "
                 "doubt, as when values differ greatly between close neighbours (a large nugget)."
             )
         if self.fall < _LITTLE:
-            return f"So few samples will help little beside the {sampled:,} that there are."
+            return (
+                f"These samples will help little: they are few beside the {sampled:,} present ones."
+            )
         return None
 
     @property
     def forecast(self) -> str:
         """What all the sites together are expected to gain, in words."""
-        now, planned, random = (in_words(own, self.measure) for own in self.outcomes(self.measure))
+        now, planned, random = in_words(self.outcomes(self.measure), self.measure)
         return (
             f"With {counted(len(self.sites), 'new sample')} as planned, the "
             f"{MEASURES[self.measure]} is expected to fall by {percent(self.fall)}, from {now} to "
@@ -192,12 +198,12 @@ def aim_column(curve: pd.DataFrame, aim: str) -> str:
     return "misclassified_weight" if "misclassified_weight" in curve else "misclassified_km2"
 
 
-def in_words(number: float, measure: str) -> str:
-    """A value from a column of a plan's curve, with its unit."""
+def in_words(numbers: Collection[float], measure: str) -> list[str]:
+    """Values from a column of a plan's curve, in the unit that suits the largest."""
+    factor, unit = _unit_for(max(numbers), measure)
     if measure == "misclassified_km2":
-        return area_text(number)
-    factor, unit = _unit_for(number, measure)
-    return f"{rounded(round(factor * number, 4))} {unit}".strip()
+        return [area_text(number, unit) for number in numbers]
+    return [f"{rounded(round(factor * number, 4))} {unit}".strip() for number in numbers]
 
 
 def _unit_for(number: float, measure: str) -> tuple[float, str]:

@@ -1,7 +1,6 @@
 """The report of a sampling plan, and the layers of its maps."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import geopandas as gpd
@@ -78,7 +77,7 @@ def plan_layers(results: PlanResults, summary: dict[str, Any]) -> list[MapLayer]
     """The present probability, the present samples and the sites, for a GIS and for map.html."""
     plan, sites, existing = results.plan, results.sites, results.existing
     title = f"Probability of {summary['value']} {_event(summary)}"
-    about_sites = {"Expected gain": [in_words(gain, plan.measure) for gain in sites["gain"]]}
+    about_sites = {"Expected gain": in_words(sites["gain"], plan.measure)}
     if "name" in sites:
         about_sites["Candidate"] = list(map(str, sites["name"]))
     about_existing = {
@@ -152,7 +151,7 @@ def _purpose(plan: SamplingPlan, event: str) -> str:
 
 def _worth(plan: SamplingPlan) -> str:
     gains = plan.sites["gain"]
-    first, last = (in_words(gain, plan.measure) for gain in gains.iloc[[0, -1]])
+    first, last = in_words(gains.iloc[[0, -1]], plan.measure)
     if len(gains) == 1 or not gains.any():
         return f"A sample gains {first}."
     half = int((gains.cumsum() < gains.sum() / 2).sum()) + 1
@@ -174,8 +173,7 @@ def _add_forecast(page: Page, plan: SamplingPlan) -> None:
             plan.plot_curve(figure.subplots(), [own for own in measures if name in own][-1])
     count = counted(len(plan.sites), "site")
     rows = [
-        [MEASURES[name].capitalize(), *(in_words(own, name) for own in plan.outcomes(name))]
-        for name in measures
+        [MEASURES[name].capitalize(), *in_words(plan.outcomes(name), name)] for name in measures
     ]
     headings = ["Expected", "Now", f"With the planned {count}", f"With {count} at random"]
     page.table(pd.DataFrame(rows, columns=headings), dict(zip(headings, headings, strict=True)))
@@ -198,6 +196,8 @@ def _add_forecast(page: Page, plan: SamplingPlan) -> None:
 def _add_sites(page: Page, results: PlanResults, event: str) -> None:
     page.heading("The sites")
     coordinate, degrees = "{:,.1f}".format, "{:.5f}".format
+    gain = results.sites["gain"]
+    gains = dict(zip(gain, in_words(gain, results.plan.measure), strict=True))
     columns = {
         "rank": "Rank",
         "name": ("Candidate", str),
@@ -206,7 +206,7 @@ def _add_sites(page: Page, results: PlanResults, event: str) -> None:
         "longitude": ("Longitude", degrees),
         "latitude": ("Latitude", degrees),
         "probability": (f"Chance {event}", chance),
-        "gain": ("Expected gain", partial(in_words, measure=results.plan.measure)),
+        "gain": ("Expected gain", gains.get),
     }
     caption = (
         f"The gain is the fall in the {MEASURES[results.plan.measure]}, given the sites above. "

@@ -69,7 +69,7 @@ class PlanStudy(PlanOptions, Inputs):
     --------
     >>> import geostat_assess as ga
     >>> table = ga.datasets.meuse_files()["samples"]
-    >>> study = PlanStudy(samples=table, value="lead", threshold=200, add=20, crs=28992, out="plan")
+    >>> study = ga.PlanStudy(samples=table, value="lead", threshold=200, add=20, out="plan")
     >>> study.run().sites.head()  # doctest: +SKIP
     """
 

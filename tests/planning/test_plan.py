@@ -15,7 +15,6 @@ from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Realizations
 from geostat_assess.planning import land
 from geostat_assess.planning import plan as planning
-from geostat_assess.planning.plan import plan_samples
 
 THRESHOLD = 0.5
 GRID = ga.make_grid((0, 0, 1000, 1000), 40)
@@ -45,7 +44,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def plan(model):
-    return plan_samples(model, GRID, THRESHOLD, 10)
+    return ga.plan_samples(model, GRID, THRESHOLD, 10)
 
 
 def outcomes(model, sites, draws=1_000):
@@ -91,7 +90,7 @@ def test_the_first_site_is_the_best_candidate(model):
     candidates = pd.DataFrame({"x": [100, 420, 700, 900], "y": [100, 300, 950, 500]}, dtype=float)
     each = [outcomes(model, candidates[i : i + 1], 200)[0] for i in range(4)]
     best = np.argmin([np.mean(own * (1 - own)) for own in each])
-    assert plan_samples(model, GRID, THRESHOLD, 1, candidates).sites.name.tolist() == [best]
+    assert ga.plan_samples(model, GRID, THRESHOLD, 1, candidates).sites.name.tolist() == [best]
 
 
 def test_the_loss_is_that_of_kriging_without_the_sample(model, plan):
@@ -107,24 +106,26 @@ def test_the_loss_is_that_of_kriging_without_the_sample(model, plan):
 
 def test_patches_plan_as_well_as_the_whole(model, plan, monkeypatch):
     monkeypatch.setattr(land, "_MOST_INFORMED", 350)
-    patched = plan_samples(model, GRID, THRESHOLD, 10)
+    patched = ga.plan_samples(model, GRID, THRESHOLD, 10)
     assert patched.fall == pytest.approx(plan.fall, rel=0.1)
     assert patched.existing.loss.corr(plan.existing.loss) > 0.99
 
 
 def test_weights_and_zones_draw_the_sites_to_them(model):
     north = (GRID.y > 600) & (GRID.x > 0)
-    weighted = plan_samples(model, GRID, THRESHOLD, 4, weights=10 * north)
+    weighted = ga.plan_samples(model, GRID, THRESHOLD, 4, weights=10 * north)
     assert (weighted.sites.y > 560).all()
     assert weighted.measure == "misclassified_weight"
     grid = GRID.assign(zone=north.where(north))
-    for_land, for_zone = (plan_samples(model, grid, THRESHOLD, 4, aim=aim) for aim in planning.AIMS)
+    for_land, for_zone = (
+        ga.plan_samples(model, grid, THRESHOLD, 4, aim=aim) for aim in planning.AIMS
+    )
     assert for_zone.outcomes("zone_width")[1] < for_land.outcomes("zone_width")[1]
     assert for_land.outcomes("brier")[1] < for_zone.outcomes("brier")[1]
 
 
 def test_a_minimum_limit_has_the_same_sites(model, plan):
-    below = plan_samples(model, GRID, THRESHOLD, 10, below=True)
+    below = ga.plan_samples(model, GRID, THRESHOLD, 10, below=True)
     assert below.sites[["x", "y"]].equals(plan.sites[["x", "y"]])
     assert_allclose(below.sites.probability, 1 - plan.sites.probability, atol=1e-6)
 
@@ -133,7 +134,7 @@ def test_a_minimum_limit_has_the_same_sites(model, plan):
     ("nugget", "threshold", "reason"), [(0.9, THRESHOLD, "large nugget"), (0.05, 50, "hardly any")]
 )
 def test_the_headline_says_when_samples_help_little(nugget, threshold, reason):
-    plan = plan_samples(kriging(nugget).fit(X, Y), GRID, threshold, 10)
+    plan = ga.plan_samples(kriging(nugget).fit(X, Y), GRID, threshold, 10)
     assert plan.headline.startswith("More samples will help little")
     assert reason in plan.headline
     assert np.isfinite(plan.curve.drop(columns="siting")).all(axis=None)
@@ -143,17 +144,17 @@ def test_no_place_is_proposed_twice_or_on_a_sample():
     model = kriging(0.9).fit(X, Y)
     points = [X.iloc[0] + 0.5, [300, 300], [300, 300], [300.5, 300], [-50, 10], [700, 200]]
     candidates = pd.DataFrame([list(point) for point in points], columns=["x", "y"])
-    plan = plan_samples(model, GRID, THRESHOLD, 2, candidates.assign(well=list("abcdef")))
+    plan = ga.plan_samples(model, GRID, THRESHOLD, 2, candidates.assign(well=list("abcdef")))
     assert sorted(plan.sites.name) == ["b", "f"]
     assert [note.rpartition(": ")[2] for note in plan.notes[:3]] == ["e.", "c, d.", "a."]
     with pytest.raises(ga.InputError, match="only 2 places"):
-        plan_samples(model, GRID, THRESHOLD, 3, candidates)
+        ga.plan_samples(model, GRID, THRESHOLD, 3, candidates)
 
 
 def test_sites_lie_on_accessible_land_however_narrow(model):
     shapes = [shapely.box(400, 0, 480, 80), shapely.box(1, 500, 9, 520)]
     polygons = gpd.GeoDataFrame({"owner": ["farm", "verge"]}, geometry=shapes)
-    sites = plan_samples(model, GRID, THRESHOLD, 5, polygons).sites
+    sites = ga.plan_samples(model, GRID, THRESHOLD, 5, polygons).sites
     assert sites.name.value_counts().to_dict() == {"farm": 4, "verge": 1}
     holding = polygons.set_index("owner").geometry[sites.name].to_numpy()
     assert shapely.contains_xy(holding, sites.x, sites.y).all()
@@ -175,7 +176,7 @@ def test_sites_lie_on_accessible_land_however_narrow(model):
 )
 def test_bad_arguments_are_refused(model, arguments, message):
     with pytest.raises(ga.InputError, match=message):
-        plan_samples(model, GRID, THRESHOLD, **{"count": 1} | arguments)
+        ga.plan_samples(model, GRID, THRESHOLD, **{"count": 1} | arguments)
 
 
 class WhiteNoise(RandomField):
@@ -195,7 +196,7 @@ class WhiteNoise(RandomField):
 
 def test_an_outside_field_without_correlation_gains_nothing(monkeypatch):
     monkeypatch.setattr(target_errors, "_REALIZATIONS", 300)
-    plan = plan_samples(WhiteNoise().fit(X, Y), GRID, THRESHOLD, 10)
+    plan = ga.plan_samples(WhiteNoise().fit(X, Y), GRID, THRESHOLD, 10)
     assert plan.fall < 0.005
     assert "large nugget" in plan.headline
     assert not plan.sites.duplicated(["x", "y"]).any()
