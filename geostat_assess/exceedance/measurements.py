@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from geostat_assess.exceedance.events import Limit
 from geostat_assess.exceedance.regions import Region
 from geostat_assess.io.samples.sample_set import Samples
-from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.survey import Survey
 
 
@@ -39,9 +39,8 @@ def sample_table(
             "line": samples.X.index[first_rows],
         }
     )
-    mirrored = Intervals(-known.high, -known.low)
     for threshold, region in regions.items():
-        exceeds = mirrored.exceeding(-threshold) if below else known.exceeding(threshold)
+        exceeds = Limit(threshold, below).observed(known)
         table[f"exceeds_{threshold:g}"] = pd.array(exceeds, "boolean")
         table[f"in_region_{threshold:g}"] = pd.array(_inside(region, locations.points), "boolean")
     return table.sort_values("line", ignore_index=True)

@@ -169,10 +169,7 @@ def exceedance_layers(
         FeatureLayer(outlines, f"Regions of {event}", polygons, [by_rule], filled=False),
     ]
     if zones is not None:
-        max_share = getattr(result, "max_share", None)
-        layers.append(
-            zone_layer(zone_file, zones, result.areas, event, result.level, unit, max_share)
-        )
+        layers.append(zone_layer(zone_file, zones, result, event, unit))
     return layers
 
 
@@ -214,28 +211,23 @@ def sample_layer(
 
 
 def zone_layer(
-    file: str,
-    polygons: gpd.GeoDataFrame,
-    areas: pd.DataFrame,
-    event: str,
-    level: float,
-    unit: str | None = None,
-    max_share: float | None = None,
+    file: str, polygons: gpd.GeoDataFrame, result: Exceedance, event: str, unit: str | None
 ) -> FeatureLayer:
-    """The layer of `zone_polygons` with their rows of an area table, whose first row is "all"."""
-    table = areas.iloc[1:].reset_index(drop=True)
+    """The layer of `zone_polygons`, each with its row of the result's areas."""
+    table = result.areas.iloc[1:].reset_index(drop=True)
+    level = result.level
     classes = [f"{low} to {high}%" for low, high in pairwise(_SHARE_EDGES)]
     binned = pd.cut(
         table["share"].clip(0, 1) * 100, _SHARE_EDGES, labels=classes, include_lowest=True
     )
     table["share_class"] = binned.astype(object).fillna(_NOT_ASSESSED)
-    colours = dict(zip(classes, _colours("YlOrBr", len(classes)), strict=True))
+    colours = dict(zip(classes, _colours("YlOrBr", len(classes) + 1)[:-1], strict=True))
     legend = Legend.of_classes(_with_unassessed(colours, table["share_class"]))
     colourings = [Colouring(f"Zones' shares with {event}", "share_class", legend)]
     details = {f"Share with {event}": _intervals(table, "share", share_estimate, level)}
-    if "verdict" in table:
+    if result.max_share is not None:
         table["verdict"] = table["verdict"].where(table["verdict"].isin(_VERDICTS), _NOT_ASSESSED)
-        limit = f"{max_share * 100:g}%" if max_share is not None else "the allowed share"
+        limit = f"{result.max_share * 100:g}%"
         legend = Legend.of_classes(_with_unassessed(_VERDICTS, table["verdict"]))
         title = f"Zones' verdicts: over {limit} with {event}?"
         colourings.insert(0, Colouring(title, "verdict", legend))
