@@ -2,6 +2,7 @@
 // markup. Every name reaches the page through `element`, as plain text.
 
 const MOST_MARKERS = 7000; // more would make panning slow, and hide the map
+const THINNED_MARKERS = 3000;
 const REACH = { mouse: 9, touch: 20 }; // pixels within which the pointer finds a sample
 const MOST_LISTED = 3; // overlapping zones in the readout
 
@@ -104,37 +105,35 @@ function shapes() {
   return [...fills, ...borders].filter(({ path }) => path);
 }
 
-// Draw the samples in view. If they are too many, draw an even share of every class.
-function drawPoints() {
+// The points in view or, if they are too many, the same share of every class.
+function pointsInView({ x, y, shown, colourings: [{ classes, legend }] }) {
   const [west, east] = map.layout.xaxis.range;
   const [south, north] = map.layout.yaxis.range;
-  const notices = [];
-  const traces = points.map((layer) => {
-    const { x, y } = layer;
-    const { classes, legend } = layer.colourings[0];
-    const inView = (at) => x[at] >= west && x[at] <= east && y[at] >= south && y[at] <= north;
-    const all = layer.shown ? [...x.keys()].filter(inView) : [];
-    const oneIn = Math.ceil(all.length / MOST_MARKERS);
-    const seen = legend.colours.map(() => 0);
-    // The first class of the legend is drawn last, so that no other hides it.
-    layer.drawn = all
-      .filter((at) => seen[classes[at]]++ % oneIn === 0)
-      .sort((one, other) => classes[other] - classes[one]);
-    if (oneIn > 1) notices.push(`${layer.title}: one in ${oneIn} is drawn. Zoom in to see all.`);
-    const size = Math.max(3, Math.min(9, 200 / Math.sqrt(layer.drawn.length)));
-    return {
-      x: layer.drawn.map((at) => x[at]),
-      y: layer.drawn.map((at) => y[at]),
-      mode: "markers",
-      marker: {
-        size,
-        color: layer.drawn.map((at) => legend.colours[classes[at]]),
-        line: { color: "#222", width: size / 10 },
-      },
-    };
+  const inView = (at) => x[at] >= west && x[at] <= east && y[at] >= south && y[at] <= north;
+  const all = shown ? [...x.keys()].filter(inView) : [];
+  const oneIn = all.length > MOST_MARKERS ? Math.ceil(all.length / THINNED_MARKERS) : 1;
+  const seen = legend.colours.map(() => 0);
+  return { oneIn, drawn: all.filter((at) => seen[classes[at]]++ % oneIn === 0) };
+}
+
+function markers({ x, y, drawn, colourings: [{ classes, legend }] }) {
+  const size = Math.max(3, Math.min(9, 200 / Math.sqrt(drawn.length)));
+  const traces = legend.colours.map((color, code) => {
+    const own = drawn.filter((at) => classes[at] === code);
+    const marker = { size, color, line: { color: "#222", width: size / 10 } };
+    return { x: own.map((at) => x[at]), y: own.map((at) => y[at]), mode: "markers", marker };
   });
-  byId("thinned").textContent = notices.join(" ");
-  return Plotly.react(map, traces, map.layout);
+  // The first class of the legend is drawn last, so that no other hides it.
+  return traces.reverse();
+}
+
+function drawPoints() {
+  for (const layer of points) Object.assign(layer, pointsInView(layer));
+  byId("thinned").textContent = points
+    .filter(({ oneIn }) => oneIn > 1)
+    .map(({ title, oneIn }) => `${title}: one in ${oneIn} is drawn. Zoom in to see all.`)
+    .join(" ");
+  return Plotly.react(map, points.flatMap(markers), map.layout);
 }
 
 async function drawLayer() {
@@ -248,20 +247,23 @@ function read(event) {
 }
 
 // Plotly pans with one finger, but does not zoom with two.
-let spread = null;
+let spread = null; // the distance between the fingers
 
 function pinch(event) {
-  if (event.touches.length !== 2) {
-    if (spread && event.touches.length) return event.stopPropagation();
+  if (spread && !event.touches.length) {
+    // Plotly now ends the pan that the first finger began, which would undo the zoom.
+    const { xaxis, yaxis } = map.layout;
+    const view = { "xaxis.range": [...xaxis.range], "yaxis.range": [...yaxis.range] };
+    setTimeout(() => Plotly.relayout(map, view));
     spread = null;
-    return;
   }
-  event.stopPropagation();
+  if (spread) event.stopPropagation();
+  if (event.touches.length !== 2) return;
   const [one, other] = event.touches;
   const now = Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
   const clientX = (one.clientX + other.clientX) / 2;
   const clientY = (one.clientY + other.clientY) / 2;
-  if (spread && now) zoom(now / spread, locate({ clientX, clientY }));
+  if (spread && now && event.type === "touchmove") zoom(now / spread, locate({ clientX, clientY }));
   spread = now;
 }
 

@@ -9,7 +9,7 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -154,7 +154,7 @@ def _commonest_classes(data: xr.DataArray, classes: list[int], stride: int) -> n
     return np.concatenate(commonest)
 
 
-def _bands(data: xr.DataArray, stride: int) -> Any:
+def _bands(data: xr.DataArray, stride: int) -> Iterator[np.ndarray]:
     """Read a raster in bands that hold whole rows of squares."""
     rows = stride * max(1, WINDOW_CELLS // (stride * data.shape[1]))
     return (data.variable[band].values for band in slices(data.shape[0], rows))

@@ -33,7 +33,7 @@ _RED, _BLUE, _YELLOW, _GREY, _WHITE = "#d55e00", "#0072b2", "#f0e442", "#dddddd"
 _NOT_ASSESSED = "not assessed"
 _SHARE_EDGES = (0, 5, 10, 20, 50, 100)  # per cent
 _INSIDE = Legend.of_classes({"outside": _GREY, "inside": _RED}, first_code=0)
-_VERDICTS = {"over": _RED, "undecided": _YELLOW, "under": _BLUE, _NOT_ASSESSED: _WHITE}
+_VERDICTS = {"over": "#e0702a", "undecided": "#fcebb0", "under": "#9ccbe6"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,19 +184,7 @@ def sample_layer(
 ) -> FeatureLayer:
     """The layer of a `sample_table`, coloured by the worst threshold that each location passes."""
     worst_first = sorted(thresholds, reverse=not below)
-    limits = [f"{'below' if below else 'above'} {quantity(t, unit)}" for t in worst_first]
-    exceeds = [table[f"exceeds_{threshold:g}"] for threshold in worst_first]
-    reds = ["#e31a1c", *_colours("Oranges_r", len(limits) + 1)[1:-1]]
-    classes = [
-        *zip(limits, reds, (column.fillna(False) for column in exceeds), strict=True),
-        ("undecided", _YELLOW, exceeds[-1].isna()),
-        ("non-detect", _WHITE, table["qualifier"] == "<"),
-    ]
-    chosen = [rows.to_numpy(bool) for _, _, rows in classes]
-    status = np.select(chosen, [label for label, _, _ in classes], f"not {limits[-1]}")
-    colours = {label: colour for label, colour, _ in classes} | {f"not {limits[-1]}": "#56b4e9"}
-    present = set(np.unique(status))
-    legend = Legend.of_classes({label: colours[label] for label in colours if label in present})
+    status, legend = _sample_classes(table, worst_first, unit, below)
     details = {value: _measurements(table, unit)}
     for threshold in worst_first:
         inside = table[f"in_region_{threshold:g}"].map({True: "inside", False: "outside"})
@@ -226,7 +214,7 @@ def zone_layer(
     colourings = [Colouring(f"Zones' shares with {event}", "share_class", legend)]
     details = {f"Share with {event}": _intervals(table, "share", share_estimate, level)}
     if result.max_share is not None:
-        table["verdict"] = table["verdict"].where(table["verdict"].isin(_VERDICTS), _NOT_ASSESSED)
+        table["verdict"] = table["verdict"].where(table["share"].notna(), _NOT_ASSESSED)
         limit = f"{result.max_share * 100:g}%"
         legend = Legend.of_classes(_with_unassessed(_VERDICTS, table["verdict"]))
         title = f"Zones' verdicts: over {limit} with {event}?"
@@ -275,6 +263,26 @@ def _colours(cmap: str, count: int) -> list[str]:
 
 def _with_unassessed(colours: Mapping[str, str], classes: pd.Series) -> dict[str, str]:
     return {**colours, **({_NOT_ASSESSED: _WHITE} if (classes == _NOT_ASSESSED).any() else {})}
+
+
+def _sample_classes(
+    table: pd.DataFrame, worst_first: list[float], unit: str | None, below: bool
+) -> tuple[np.ndarray, Legend]:
+    """The first class that fits each location, and the legend of the classes that occur."""
+    limits = [f"{'below' if below else 'above'} {threshold:g}" for threshold in worst_first]
+    exceeds = [table[f"exceeds_{threshold:g}"] for threshold in worst_first]
+    clean = f"not {limits[-1]}"
+    classes = [*limits, "undecided", "non-detect", clean]
+    colours = ["#e31a1c", *_colours("Oranges_r", len(limits) + 1)[1:-1], _YELLOW, _WHITE, "#56b4e9"]
+    fitting = [*exceeds, exceeds[-1].isna(), table["qualifier"] == "<"]
+    status = np.select(
+        [rows.to_numpy(bool, na_value=False) for rows in fitting], classes[:-1], clean
+    )
+    present = {
+        name: colour for name, colour in zip(classes, colours, strict=True) if name in status
+    }
+    labels = [with_unit(name, unit) if name in (*limits, clean) else name for name in present]
+    return status, Legend(list(present), list(present.values()), labels)
 
 
 def _measurements(table: pd.DataFrame, unit: str | None) -> list[str]:

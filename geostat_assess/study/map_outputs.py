@@ -32,22 +32,6 @@ _OTHERS = ("areas.csv", "regions.csv", "samples.csv", "model.npz")
 _MOST_LABELS = 60  # features whose names a QGIS style shows
 
 
-def file_names(thresholds: list[float], blocks: bool, parcels: bool) -> list[str]:
-    """The names that do not depend on zones or the report."""
-    return output_names(
-        MapOptions(
-            samples="",
-            value="",
-            out="",
-            thresholds=thresholds,
-            report=False,
-            support="cell" if blocks else "point",
-            parcels="p" if parcels else None,
-        ),
-        thresholds,
-    )
-
-
 def output_names(options: MapOptions, thresholds: list[float]) -> list[str]:
     """The names of the files that `write_results` will write."""
     own = [name for t in thresholds for name in exceedance_files(f"{t:g}", bool(options.zones))]
@@ -70,15 +54,14 @@ def with_styles(files: Sequence[str]) -> list[str]:
 
 
 def write_results(
-    folder: Path, results: MapResults[KrigingModel], options: MapOptions | None = None
+    folder: Path, results: MapResults[KrigingModel], options: MapOptions
 ) -> dict[str, dict[str, str]]:
     """Write the layers, map.html, tables and model. Return each raster's model and support."""
-    options = options or MapOptions(samples="", value="", out="", thresholds=[1])
     value = str(results.samples.y.name)
     unit = options.unit or results.samples.unit
     regions = {threshold: result.designated for threshold, result in results.exceedances.items()}
     table = sample_table(results.samples, regions, options.below)
-    layers, rasters = _map_layers(results, value, unit, options.below)
+    layers, rasters = _map_layers(results, value, unit)
     layers.append(sample_layer(table, regions, results.grid.rio.crs, value, unit, options.below))
     write_layers(folder, layers)
     if options.report:
@@ -127,45 +110,45 @@ def summarize(results: MapResults) -> dict[str, Any]:
 
 
 def _map_layers(
-    results: MapResults, value: str, unit: str | None, below: bool
+    results: MapResults, value: str, unit: str | None
 ) -> tuple[list[MapLayer], dict[str, dict[str, str]]]:
     """The layers in the order of map.html's menu, and the model and support behind each raster."""
     layers: list[MapLayer] = []
     rasters = {}
 
-    def add(layer: MapLayer, what: str, model: str, support: str) -> None:
-        if isinstance(layer, RasterLayer):
-            layer = replace(layer, description=f"{what}; {support} support; {model} model")
-            rasters[layer.file] = {"model": model, "support": support}
-        layers.append(layer)
+    def add(layer: RasterLayer, what: str, model: str, support: str) -> None:
+        layers.append(replace(layer, description=f"{what}; {support} support; {model} model"))
+        rasters[layer.file] = {"model": model, "support": support}
 
-    label, maps = results.label, results.maps
+    label = results.label
     zones = zone_polygons(results.grid)
+    model = "focused" if results.is_focused else "concentration"
     for threshold, result in results.exceedances.items():
         means = "" if result.support == "point" else f" ({result.support} means)"
-        event = f"{value} {'below' if below else 'above'} {quantity(threshold, unit)}{means}"
-        kinds = iter(
-            [
-                "Probability",
-                *(f"Region ({rule})" for rule in (result.designated.rule, "inner", "outer")),
-            ]
+        event = f"{value} {result.side} {quantity(threshold, unit)}{means}"
+        own = exceedance_layers(result, f"{threshold:g}", event, zones, unit)
+        maps = [layer for layer in own if isinstance(layer, RasterLayer)]
+        kinds = (
+            "Probability",
+            f"Region ({result.designated.rule})",
+            "Region (inner)",
+            "Region (outer)",
         )
-        for layer in exceedance_layers(result, f"{threshold:g}", event, zones, unit):
-            what = f"{next(kinds, '')} of {label} {'<' if below else '>'} {threshold:g}"
-            add(layer, what, "focused" if results.is_focused else "concentration", result.support)
+        for layer, kind in zip(maps, kinds, strict=True):
+            what = f"{kind} of {label} {'<' if result.below else '>'} {threshold:g}"
+            add(layer, what, model, result.support)
+        layers += [layer for layer in own if layer not in maps]
     source = "concentration", "point"
     mean = value_layer(
-        "prediction.tif", f"Predicted {value}", maps.prediction, unit, results.exceedances
+        "prediction.tif", f"Predicted {value}", results.maps.prediction, unit, results.exceedances
     )
     add(mean, f"Predicted mean of {label}", *source)
-    sd = value_layer("sd.tif", f"Standard deviation of {value}", maps.sd, unit, cmap="cividis")
+    sd = value_layer(
+        "sd.tif", f"Standard deviation of {value}", results.maps.sd, unit, cmap="cividis"
+    )
     add(sd, f"Predictive standard deviation of {label}", *source)
-    if "applicable" in maps:
-        add(
-            applicable_layer(maps.applicable),
-            "1 where the map applies, 0 beyond the samples",
-            *source,
-        )
+    applicable = applicable_layer(results.maps.applicable)
+    add(applicable, "1 where the map applies, 0 beyond the samples", *source)
     return layers, rasters
 
 

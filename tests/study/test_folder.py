@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from geostat_assess import InputError
+from geostat_assess.io.spatial.styles import Legend, write_raster_style
 from geostat_assess.study.folder import output_folder
 
 
@@ -54,6 +55,26 @@ def test_a_file_of_the_user_is_never_replaced(tmp_path, name):
     with pytest.raises(InputError, match=name):
         write(tmp_path, overwrite=True)
     assert content(tmp_path) == {name: "mine"}
+
+
+def test_stale_styles_go_but_those_that_the_user_saved_or_edited_stay(tmp_path):
+    def run(styles, colour):
+        names = [*styles, "summary.json"]
+        with output_folder(tmp_path, names, True, []) as staging:
+            for name in styles:
+                write_raster_style(staging / name, Legend.of_classes({"inside": colour}, 1))
+            (staging / "summary.json").write_text(json.dumps({"files": names}))
+
+    (tmp_path / "saved.qml").write_text("mine")
+    run(["saved.qml", "edited.qml", "dropped.qml", "renewed.qml", "stale.qml"], "#111111")
+    edited = (tmp_path / "edited.qml").read_text().replace("#111111", "#abcdef")
+    for name in ("edited.qml", "dropped.qml"):
+        (tmp_path / name).write_text(edited)
+    run(["saved.qml", "edited.qml", "renewed.qml"], "#222222")
+    found = content(tmp_path)
+    assert "#222222" in found.pop("renewed.qml")
+    del found["summary.json"]
+    assert found == {"saved.qml": "mine", "edited.qml": edited, "dropped.qml": edited}
 
 
 def test_stale_figures_go_but_the_users_own_stay(tmp_path):

@@ -11,8 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 STYLE = ".qml"
 _QGIS_VERSION = "3.22.0"
-# QGIS runs text between "[%" and "%]" in a printed legend, and XML cannot hold control characters.
-_NOT_TEXT = re.compile(r"(?<=\[)(?=%)|[\x00-\x1f\ufffe\uffff]")
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,8 @@ def write_feature_style(
     categories = SubElement(renderer, "categories")
     symbols = SubElement(renderer, "symbols")
     for number, (value, colour, label) in enumerate(legend.entries):
-        _add(
-            categories, "category", value=value, label=_as_text(label), symbol=number, render="true"
-        )
+        texts = {"value": _NOT_IN_XML.sub(" ", str(value)), "label": _as_text(label)}
+        _add(categories, "category", symbol=number, render="true", **texts)
         drawn = _add(symbols, "symbol", name=number, alpha=1)
         drawn.set("type", "marker" if symbol == "point" else "fill")
         # The first class is drawn last, so that no other hides it.
@@ -125,7 +123,8 @@ def _add(parent: Element, tag: str, **attributes: Any) -> Element:
 
 
 def _as_text(label: str) -> str:
-    return _NOT_TEXT.sub(" ", label)
+    # In a printed legend, QGIS would run the text between "[%" and "%]" as an expression.
+    return _NOT_IN_XML.sub(" ", label).replace("[%", "[ %")
 
 
 def _write(path: Path, root: Element) -> None:

@@ -54,6 +54,7 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
         "transform": grid_transform(data),
         "nodata": NO_CLASS if classes else np.nan,
         "predictor": 1 if classes else 3,
+        "zlevel": 1,  # twice as fast as the default, and a map of numbers grows by only 2%
         "blockxsize": _BLOCK,
         "blockysize": _BLOCK,
     }

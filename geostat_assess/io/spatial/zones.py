@@ -13,6 +13,7 @@ from geostat_assess.grid.geometry import grid_transform
 from geostat_assess.grid.storage import Layer
 from geostat_assess.io.names import lookalike_notes
 from geostat_assess.io.spatial.polygons import Polygons, burn
+from geostat_assess.notes import Note
 
 FIELD_OPTION = "zone_field= (--zone-field on the command line)"
 _OUTLINES = "outlines"  # the key in the variable's encoding
@@ -36,14 +37,18 @@ def zone_variable(
         codes[window][cells] = after[inverse]
         if not cells.any():
             empty.append(names[zone])
-    notes = [f"Zones that hold no cell centre: {listing(empty)}."] if empty else []
+    notes: list[str] = []
+    if empty:
+        text = f"Zones that hold no cell centre: {listing(empty)}."
+        notes.append(Note(text, "empty zones", caution=True))
     notes += lookalike_notes(names, layer.path.name)
     if split := _split_zones(layer, labels, abs(grid_transform(grid).a)):
-        notes.append(
+        text = (
             f"Features of {layer.path.name} that share a name but lie apart count as one zone: "
             f"{listing(map(repr, split))}. To keep them apart, give several fields, as in "
             f"COUNTY,STATE, to {FIELD_OPTION}."
         )
+        notes.append(Note(text, "split zones", caution=True))
     if shared := int((codes >= len(names)).sum()):
         notes.append(f"Zones overlap in {shared:,} cells, which count for each of their zones.")
     stored = Layer(codes.shape, codes.dtype)
