@@ -116,9 +116,9 @@ class MapSheet:
         """Mark (n, 2) points. `size` is in points, and `style` is that of a Matplotlib line."""
         if not len(xy):
             return
-        style = {"marker": "o", "color": "black", "markeredgecolor": "white"} | style
+        style = {"marker": "o", "color": "black", "markeredgecolor": "white", "zorder": 3} | style
         rim = style.pop("markeredgewidth", min(size / 9, 0.7) if size > 2.5 else 0)
-        self.ax.plot(*xy.T, linestyle="", markersize=size, markeredgewidth=rim, zorder=3, **style)
+        self.ax.plot(*xy.T, linestyle="", markersize=size, markeredgewidth=rim, **style)
         style |= {"markersize": max(size, 4), "markeredgewidth": max(rim, 0.4), "label": name}
         self.key += [Line2D([], [], linestyle="", **style)] if name else []
 

@@ -7,6 +7,8 @@ from geostat_assess.notes import as_note
 from geostat_assess.plotting.display import counted
 
 _MOST = 5
+_NO_RESULT = "no value", "a total or other summary"
+_MANY_LEFT_OUT = 0.01  # share of the samples
 _UNSTEADY = "The samples are too few to show how far pollution spreads, so the map is a rough one."
 _NO_PATTERN = (
     "Neighbouring samples say little about each other. The size of the affected area is better "
@@ -95,7 +97,7 @@ def _reworded(notes: Iterable[str]) -> list[str]:
     for note in map(as_note, notes):
         # `prefixed` puts a stratum or a substance before the kind.
         part, _, kind = note.kind.rpartition(": ")
-        if not note.caution or kind == "left out":
+        if not note.caution:
             continue
         if kind in _PLAIN:
             found.setdefault(_PLAIN[kind], (ranks[kind], []))[1].append(part)
@@ -110,8 +112,8 @@ def _reworded(notes: Iterable[str]) -> list[str]:
 def _left_out(summary: dict[str, Any]) -> list[str]:
     """Count the measurements that were not used. A row without a value is no measurement."""
     left_out = summary.get("left_out") or {}
-    count = sum(len(lines) for reason, lines in left_out.items() if reason != "no value")
-    if not count:
+    count = sum(len(lines) for reason, lines in left_out.items() if reason not in _NO_RESULT)
+    if not count or count < _MANY_LEFT_OUT * summary["samples"]["used"]:
         return []
     return [
         f"{counted(count, 'measurement')} could not be used, for lack of a position or of other "

@@ -2,24 +2,32 @@
 
 from typing import Any
 
-from geostat_assess.errors import listing
-from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.plotting.display import percent, quantity, rounded
+import pandas as pd
+
 from geostat_assess.report import provenance
-from geostat_assess.report.map_figures import add_concentration, add_overview, add_realizations
+from geostat_assess.report import threshold_section as sections
+from geostat_assess.report.finding import Finding
+from geostat_assess.report.first_page import (
+    add_first_page,
+    add_region_map,
+    certainty,
+    headline,
+    own_cautions,
+)
+from geostat_assess.report.map_figures import add_concentration
 from geostat_assess.report.map_results import MapResults
+from geostat_assess.report.measurements import add_exceedances, add_measurements
 from geostat_assess.report.model_section import add_model, add_self_check
 from geostat_assess.report.page import Page, figure_file
-from geostat_assess.report.threshold_section import add_threshold
 
 _SUPPORTS = {
     "point": "single points, as a sample would measure them",
     "cell": "the mean of each grid cell",
     "polygon": "the mean of each polygon",
 }
-_FIGURES = "overview", "concentration", "uncertainty", "realizations", "self_check"
+_FIGURES = "overview", "samples", "histogram", "concentration", "uncertainty", "self_check"
 _MODEL_FIGURES = "variogram", "transform", "variogram_focused", "transform_focused"
-_THRESHOLD_FIGURES = "probability", "region", "area", "trade_off"
+_THRESHOLD_FIGURES = "probability", "region", "zones"
 
 
 def figure_files(thresholds: list[float]) -> list[str]:
@@ -29,75 +37,72 @@ def figure_files(thresholds: list[float]) -> list[str]:
 
 
 def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
-    """Build the report: the answer, the maps, the model, its check, the data, the assumptions."""
-    unit = summary["unit"]
+    """Build the report: page one, the measurements, the results in detail, and the appendix."""
+    findings = results.findings(summary["unit"])
+    first = findings[0]
     limits = " or ".join(f"{threshold:g}" for threshold in results.exceedances)
     page = Page(
-        f"Where {summary['value']} exceeds {limits} {unit or ''}".strip(),
+        f"Extent of {first.name} {first.result.side} {limits} {first.unit or ''}".strip(),
         provenance.subtitle(results.samples, summary),
     )
-    for result in results.exceedances.values():
-        _add_answer(page, result, summary)
-    page.text(
-        f"The threshold applies to {_SUPPORTS[summary['support']]}. The results hold under the "
-        "assumptions near the end of this report, above all that the samples were not sited by "
-        "their values. Read them with the notes on what was done to the data."
-    )
-    page.bullets(provenance.area_cautions(summary) + _cautions(results))
-    add_overview(page, results, unit)
-    for result in results.exceedances.values():
-        add_threshold(page, results, result, unit)
-    add_concentration(page, results)
-    add_realizations(page, results)
+    add_first_page(page, findings, summary)
+    page.heading("The measurements")
+    add_measurements(page, first)
+    for finding in findings:
+        add_exceedances(page, finding)
+    for finding in findings:
+        _add_threshold(page, results, finding, is_on_page_one=finding is first)
+    page.heading("Concentration")
+    add_concentration(page, results.maps, results.grid, results.label, list(results.exceedances))
+    page.appendix()
+    provenance.add_data(page, results.samples, summary)
+    _add_alternatives(page, results, findings)
     add_model(page, results)
     add_self_check(page, results.check)
-    provenance.add_data(page, results.samples, summary)
     page.heading("Assumptions")
-    page.bullets(_assumptions(results, summary))
+    page.bullets(_assumptions(summary))
     provenance.add_repeating(page, summary)
     return page
 
 
-def _add_answer(page: Page, result: Exceedance, summary: dict[str, Any]) -> None:
-    row = result.areas.iloc[0]
-    region = result.designated
-    page.answer(
-        f"An estimated {rounded(row.area_km2)} km² exceed "
-        f"{quantity(result.threshold, summary['unit'])}. That is {percent(row.share)} of the "
-        f"{rounded(row.total_km2)} km² assessed.",
-        f"With {result.level * 100:g}% probability, the area lies between "
-        f"{rounded(row.area_lower_km2)} and {rounded(row.area_upper_km2)} km² "
-        f"({percent(row.share_lower)} to {percent(row.share_upper)}).",
-        *filter(None, [result.caveat]),
-        f"Where it lies is less certain. The designated region covers {rounded(region.area_km2)} "
-        f"km². Expect {rounded(region.false_positive_km2)} km² of it not to exceed the threshold, "
-        f"and {rounded(region.false_negative_km2)} km² outside it to do so.",
+def _add_threshold(page: Page, results: MapResults, finding: Finding, is_on_page_one: bool) -> None:
+    page.heading(finding.limit[0].upper() + finding.limit[1:])
+    if not is_on_page_one:
+        page.answer(headline(finding), certainty(finding.result), *own_cautions(finding))
+        add_region_map(page, finding, f"region_{finding.key}")
+    sections.add_probability_map(page, finding)
+    sections.add_zones(page, finding.result, finding.grid, finding.limit, finding.unit, finding.key)
+    if results.parcels is not None:
+        sections.add_parcels(page, _rows_for(results.parcels, finding))
+
+
+def _add_alternatives(page: Page, results: MapResults, findings: list[Finding]) -> None:
+    page.heading("Other regions and methods")
+    page.text(
+        "Each region takes the most probable places first. The area-true region stops at the "
+        f"estimated area. With {results.first.level * 100:g}% probability, all of the inner region "
+        "exceeds; with the same probability, nothing beyond the outer region does. False positive "
+        "land is designated but does not exceed, and false negative land is the reverse."
     )
-
-
-def _cautions(results: MapResults) -> list[str]:
-    """The notes that bear directly on the areas."""
-    notes = [note for result in results.exceedances.values() for note in result.notes]
-    zones = results.first.areas[1:].query("samples == 0 and total_km2 > 0")["zone"]
-    if len(zones):
-        notes.append(f"Zones without a sample, whose areas are inferred: {listing(zones)}.")
-    if left_out := results.samples.left_out:
-        notes.append(f"Rows that were left out: {provenance.left_out_count(left_out)}.")
-    return list(dict.fromkeys(results.check.notes + notes + results.model_notes))
-
-
-def _assumptions(results: MapResults, summary: dict[str, Any]) -> list[str]:
-    models = (
-        "The concentration model made the maps of the mean and the standard deviation. The "
-        "focused model, which knows of low values only that they are low, made the probabilities, "
-        "regions, areas and realisations. The two may disagree in places."
-        if results.is_focused
-        else "One model made all maps: the mean, the standard deviation, the probabilities, the "
-        "regions and the realisations."
+    regions = results.regions()
+    for finding in findings:
+        sections.add_regions(page, _rows_for(regions, finding), finding)
+    page.text(
+        "Simpler methods cut a single map of points at the threshold, and have no interval. A "
+        "smooth map has too few extremes, so it tends to understate a small area and to overstate "
+        "a large one. A Voronoi map lets each sample speak for all the land around it."
     )
+    for finding in findings:
+        sections.add_contrast(page, _rows_for(results.contrast, finding), finding)
+
+
+def _rows_for(table: pd.DataFrame, finding: Finding) -> pd.DataFrame:
+    return table[table["threshold"] == finding.result.threshold]
+
+
+def _assumptions(summary: dict[str, Any]) -> list[str]:
     return [
         provenance.PREFERENTIAL_SAMPLING,
-        models,
         f"The probabilities and areas have {summary['support']} support: the threshold applies to "
         f"{_SUPPORTS[summary['support']]}. Means of larger units vary less than points, so they "
         "give other areas. The maps of the mean and the standard deviation are of points.",

@@ -13,6 +13,7 @@ from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.self_check import SelfCheck
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.model.random_field import RandomField
+from geostat_assess.report.finding import Finding
 from geostat_assess.variogram.empirical import EmpiricalVariogram
 from geostat_assess.variogram.model import Variogram
 
@@ -83,6 +84,13 @@ class MapResults(Generic[Model]):
     def is_focused(self) -> bool:
         """Whether the probabilities come from another model than the concentration map."""
         return self.first.model is not self.model
+
+    def findings(self, unit: str | None) -> list[Finding]:
+        """Each threshold's result beside the measurements, whose `unit` is given."""
+        return [
+            Finding.of(self.samples, unit, result, self.grid, self.maps.get("applicable"))
+            for result in self.exceedances.values()
+        ]
 
     def areas(self) -> pd.DataFrame:
         """The table of areas.csv: a row per threshold and zone, with areas in km²."""

@@ -1,115 +1,191 @@
-"""The part of a report that belongs to one threshold."""
+"""The parts of a report that belong to one threshold: its maps, zones, parcels and regions."""
 
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import pandas as pd
+import xarray as xr
 
 from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.plotting.display import percent, quantity
-from geostat_assess.plotting.overlays import mark_samples
-from geostat_assess.report.map_figures import draw_zones, map_size
-from geostat_assess.report.map_results import MapResults
-from geostat_assess.report.page import Page
+from geostat_assess.plotting.axes import with_unit
+from geostat_assess.plotting.display import (
+    Estimate,
+    area_estimate,
+    area_text,
+    area_unit,
+    chance,
+    count_estimate,
+    estimate,
+    in_unit,
+    percent,
+    rounded,
+    share_estimate,
+)
+from geostat_assess.plotting.overlays import thinned
+from geostat_assess.plotting.sheets import class_breaks
+from geostat_assess.report.finding import Finding
+from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
+from geostat_assess.report.page import Cell, Page
 
 _METHODS = {
     "voronoi": "Voronoi (nearest sample)",
     "idw": "Inverse distance weighting",
     "kriging": "Kriged mean, cut at the threshold",
 }
+_VERDICTS = {"over": "#E0702A", "undecided": "#FCEBB0", "under": "#9CCBE6"}
+_CHANCES = 0.05, 0.1, 0.25, 0.5, 0.75, 0.9
 _MOST_PARCELS = 500
 
 
-def add_threshold(page: Page, results: MapResults, result: Exceedance, unit: str | None) -> None:
-    """Add the maps, the area by zone, the region's errors and the areas from simpler methods."""
-    limit = quantity(result.threshold, unit)
-    page.heading(f"Above {limit}")
-    _add_maps(page, results, result, unit)
-    _add_areas(page, result, limit)
-    caption = f"The area above {limit} in each of {len(result.share_draws):,} realisations."
-    with page.figure(f"area_{result.threshold:g}", caption) as figure:
-        result.plot_area(figure.subplots(), unit)
-    caption = (
-        "The price of a cut-off. False positive is designated but does not exceed; false negative "
-        "exceeds but is not designated."
-    )
-    with page.figure(f"trade_off_{result.threshold:g}", caption) as figure:
-        result.plot_trade_off(figure.subplots())
-    _add_regions(page, _rows_for(results.regions(), result), result.level)
-    if results.parcels is not None:
-        _add_parcels(page, _rows_for(results.parcels, result))
-    _add_contrast(page, _rows_for(results.contrast, result), result)
+def add_probability_map(page: Page, finding: Finding) -> None:
+    """Add the map of the probability of exceeding."""
+    title = f"Chance of being {finding.limit}"
+    caption = f"The probability that {finding.name} is {finding.limit}."
+    with map_sheet(page, f"probability_{finding.key}", caption, finding.grid) as sheet:
+        probability = finding.result.probability
+        sheet.values(probability, title, cmap="YlOrBr", breaks=_CHANCES, spell="{:.0%}".format)
+        hatch_unsupported(sheet, finding.applicable)
+        sheet.zone_names()
 
 
-def _rows_for(table: pd.DataFrame, result: Exceedance) -> pd.DataFrame:
-    return table[table["threshold"] == result.threshold]
+def add_zones(
+    page: Page, result: Exceedance, grid: xr.Dataset, limit: str, unit: str | None, key: str
+) -> None:
+    """Add the map of the zones' verdicts or shares, and the tables of their results.
+
+    `limit` says what counts as affected, such as "above 50 mg/l". `unit` is that of the values.
+    """
+    areas = result.areas
+    if "zone" in grid and "members" in grid["zone"].attrs and (areas["total_km2"][1:] > 0).any():
+        _add_zone_map(page, result, grid, limit, key)
+    ranked = areas[1:].sort_values("share", ascending=False, kind="stable")
+    table = pd.concat([areas[:1].assign(zone="Whole area"), ranked])
+    level = f"with {result.level * 100:g}% intervals"
+    _add_area_table(page, table, f"Area {limit}, {level}")
+    columns: dict[str, Any] = {"zone": "Zone"}
+    if result.max_share is not None:
+        over = f"Chance that over {result.max_share * 100:g}% is affected"
+        columns |= {"verdict": "Verdict", "probability_over_share": (over, chance)}
+    if "exposed" in table:
+        table = _with_estimates(table, "exposed", "exposed{}", count_estimate)
+        columns |= {"exposed_value": "Exposed", "exposed_interval": "Interval"}
+        columns |= {"exposed_total": ("Out of", "{:,.0f}".format)}
+    if "mean" in table and table["mean"].notna().any():
+        table = _with_estimates(table, "mean", "mean{}", estimate)
+        columns |= {"mean_value": with_unit("Mean", unit), "mean_interval": "Interval"}
+    topics = {"verdict": "verdicts", "exposed_value": "exposure", "mean_value": "mean values"}
+    if named := [topic for name, topic in topics.items() if name in columns]:
+        page.table(table, columns, f"{', '.join(named).capitalize()}, {level}")
 
 
-def _add_maps(page: Page, results: MapResults, result: Exceedance, unit: str | None) -> None:
-    size = map_size(result.probability)
-    limit = quantity(result.threshold, unit)
-    caption = f"The probability of exceeding {limit}."
-    with page.figure(f"probability_{result.threshold:g}", caption, size) as figure:
-        draw_zones(results.grid, result.plot(figure.subplots(), unit))
-    caption = "The designated region, with the samples as dots."
-    with page.figure(f"region_{result.threshold:g}", caption, size) as figure:
-        ax = result.designated.plot(figure.subplots())
-        draw_zones(results.grid, ax)
-        mark_samples(results.model.locations_, ax)
-
-
-def _add_areas(page: Page, result: Exceedance, limit: str) -> None:
-    areas = result.areas.sort_values("area_km2", ascending=False, kind="stable")
-    columns = {
-        "zone": "Zone",
-        "area_km2": "Above (km²)",
-        "area_lower_km2": "From (km²)",
-        "area_upper_km2": "To (km²)",
-        "share": ("Share", percent),
-        "share_lower": ("From", percent),
-        "share_upper": ("To", percent),
-        "total_km2": "Assessed (km²)",
-        "region_km2": "In region (km²)",
-        "samples": "Sampled sites",
-        "gap": "Nearest sample (m)",
-    }
-    if (areas["samples"] == 0).any():
-        areas["gap"] = areas["nearest_sample_m"].where(areas["samples"] == 0)
-    page.table(areas, columns, f"Area above {limit}, with {result.level * 100:g}% intervals")
-
-
-def _add_regions(page: Page, regions: pd.DataFrame, level: float) -> None:
-    columns = {
-        "rule": "Rule",
-        "area_km2": "Area (km²)",
-        "lowest_probability": "Lowest probability",
-        "false_positive_km2": "False positive (km²)",
-        "false_negative_km2": "False negative (km²)",
-    }
-    page.table(regions, columns, "Regions and their expected errors; the first is designated")
-    page.text(
-        "Each region takes the most probable places first. The area-true region stops at the "
-        f"estimated area. With {level * 100:g}% probability, all of the inner region exceeds; with "
-        "the same probability, nothing beyond the outer region does."
-    )
-
-
-def _add_parcels(page: Page, parcels: pd.DataFrame) -> None:
+def add_parcels(page: Page, parcels: pd.DataFrame) -> None:
+    """Add the parcels that are flagged for their share inside the region."""
     flagged = parcels[parcels["flagged"]].sort_values("share_inside", ascending=False)
     page.text(
         f"{len(flagged):,} of {len(parcels):,} parcels are flagged for their share inside the "
         "region. parcels.csv lists all parcels."
     )
-    columns = {"parcel": "Parcel", "area_km2": "Area (km²)", "share_inside": ("Inside", percent)}
-    cut = f", the first {_MOST_PARCELS}" if len(flagged) > _MOST_PARCELS else ""
+    columns = {
+        "parcel": "Parcel",
+        "area_km2": _area_column("Area", area_unit(parcels["area_km2"].median())),
+        "share_inside": ("Inside", percent),
+    }
+    cut = f": the first {_MOST_PARCELS} of {len(flagged):,}" if len(flagged) > _MOST_PARCELS else ""
     page.table(flagged[:_MOST_PARCELS], columns, f"Flagged parcels{cut}")
 
 
-def _add_contrast(page: Page, contrast: pd.DataFrame, result: Exceedance) -> None:
-    own = result.areas[:1].assign(method="This report (mean probability)")
+def add_regions(page: Page, regions: pd.DataFrame, finding: Finding) -> None:
+    """Add the designated region and its alternatives, with their expected errors."""
+    unit = area_unit(finding.whole.area_upper_km2)
+    columns = {
+        "rule": "Rule",
+        "area_km2": _area_column("Area", unit),
+        "lowest_probability": ("Lowest probability", percent),
+        "false_positive_km2": _area_column("False positive", unit, 2),
+        "false_negative_km2": _area_column("False negative", unit, 2),
+    }
+    caption = f"Regions {finding.limit} and their expected errors; the first is designated"
+    page.table(regions, columns, caption)
+
+
+def add_contrast(page: Page, contrast: pd.DataFrame, finding: Finding) -> None:
+    """Add the areas that simpler methods give."""
+    own = finding.result.areas[:1].assign(method="This report (mean probability)")
     table = pd.concat([own, contrast.replace({"method": _METHODS})])
-    columns = {"method": "Method", "area_km2": "Above (km²)", "share": ("Share", percent)}
-    page.table(table, columns, "What simpler methods make of the same samples")
-    page.text(
-        "The last three cut a single map of points at the threshold, and have no interval. A "
-        "smooth map has too few extremes, so it tends to understate the area if the threshold "
-        "lies above the mean, and to overstate it if below. A Voronoi map lets each sample speak "
-        "for all the land around it."
+    area = _area_column("Area", area_unit(finding.whole.area_upper_km2))
+    columns = {"method": "Method", "area_km2": area, "share": ("Share", percent)}
+    page.table(table, columns, f"The area {finding.limit} by simpler methods")
+
+
+def _add_zone_map(page: Page, result: Exceedance, grid: xr.Dataset, limit: str, key: str) -> None:
+    zones = result.areas[1:]
+    shares = zones["share"].to_numpy()
+    # Where zones overlap, a cell shows the one with the largest share.
+    ranks = np.nan_to_num(shares, nan=-1)
+    shown = [max(own, key=ranks.__getitem__) for own in grid["zone"].attrs["members"]]
+    codes = thinned(grid["zone"])
+    assessed = thinned(result.probability).notnull().values
+
+    def painted(values: np.ndarray) -> xr.DataArray:
+        by_code = np.append(values[shown], np.nan)
+        return codes.copy(data=np.where(assessed, by_code[codes.values], np.nan))
+
+    caption = f"The share of each zone that is {limit}."
+    with map_sheet(page, f"zones_{key}", caption, grid) as sheet:
+        if result.max_share is None:
+            breaks = [value / 100 for value in class_breaks(100 * shares[np.isfinite(shares)])]
+            title = f"Share of the zone {limit}"
+            sheet.values(painted(shares), title, (), "Oranges", breaks, lambda x: f"{100 * x:g}%")
+        else:
+            verdicts = pd.Index(list(_VERDICTS)).get_indexer(zones["verdict"])
+            title = f"Verdict: is more than {result.max_share * 100:g}% of the zone {limit}?"
+            names = ["Yes: over", "Undecided", "No: under"]
+            sheet.classes(painted(verdicts), names, list(_VERDICTS.values()), title)
+        sheet.zone_names(
+            {
+                row.zone: share_estimate(row.share, row.share_lower, row.share_upper).value
+                for row in zones.dropna(subset="share").itertuples()
+            }
+        )
+
+
+def _add_area_table(page: Page, table: pd.DataFrame, caption: str) -> None:
+    unit = area_unit(table["area_upper_km2"].max() or table["total_km2"].max())
+    table = _with_estimates(table, "share", "share{}", share_estimate)
+    table = _with_estimates(
+        table, "area", "area{}_km2", lambda *km2: area_estimate(*km2, unit=unit)
     )
+    if (table["samples"] == 0).any():
+        table["gap"] = table["nearest_sample_m"].where(table["samples"] == 0)
+    columns = {
+        "zone": "Zone",
+        "share_value": "Share",
+        "share_interval": "Interval",
+        "area_value": f"Area ({unit})",
+        "area_interval": "Interval",
+        "total_km2": (f"Assessed ({unit})", lambda km2: rounded(in_unit(km2, unit))),
+        "region_km2": _area_column("In region", unit),
+        "samples": "Sampled locations",
+        "gap": "Nearest sample (m)",
+        "share_not_applicable": ("Map not reliable", "{:.0%}".format),
+    }
+    page.table(table, columns, caption)
+
+
+def _with_estimates(
+    table: pd.DataFrame, name: str, pattern: str, rounding: Callable[..., Estimate]
+) -> pd.DataFrame:
+    """Add the columns NAME_value and NAME_interval. Intervals are sorted by their width."""
+    values: list[Cell | None] = []
+    intervals: list[Cell | None] = []
+    ends = [pattern.format(end) for end in ("", "_lower", "_upper")]
+    for value, lower, upper in table[ends].to_numpy(float):
+        found = rounding(value, lower, upper) if np.isfinite([value, lower, upper]).all() else None
+        values.append(found and Cell(found.number, value))
+        intervals.append(found and Cell(f"{found.lower} to {found.upper}", upper - lower))
+    return table.assign(**{f"{name}_value": values, f"{name}_interval": intervals})
+
+
+def _area_column(name: str, unit: str, digits: int = 3) -> tuple[str, Callable[[float], str]]:
+    return f"{name} ({unit})", lambda km2: area_text(km2, unit, digits).removesuffix(f" {unit}")

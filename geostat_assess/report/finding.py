@@ -1,0 +1,73 @@
+"""What a report says about one threshold of one substance."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from geostat_assess.exceedance.measurements import sample_table
+from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.io.samples.sample_set import Samples
+from geostat_assess.plotting.display import quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A result with the measurements behind it, from which a report's sections are made.
+
+    `locations` has the columns of samples.csv, with plain ``exceeds`` and ``in_region`` for this
+    threshold. `key` ends the names of the figures' files.
+    """
+
+    name: str
+    unit: str | None
+    result: Exceedance
+    grid: xr.Dataset
+    locations: pd.DataFrame
+    applicable: xr.DataArray | None
+    key: str
+
+    @classmethod
+    def of(
+        cls,
+        samples: Samples,
+        unit: str | None,
+        result: Exceedance,
+        grid: xr.Dataset,
+        applicable: xr.DataArray | None = None,
+        key: str | None = None,
+    ) -> "Finding":
+        """Set the samples beside a result. `key` is by default the threshold."""
+        threshold = f"{result.threshold:g}"
+        table = sample_table(samples, {result.threshold: result.designated}, result.below)
+        plain = {f"{name}_{threshold}": name for name in ("exceeds", "in_region")}
+        locations = table.rename(columns=plain)
+        return cls(str(samples.y.name), unit, result, grid, locations, applicable, key or threshold)
+
+    @property
+    def limit(self) -> str:
+        """The threshold with its side and its unit, such as "above 50 mg/l"."""
+        return f"{self.result.side} {quantity(self.result.threshold, self.unit)}"
+
+    @property
+    def whole(self) -> Any:
+        """The row of the result's table of areas for the whole assessed area."""
+        return self.result.areas.iloc[0]
+
+    @property
+    def zones(self) -> pd.DataFrame:
+        """The rows of the zones, the largest share first."""
+        return self.result.areas[1:].sort_values("share", ascending=False, kind="stable")
+
+    @property
+    def exceeding(self) -> pd.DataFrame:
+        """The locations that are known to exceed, the worst first."""
+        rows = self.locations[self.locations["exceeds"].fillna(False)]
+        return rows.sort_values("value", ascending=self.result.below, kind="stable")
+
+    @property
+    def missed(self) -> pd.DataFrame:
+        """The locations in the assessed area that exceed, but lie outside the region."""
+        rows = self.exceeding
+        return rows[~rows["in_region"].fillna(True)]
