@@ -7,8 +7,12 @@ from rich.table import Table
 
 from geostat_assess.cli.progress import plain_console
 from geostat_assess.errors import listing
+from geostat_assess.notes import as_note
+from geostat_assess.plotting.display import area_unit, counted
 
 if TYPE_CHECKING:
+    from geostat_assess.exceedance.result import Exceedance
+    from geostat_assess.report.finding import Finding
     from geostat_assess.study.comparison import ComparisonOutcome
     from geostat_assess.study.demo import DemoOutcome
     from geostat_assess.study.explanation import ExplanationOutcome
@@ -19,41 +23,18 @@ _MOST_ZONES = 20
 
 
 def show_map(outcome: "MapOutcome") -> None:
-    """Print the areas, then the samples, the model and the checks behind them."""
-    from geostat_assess.report.provenance import area_cautions, assessed_cells
-    from geostat_assess.variogram.model import Variogram
+    """Print the areas, then the samples behind them and the cautions."""
+    from geostat_assess.report.provenance import assessed_cells
 
     console = plain_console()
     summary = outcome.summary
     console.print(outcome.label, style="bold")
-    for result in outcome.exceedances.values():
-        console.print(repr(result), style="bold")
-        zones = result.areas.iloc[1:].sort_values("area_km2", ascending=False, kind="stable")
-        if len(zones):
-            console.print(_zone_table(zones[:_MOST_ZONES]))
-        if len(zones) > _MOST_ZONES:
-            console.print(f"{len(zones) - _MOST_ZONES:,} more zones are in areas.csv.")
-    for caution in area_cautions(summary):
-        console.print(caution)
+    for finding in outcome.findings(summary["unit"]):
+        show_exceedance(finding.result, summary.get("weights"))
+        console.print(_measured(finding))
     console.print()
     _show_samples(summary)
     console.print(f"Area       {assessed_cells(summary)}")
-    for name, model in summary.get("strata", {None: summary}).items():
-        terms = ", ".join(row["term"] for row in model["drift"][1:]) or "none (ordinary kriging)"
-        if name is not None:
-            console.print(f"Stratum    {name}")
-        console.print(f"Transform  {model['transform_detail']}")
-        console.print(f"Drift      {terms}")
-        console.print(f"Variogram  {Variogram.from_dict(model['variogram'])}")
-    for row in summary["self_check"]:
-        console.print(
-            f"Self-check above {row['threshold']:g}: Brier score {row['brier']:.4f} (a constant: "
-            f"{row['brier_constant']:.4f}); {row['predicted_share']:.1%} of samples predicted, "
-            f"{row['observed_share']:.1%} observed"
-        )
-    for threshold, rows in outcome.contrast.groupby("threshold", sort=False):
-        shares = ", ".join(f"{row.method} {row.share:.1%}" for row in rows.itertuples())
-        console.print(f"Contrast   above {threshold:g} on a single map: {shares}")
     _show_end(summary, outcome.folder)
 
 
@@ -69,6 +50,22 @@ def show_plan(outcome: "PlanOutcome") -> None:
     console.print(f"Area       {assessed_cells(summary)}")
     console.print(f"Sites      the best of {summary['candidates']:,} places, in sites.csv")
     _show_end(summary, outcome.folder)
+
+
+def show_exceedance(result: "Exceedance", weights: str | None = None) -> None:
+    """Print one result's area, and any verdicts, counts exposed and zones."""
+    from geostat_assess.report.first_page import zone_facts
+
+    console = plain_console()
+    console.print(repr(result), style="bold")
+    facts = zone_facts(result, weights)
+    for name in filter(facts.__contains__, ("Verdict", "Exposed")):
+        console.print(facts[name])
+    zones = result.areas.iloc[1:].sort_values("share", ascending=False, kind="stable")
+    if len(zones):
+        console.print(_zone_table(zones[:_MOST_ZONES], result.side))
+    if len(zones) > _MOST_ZONES:
+        console.print(f"{len(zones) - _MOST_ZONES:,} more zones are in areas.csv.")
 
 
 def show_comparison(outcome: "ComparisonOutcome") -> None:
@@ -148,25 +145,44 @@ def _show_samples(summary: dict[str, Any]) -> None:
             console.print(f"Left out   {left_out_count(rows['left_out'])}")
 
 
+def _measured(finding: "Finding") -> str:
+    text = f"Measured {finding.limit}: {len(finding.exceeding):,} of {len(finding.locations):,}"
+    missed = len(finding.missed)
+    outside = f", {missed:,} of them outside the designated region" if missed else ""
+    return f"{text} locations{outside}"
+
+
 def _show_end(summary: dict[str, Any], folder: Path, first: str = "report.html") -> None:
+    """Print the cautions, and say where the other notes and the results are."""
+    from geostat_assess.report.provenance import area_cautions
+
     console = plain_console()
     first = first if first in summary["files"] else "summary.json"
-    for note in summary["notes"]:
-        console.print(f"Note: {note}")
-    console.print(f"\nWrote {len(summary['files'])} files. Start with {folder / first}")
+    cautions = [note for note in summary["notes"] if as_note(note).caution]
+    for caution in area_cautions(summary) + cautions:
+        console.print(f"Caution: {caution}")
+    others = len(summary["notes"]) - len(cautions)
+    notes = f", with {counted(others, 'note')} on the processing" if others else ""
+    console.print(f"\nWrote {len(summary['files'])} files{notes}. Start with {folder / first}")
 
 
-def _zone_table(zones: Any) -> Table:
+def _zone_table(zones: Any, side: str) -> Table:
+    from geostat_assess.report.first_page import area_and_share
+
+    unit = area_unit(zones["area_upper_km2"].max())
     table = Table("Zone", box=None)
-    for heading in ("Above (km²)", "Share", "Interval", "Samples"):
+    for heading in (f"{side.capitalize()} ({unit})", "Share", "Interval", "Samples"):
         table.add_column(heading, justify="right")
+    if "verdict" in zones:
+        table.add_column("Verdict")
     for row in zones.itertuples():
         if not row.total_km2:
             table.add_row(row.zone, "no cells")
             continue
-        interval = f"{row.share_lower:.1%} to {row.share_upper:.1%}"
+        area, share = area_and_share(row, unit)
         samples = (
             f"{row.samples:,}" if row.samples else f"0 (nearest {row.nearest_sample_m:,.0f} m)"
         )
-        table.add_row(row.zone, f"{row.area_km2:,.2f}", f"{row.share:.1%}", interval, samples)
+        verdict = [row.verdict] if "verdict" in zones else []
+        table.add_row(row.zone, area.number, share.value, share.interval, samples, *verdict)
     return table

@@ -18,12 +18,16 @@ from geostat_assess.errors import InputError, listing, suggestion
 from geostat_assess.grid.geometry import cell_area_km2, grid_frame, grid_transform, require_overlap
 from geostat_assess.grid.storage import Layer, row_windows
 from geostat_assess.model.spatial_model import Needs, needs_of
+from geostat_assess.notes import Note
 from geostat_assess.parallel import map_large_tasks
 from geostat_assess.samples.mix_ups import SAME_CRS
 
 TILE_CELLS = 500_000
 _MOST_BANDS = 4  # a tile is at most this many of the `row_windows` tall
 RESERVED = ("x", "y", "mask", "zone")
+
+_NOT_ASSESSED = "are not assessed."
+_MANY_CELLS = 0.01  # share of the assessed cells
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Cells:
                 categories[name] = categories.get(name, own).union(own)
             if len(table) and needs.cautions:
                 findings.counts.update(needs.cautions(table))
-        notes = findings.notes()
+        notes = findings.notes(int(np.count_nonzero(assessed)))
         if not assessed.any():
             raise InputError(" ".join(["No cell of the grid can be assessed.", *notes]))
         if needs.locations is not None:
@@ -194,14 +198,21 @@ class Findings:
     counts: Counter[str] = field(default_factory=Counter)
     unknown: dict[str, Counter[Any]] = field(default_factory=dict)  # categories, by covariate
 
-    def notes(self) -> list[str]:
-        """A note for each count above zero."""
-        notes = [
-            f"{levels.total():,} cells have a category of {name!r} that no sample has "
-            f"({listing(levels)}) and are not assessed."
-            for name, levels in self.unknown.items()
+    def notes(self, assessed: int) -> list[str]:
+        """A note for each count above zero. It is a caution if it is large beside `assessed`."""
+        counts = dict(self.counts)
+        for name, levels in self.unknown.items():
+            what = f"have a category of {name!r} that no sample has ({listing(levels)})"
+            counts[f"{what} and {_NOT_ASSESSED}"] = levels.total()
+        return [
+            Note(
+                f"{count:,} cells {what}",
+                "cells left out" if what.endswith(_NOT_ASSESSED) else "extrapolated cells",
+                caution=count >= _MANY_CELLS * assessed,
+            )
+            for what, count in counts.items()
+            if count
         ]
-        return [f"{count:,} cells {what}" for what, count in self.counts.items() if count] + notes
 
 
 def covariate_names(grid: xr.Dataset, needs: Needs) -> list[str]:
@@ -226,7 +237,7 @@ def assess(
     assessed = masked(window)
     for name in names:
         missing = assessed & _is_missing(layer(window, name))
-        findings.counts[f"have no {name!r} and are not assessed."] += int(missing.sum())
+        findings.counts[f"have no {name!r} and {_NOT_ASSESSED}"] += int(missing.sum())
         assessed &= ~missing
     table = cell_table(window, names, assessed)
     known = np.ones(len(table), dtype=bool)

@@ -11,6 +11,7 @@ import xarray as xr
 from affine import Affine
 
 from geostat_assess.errors import InputError, require_positive
+from geostat_assess.notes import Note
 from geostat_assess.samples.mix_ups import (
     box_around,
     box_text,
@@ -124,7 +125,8 @@ def require_overlap(grid: xr.Dataset, samples: np.ndarray) -> list[str]:
         )
     if ((samples >= box[0]) & (samples <= box[1])).all(axis=1).any():
         return []
-    return ["No sample lies on the grid. Check the CRS, and that x and y are not swapped."]
+    text = "No sample lies on the grid. Check the CRS, and that x and y are not swapped."
+    return [Note(text, "no sample on the grid", caution=True)]
 
 
 def parse_crs(crs: Any) -> pyproj.CRS:

@@ -9,6 +9,7 @@ from functools import lru_cache
 import pandas as pd
 
 from geostat_assess.errors import InputError, listing, suggestion
+from geostat_assess.notes import Note
 
 
 def tidy(label: object) -> str:
@@ -69,7 +70,7 @@ def lookalike_notes(names: Iterable[str], where: str) -> list[str]:
         spellings[fold(name).rstrip(".")].append(repr(name))
     alike = [" and ".join(group) for group in spellings.values() if len(group) > 1]
     note = f"{where} has names that look alike and were kept apart: {listing(alike)}."
-    return [note] if alike else []
+    return [Note(note, "lookalike names", caution=True)] if alike else []
 
 
 def name_lines(lines: Collection[int]) -> str:

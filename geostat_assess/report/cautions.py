@@ -14,7 +14,6 @@ _NO_PATTERN = (
     "Neighbouring samples say little about each other. The size of the affected area is better "
     "known than its position."
 )
-_MISPLACED = "Some samples may have wrong coordinates. Have their positions checked."
 _UNRELIABLE = "The settings of the calculation do not suit the samples. Have it repeated."
 
 # A client's wording for each kind of caution, the gravest first. Other kinds keep their own text.
@@ -39,8 +38,8 @@ _PLAIN = {
         "inferred, not observed."
     ),
     "outlier": "A few results are far from all others, and count as measured. Have them confirmed.",
-    "stray samples": _MISPLACED,
-    "moved wells": _MISPLACED,
+    "stray samples": "Some samples lie far from all others. Have their coordinates checked.",
+    "guessed decimal mark": "Some numbers could be read in two ways. Have them confirmed.",
     "no skill": _NO_PATTERN,
     "no structure": _NO_PATTERN,
     "assumed variogram": _UNSTEADY,
@@ -97,7 +96,8 @@ def _reworded(notes: Iterable[str]) -> list[str]:
     for note in map(as_note, notes):
         # `prefixed` puts a stratum or a substance before the kind.
         part, _, kind = note.kind.rpartition(": ")
-        if not note.caution:
+        # Page one says where the map does not apply, with the figure.
+        if not note.caution or kind == "not applicable":
             continue
         if kind in _PLAIN:
             found.setdefault(_PLAIN[kind], (ranks[kind], []))[1].append(part)

@@ -91,8 +91,8 @@ def certainty(result: Exceedance) -> str:
     if not region.area_km2:
         return f"{size} The samples point to no particular place, so no region is marked."
     return (
-        f"{size} The orange region on the map ({area_text(region.area_km2, area.unit)}) is where it "
-        f"most likely lies. Expect {chance(region.false_positive_km2 / region.area_km2)} of that "
+        f"{size} It most likely lies in the orange region on the map "
+        f"({area_text(region.area_km2, area.unit)}). Expect {chance(region.false_positive_km2 / region.area_km2)} of that "
         f"region to meet the limit after all, and "
         f"{area_text(region.false_negative_km2, area.unit, 2)} outside it not to."
     )

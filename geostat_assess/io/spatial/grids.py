@@ -36,6 +36,7 @@ from geostat_assess.io.spatial.placement import (
 from geostat_assess.io.spatial.polygons import Polygons, covered_cells, read_polygons
 from geostat_assess.io.spatial.rasters import Raster, open_raster
 from geostat_assess.io.spatial.zones import FIELD_OPTION, zone_variable
+from geostat_assess.notes import Note
 
 _SLIVER = 1e-5  # area over the squared perimeter; a strip of 1 m by 10 km has 2.5e-5
 
@@ -230,7 +231,7 @@ def _filled(bands: Iterable[tuple[slice, np.ndarray]]) -> np.ndarray:
 
 def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
     """Say what was repaired, and how much of a layer the grid cuts off."""
-    notes = []
+    notes: list[str] = []
     box = grid_box(grid)
     for layer in filter(None, [inputs.mask, inputs.zones]):
         shapes = shapely.make_valid(layer.to_crs(declared_crs(grid.rio.crs)).shapes)
@@ -240,7 +241,8 @@ def _polygon_notes(inputs: _Inputs, grid: xr.Dataset) -> list[str]:
             raise InputError(f"{layer.path} misses the grid. Check its CRS and its extent.")
         notes += layer.notes
         if share >= 0.001:
-            notes.append(f"{share:.1%} of {layer.path.name} is beyond the grid and not assessed.")
+            text = f"{share:.1%} of {layer.path.name} is beyond the grid and not assessed."
+            notes.append(Note(text, "cells left out", caution=bool(share >= 0.01)))
     return notes
 
 
