@@ -40,6 +40,8 @@ _PLAIN = {
     "outlier": "A few results are far from all others, and count as measured. Have them confirmed.",
     "stray samples": "Some samples lie far from all others. Have their coordinates checked.",
     "guessed decimal mark": "Some numbers could be read in two ways. Have them confirmed.",
+    "doubtful crs": "The samples' coordinate system may be wrong. Have their positions checked.",
+    "unused flags": "Some of the laboratory's flags were not used. Have the non-detects checked.",
     "no skill": _NO_PATTERN,
     "no structure": _NO_PATTERN,
     "assumed variogram": _UNSTEADY,
@@ -61,6 +63,7 @@ _PLAIN = {
     ),
     "cells left out": "Part of the area lacks supporting data, and is not counted in the figures.",
     "extrapolated cells": "Part of the area is unlike any place that was sampled, and less sure.",
+    "empty zones": "Some zones are too small for the map, or lie outside it, and have no result.",
     "split zones": "Places that share a name but lie apart count as one zone.",
     "lookalike names": "Some names differ only in spelling, and count as different things.",
 }

@@ -90,11 +90,12 @@ def certainty(result: Exceedance) -> str:
     region = result.designated
     if not region.area_km2:
         return f"{size} The samples point to no particular place, so no region is marked."
+    wrong = chance(region.false_positive_km2 / region.area_km2)
+    missed = area_text(region.false_negative_km2, area.unit, 2)
     return (
-        f"{size} It most likely lies in the orange region on the map "
-        f"({area_text(region.area_km2, area.unit)}). Expect {chance(region.false_positive_km2 / region.area_km2)} of that "
-        f"region to meet the limit after all, and "
-        f"{area_text(region.false_negative_km2, area.unit, 2)} outside it not to."
+        f"{size} The orange region on the map ({area_text(region.area_km2, area.unit)}) is the "
+        f"best estimate of where it lies. Expect {wrong} of that region to be within the limit "
+        f"after all, and {missed} of affected land to lie outside it."
     )
 
 
