@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.table import Table
+from rich.table import Column, Table
 
 from geostat_assess.cli.progress import plain_console
 from geostat_assess.errors import listing
@@ -170,7 +170,7 @@ def _zone_table(zones: Any, side: str) -> Table:
     from geostat_assess.report.first_page import area_and_share
 
     unit = area_unit(zones["area_upper_km2"].max())
-    table = Table("Zone", box=None)
+    table = Table(Column("Zone", overflow="fold"), box=None, pad_edge=False)
     for heading in (f"{side.capitalize()} ({unit})", "Share", "Interval", "Samples"):
         table.add_column(heading, justify="right")
     if "verdict" in zones:
@@ -180,9 +180,7 @@ def _zone_table(zones: Any, side: str) -> Table:
             table.add_row(row.zone, "no cells")
             continue
         area, share = area_and_share(row, unit)
-        samples = (
-            f"{row.samples:,}" if row.samples else f"0 (nearest {row.nearest_sample_m:,.0f} m)"
-        )
+        samples = f"{row.samples:,}"
         verdict = [row.verdict] if "verdict" in zones else []
         table.add_row(row.zone, area.number, share.value, share.interval, samples, *verdict)
     return table

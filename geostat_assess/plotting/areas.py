@@ -23,6 +23,7 @@ def plot_area_draws(
     level: float,
     threshold: str,
     ax: "Axes | None" = None,
+    side: str = "above",
 ) -> "Axes":
     """Histogram of the realisations' areas in km², with the estimate and its interval."""
     ax = axes_or_new(ax)
@@ -31,7 +32,7 @@ def plot_area_draws(
     )
     ax.hist(draws, bins=25, color=COLOURS[0])
     ax.axvline(expected, color=COLOURS[1], label="expected")
-    ax.set(xlabel=literal(f"Area above {threshold} (km²)"), ylabel="Number of realisations")
+    ax.set(xlabel=literal(f"Area {side} {threshold} (km²)"), ylabel="Number of realisations")
     ax.set_xlim(max(ax.get_xlim()[0], 0), None)
     ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter("{x:,.7g}")

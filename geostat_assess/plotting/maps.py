@@ -43,11 +43,12 @@ def plot_probability(
     region: xr.DataArray,
     threshold: str,
     ax: "Axes | None" = None,
+    side: str = "above",
 ) -> "Axes":
     """Map the probability of exceeding a threshold, given with its unit, and outline a region."""
     ax = axes_or_new(ax)
     image = _show(probability, ax, cmap="magma_r", vmin=0, vmax=1)
-    _colour_bar([image], f"Probability above {threshold}")
+    _colour_bar([image], f"Probability {side} {threshold}")
     inside = thinned(region) == 1
     if _can_outline(inside.values):
         width = 0.9 if max(region.shape) < 300 else 0.35

@@ -70,7 +70,7 @@ def draw_zones(grid: xr.Dataset, *axes: "Axes") -> None:
     if codes is None:
         return
     for ax in axes:
-        draw_borders(codes, ax, color="#333333", linewidth=0.35, zorder=1.5)
+        draw_borders(codes, ax, color="#333333", linewidth=0.45, zorder=1.5)
 
 
 def mark_samples(points: np.ndarray, ax: "Axes") -> None:

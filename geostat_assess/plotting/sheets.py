@@ -28,7 +28,7 @@ from geostat_assess.plotting.overlays import draw_zones, extent, round_length, t
 _WIDTH = 7.2
 _TALLEST = 5.0
 _LEFT, _BOTTOM, _TOP = 0.3, 0.3, 0.06
-_KEY_WIDTH, _KEY_HEIGHT = 2.25, 1.75  # beside the map, or below a wide one
+_KEY_WIDTH, _KEY_HEIGHT = 2.25, 1.45  # beside the map, or below a wide one
 _MARGIN = 0.03  # around the grid, as a share of its longer side
 _LABEL_POINTS = 7.5
 _MOST_ZONE_NAMES = 40
@@ -148,12 +148,16 @@ class MapSheet:
         draw_zones(self.grid, self.ax)
         self._draw_coordinates()
         inches = self.ax.figure.dpi_scale_trans
-        corner = (_LEFT, self._bottom - _BOTTOM) if self._wide else (self._right + 0.08, self._top)
+        corner = (
+            (min(self._left, 0.7), self._bottom - _BOTTOM)
+            if self._wide
+            else (self._right + 0.08, self._top)
+        )
         for entry in self.key:
             entry.set_label(literal(entry.get_label(), 28))
         self.ax.figure.legend(
             handles=self.key,
-            title=literal(self.title, 28) or None,
+            title=literal(self.title, 56 if self._wide else 26) or None,
             loc="upper left",
             bbox_to_anchor=corner,
             bbox_transform=inches,
@@ -167,8 +171,8 @@ class MapSheet:
             handleheight=1.1,
             handletextpad=0.6,
         )
-        x = _WIDTH - 1.9 if self._wide else self._right + 0.2
-        y = self._bottom - 1.1 if self._wide else _BOTTOM
+        x = _WIDTH - 1.8 if self._wide else self._right + 0.2
+        y = self._bottom - 0.95 if self._wide else _BOTTOM
         self._draw_north(np.array([x + 0.1, y + 0.17]))
         self._draw_scale(x + 0.45, y + 0.05)
 
@@ -203,7 +207,7 @@ class MapSheet:
     def _draw_coordinates(self) -> None:
         ax = self.ax
         for axis, (low, high) in ((ax.xaxis, self._limits[:2]), (ax.yaxis, self._limits[2:])):
-            count = int(np.clip((high - low) / self._per_inch / 0.9, 1, 5))
+            count = int(np.clip((high - low) / self._per_inch / 0.55, 2, 7))
             ticks = MaxNLocator(count, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(low, high)
             inset = 0.2 * self._per_inch
             ticks = [tick for tick in ticks if low + inset <= tick <= high - inset]
@@ -277,8 +281,9 @@ def _frame_size(grid: xr.Dataset) -> tuple[float, float, bool]:
     """The frame's width and height, and whether it is so wide that the key goes below it."""
     left, right, bottom, top = _limits(grid)
     aspect = (top - bottom) / (right - left)
-    wide = aspect < 0.55
-    width = min(_WIDTH - _LEFT - (0.1 if wide else _KEY_WIDTH), _TALLEST / aspect)
+    wide = aspect < 0.7
+    room = (_WIDTH - _LEFT - 0.1, 4.0) if wide else (_WIDTH - _LEFT - _KEY_WIDTH, _TALLEST)
+    width = min(room[0], room[1] / aspect)
     return width, width * aspect, wide
 
 

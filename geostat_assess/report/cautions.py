@@ -8,7 +8,7 @@ from geostat_assess.plotting.display import counted
 
 _MOST = 5
 _NO_RESULT = "no value", "a total or other summary"
-_MANY_LEFT_OUT = 0.01  # share of the samples
+_MANY_LEFT_OUT = 0.02  # share of the samples
 _UNSTEADY = "The samples are too few to show how far pollution spreads, so the map is a rough one."
 _NO_PATTERN = (
     "Neighbouring samples say little about each other. The size of the affected area is better "
@@ -37,7 +37,7 @@ _PLAIN = {
         "The limit lies outside the range of the measurements, so the chance of passing it is "
         "inferred, not observed."
     ),
-    "outlier": "A few results are far from all others, and count as measured. Have them confirmed.",
+    "outlier": "At least one result is extreme beside the rest. Have the laboratory confirm it.",
     "stray samples": "Some samples lie far from all others. Have their coordinates checked.",
     "guessed decimal mark": "Some numbers could be read in two ways. Have them confirmed.",
     "doubtful crs": "The samples' coordinate system may be wrong. Have their positions checked.",
@@ -63,6 +63,7 @@ _PLAIN = {
     ),
     "cells left out": "Part of the area lacks supporting data, and is not counted in the figures.",
     "extrapolated cells": "Part of the area is unlike any place that was sampled, and less sure.",
+    "missing counts": "Part of the area has no count, so more may be exposed than is stated.",
     "empty zones": "Some zones are too small for the map, or lie outside it, and have no result.",
     "split zones": "Places that share a name but lie apart count as one zone.",
     "lookalike names": "Some names differ only in spelling, and count as different things.",

@@ -8,8 +8,11 @@ import xarray as xr
 
 from geostat_assess.exceedance.measurements import sample_table
 from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.io.names import spaced_words
 from geostat_assess.io.samples.sample_set import Samples
 from geostat_assess.plotting.display import quantity
+
+_UNSPECIFIC = {"value", "result", "measure", "measurement", "mean", "median", "concentration"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +54,19 @@ class Finding:
         return f"{self.result.side} {quantity(self.result.threshold, self.unit)}"
 
     @property
+    def substance(self) -> str | None:
+        """The column's name, unless it is a word like "result", which tells a client nothing."""
+        return None if set(spaced_words(self.name).split()) <= _UNSPECIFIC else self.name
+
+    @property
+    def chance_title(self) -> str:
+        """The title of the key to a map of probabilities."""
+        return "Chance of being " + self.limit.replace(" ", "\N{NO-BREAK SPACE}")
+
+    @property
     def whole(self) -> Any:
         """The row of the result's table of areas for the whole assessed area."""
         return self.result.areas.iloc[0]
-
-    @property
-    def zones(self) -> pd.DataFrame:
-        """The rows of the zones, the largest share first."""
-        return self.result.areas[1:].sort_values("share", ascending=False, kind="stable")
 
     @property
     def exceeding(self) -> pd.DataFrame:

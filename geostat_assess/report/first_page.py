@@ -12,6 +12,7 @@ import pandas as pd
 
 from geostat_assess.errors import listing
 from geostat_assess.exceedance.result import Exceedance
+from geostat_assess.notes import as_note
 from geostat_assess.plotting.display import (
     Estimate,
     area_estimate,
@@ -19,6 +20,7 @@ from geostat_assess.plotting.display import (
     chance,
     count_estimate,
     counted,
+    quantity,
     share_estimate,
 )
 from geostat_assess.plotting.overlays import thinned
@@ -32,14 +34,16 @@ from geostat_assess.report.page import Page
 _SURE, _POSSIBLE = 0.9, 0.1  # probabilities that divide the map's classes
 _COLOURS = "#C8500A", "#F59E42", "#FCEBB0", "#E6EBEE"
 _MANY_MISSED = 0.1  # share of the exceeding locations
-_MUCH_UNSUPPORTED = 0.1  # share of the assessed area
+_MUCH_OF_ALL, _MUCH_OF_A_ZONE = 0.1, 0.25  # shares where the map does not apply
+_LARGE_ERRORS = 0.6  # the land on the wrong side of a region's outline, over the region's area
+_MOST_DOTS = 1_000
 _MOST_NAMED = 6
 _MOST_LABELS = 8
 _MOST_ANSWERS = 4
 _MEANS = {
     "point": "",
-    "cell": ", as a mean over each grid cell",
-    "polygon": ", as a mean by parcel",
+    "cell": ", as a mean of each grid cell,",
+    "polygon": ", as a mean of each plot,",
 }
 
 
@@ -52,12 +56,15 @@ def add_first_page(page: Page, findings: Sequence[Finding], summary: dict[str, A
     page.answer(headline(first), *details)
     facts = {
         "How sure it is": certainty(first.result),
-        "What was measured": measurements_sentence(first),
+        "Measured": measurements_sentence(first),
         **zone_facts(first.result, summary.get("weights")),
         "What to do next": next_steps(first.result, len(first.missed)),
     }
     page.facts(facts)
-    page.cautions(client_cautions(summary, own_cautions(first)))
+    notes = summary["notes"]
+    if _pile_is_harmless(findings):
+        notes = [note for note in notes if as_note(note).kind != "pile"]
+    page.cautions(client_cautions(summary | {"notes": notes}, own_cautions(first)))
     add_region_map(page, first, "overview")
 
 
@@ -66,8 +73,7 @@ def headline(finding: Finding) -> str:
     row = finding.whole
     area, share = area_and_share(row)
     return (
-        f"An estimated {area.value} has {finding.name} {finding.limit}"
-        f"{_MEANS[finding.result.support]}. That is {share.value} of the "
+        f"{_failed_limit(finding)} on an estimated {area.value}, which is {share.value} of the "
         f"{area_text(row.total_km2)} assessed."
     )
 
@@ -82,7 +88,8 @@ def area_and_share(row: Any, unit: str | None = None) -> tuple[Estimate, Estimat
 
 def certainty(result: Exceedance) -> str:
     """How well the size of the area is known, and how well its position."""
-    area, share = area_and_share(result.areas.iloc[0])
+    row = result.areas.iloc[0]
+    area, share = area_and_share(row)
     size = (
         f"With {result.level * 100:g}% probability, the true area is {area.interval} "
         f"({share.interval})."
@@ -90,12 +97,14 @@ def certainty(result: Exceedance) -> str:
     region = result.designated
     if not region.area_km2:
         return f"{size} The samples point to no particular place, so no region is marked."
+    same = abs(region.area_km2 - row.area_km2) <= 0.05 * row.area_km2
+    extent = "" if same else f" ({area_text(region.area_km2, area.unit)})"
     wrong = chance(region.false_positive_km2 / region.area_km2)
     missed = area_text(region.false_negative_km2, area.unit, 2)
     return (
-        f"{size} The orange region on the map ({area_text(region.area_km2, area.unit)}) is the "
-        f"best estimate of where it lies. Expect {wrong} of that region to be within the limit "
-        f"after all, and {missed} of affected land to lie outside it."
+        f"{size} The orange region on the map{extent} is the best estimate of where it lies. "
+        f"Expect {wrong} of that region to meet the limit after all, and {missed} of affected land "
+        "to lie outside it."
     )
 
 
@@ -108,7 +117,7 @@ def measurements_sentence(finding: Finding) -> str:
         return f"None of the {total} is{known} {finding.limit}."
     worst = rows[:1]
     value = f"{measured_text(worst)[0]} {finding.unit or ''}".strip()
-    place = "".join(f", at {name}" for name in location_labels(worst) if name)
+    place = "".join(f", at location {name}" for name in location_labels(worst) if name)
     return (
         f"{len(rows):,} of the {total} {'is' if len(rows) == 1 else 'are'} {finding.limit}. The "
         f"{'lowest' if finding.result.below else 'highest'} result is {value}{place}."
@@ -131,10 +140,11 @@ def zone_facts(result: Exceedance, weights: str | None = None) -> dict[str, str]
         facts["Most affected"] = f"By their share of affected land: {', '.join(shares)}."
     if "exposed" in row:
         exposed = count_estimate(row.exposed, row.exposed_lower, row.exposed_upper)
+        total = count_estimate(*[row.exposed_total] * 3).value
         source = f" in {PurePath(weights).name}" if weights else ""
         facts["Exposed"] = (
-            f"About {exposed.value} ({exposed.interval}) of the {row.exposed_total:,.0f} people or "
-            f"objects counted{source} are on affected land."
+            f"About {exposed.value} ({exposed.interval}) are on affected land, out of the {total} "
+            f"people or objects counted{source}."
         )
     return facts
 
@@ -144,17 +154,22 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
 
     `missed` is the number of locations that exceed outside the region.
     """
-    if not result.designated.area_km2:
-        act = "Follow up the locations that fail the limit. " if missed else ""
-        return f"{act}If an area within this range would matter, sample between the locations."
-    also = f", and to the {counted(missed, 'failing location')} outside it" if missed else ""
+    region = result.designated
+    if not region.area_km2:
+        steps = ["Follow up the locations that fail the limit."] if missed else []
+        steps.append("If an area in this range would matter, sample between the present locations.")
+    else:
+        also = f", and to the {counted(missed, 'failing location')} outside it" if missed else ""
+        steps = [f"Give priority to the orange region{also}."]
+        errors = region.false_positive_km2 + region.false_negative_km2
+        if errors > _LARGE_ERRORS * region.area_km2:
+            steps.append("Its outline is too unsure for a boundary: first sample in and around it.")
+        else:
+            steps.append("Before fixing a boundary, confirm its edge with more samples.")
     zones = _assessed_zones(result)
-    undecided = "verdict" in zones and (zones["verdict"] == "undecided").any()
-    where = "the undecided zones" if undecided else "the light orange and yellow areas"
-    return (
-        f"Give priority to the orange region{also}. Before a boundary is fixed, take more samples "
-        f"in {where}."
-    )
+    if "verdict" in zones and (zones["verdict"] == "undecided").any():
+        steps.append("The undecided zones need more samples for a verdict.")
+    return " ".join(steps)
 
 
 def own_cautions(finding: Finding) -> list[str]:
@@ -164,41 +179,43 @@ def own_cautions(finding: Finding) -> list[str]:
     if missed and missed >= _MANY_MISSED * exceeding and finding.result.designated.area_km2:
         cautions.append(
             f"{missed:,} of the {counted(exceeding, 'location')} measured {finding.limit} "
-            f"{'lies' if missed == 1 else 'lie'} outside the orange region. Land outside it is "
-            "not shown to meet the limit."
+            f"{'lies' if missed == 1 else 'lie'} outside the orange region, so do not assume "
+            "that land outside it meets the limit."
         )
     return cautions + coverage_cautions(finding.result)
 
 
 def coverage_cautions(result: Exceedance) -> list[str]:
-    """The cautions about land that the samples do not cover."""
-    cautions = []
-    unsupported = result.areas.iloc[0].get("share_not_applicable", 0)
-    if unsupported >= _MUCH_UNSUPPORTED:
-        cautions.append(
-            f"{chance(unsupported)} of the area (hatched) is far from the samples or unlike the "
-            "places sampled. It counts in the figures, but the map is not reliable there."
+    """A caution about land that the samples do not cover, if there is much of it."""
+    sentences = []
+    zones = _assessed_zones(result)
+    share = result.areas.iloc[0].share_not_applicable
+    worst = zones.sort_values("share_not_applicable", ascending=False, kind="stable")
+    names = listing(worst["zone"][worst["share_not_applicable"] >= _MUCH_OF_A_ZONE], _MOST_NAMED)
+    if share >= _MUCH_OF_ALL or names:
+        where = f" That weakens the results for {names}." if names else ""
+        sentences.append(
+            f"The hatched land ({chance(share)} of the area) counts in the figures, but is far "
+            f"from the samples or unlike the places sampled.{where}"
         )
-    unsampled = _assessed_zones(result).query("samples == 0")["zone"]
-    if len(unsampled):
-        cautions.append(
-            f"There is no sample in {listing(unsampled, _MOST_NAMED)}. The figures there are "
-            "inferred from other places."
-        )
-    return cautions
+    if len(unsampled := zones["zone"][zones["samples"] == 0]):
+        sentences.append(f"There is no sample in {listing(unsampled, _MOST_NAMED)}.")
+    return [" ".join(sentences)] if sentences else []
 
 
 def add_region_map(page: Page, finding: Finding, name: str) -> None:
     """Add the map of the designated region, with the locations that exceed."""
-    caption = f"Where {finding.name} is likely to be {finding.limit}."
+    caption = f"The land most likely to be {finding.limit}, in orange."
     with map_sheet(page, name, caption, finding.grid) as sheet:
-        draw_region(sheet, finding.result, f"Chance of being {finding.limit}")
+        draw_region(sheet, finding.result, finding.chance_title)
         hatch_unsupported(sheet, finding.applicable)
         rows, size = finding.exceeding, marker_size(len(finding.locations))
         others = finding.locations.drop(rows.index)
         xy = rows[["x", "y"]].to_numpy()
         sheet.points(xy, f"Measured {finding.limit}", 1.25 * size, marker="^", zorder=3.5)
-        sheet.points(others[["x", "y"]].to_numpy(), "Other sample", 0.6 * size, color="#5A6772")
+        if len(others) <= _MOST_DOTS:
+            dots = others[["x", "y"]].to_numpy()
+            sheet.points(dots, "Other sample", 0.6 * size, color="#5A6772")
         sheet.zone_names()
         if len(rows) <= _MOST_LABELS:
             sheet.labels(xy, location_labels(rows, with_values=True), weight="bold")
@@ -208,26 +225,39 @@ def draw_region(sheet: MapSheet, result: Exceedance, title: str) -> None:
     """Fill a sheet with the region in two oranges, and with yellow where doubt remains outside."""
     probability = thinned(result.probability)
     inside = thinned(result.region).values == 1
-    lowest = result.designated.lowest_probability
-    classes = [inside & (probability.values >= _SURE), inside, probability.values > _POSSIBLE]
-    codes = np.select([*classes, probability.notnull().values], [0, 1, 2, 3], -1)
-    edge = f"{lowest:.0%}" if 0.01 <= lowest <= 0.99 else chance(lowest)
-    names = [
-        f"Region: {max(lowest, _SURE):.0%} or more" if lowest < 0.99 else "Region: 99% or more",
-        f"Region: {edge} to {_SURE:.0%}",
-        f"Outside it: {_POSSIBLE:.0%} to {edge}" if inside.any() else f"Over {_POSSIBLE:.0%}",
-        f"Outside it: under {_POSSIBLE:.0%}" if inside.any() else f"Under {_POSSIBLE:.0%}",
-    ]
-    shown = [name if (codes == code).any() else "" for code, name in enumerate(names)]
-    sheet.classes(probability.copy(data=codes), shown, _COLOURS, title)
+    chances = probability.values
+    classes = [inside & (chances >= _SURE), inside, chances > _POSSIBLE, np.isfinite(chances)]
+    codes = np.select(classes, [0, 1, 2, 3], -1)
+    names = []
+    for code, place in enumerate(["Region: "] * 2 + ["Outside it: " * bool(inside.any())] * 2):
+        own = chances[codes == code]
+        ends = dict.fromkeys(chance(end(own)) for end in (np.min, np.max) if own.size)
+        names.append(place + " to ".join(ends) if ends else "")
+    sheet.classes(probability.copy(data=codes), names, _COLOURS, title)
+
+
+def _failed_limit(finding: Finding) -> str:
+    """The first half of an answer, such as "The limit of 50 mg/l for nitrate is exceeded"."""
+    result = finding.result
+    kind, failed = ("minimum", "not reached") if result.below else ("limit", "exceeded")
+    substance = f" for {finding.substance}" if finding.substance else ""
+    return (
+        f"The {kind} of {quantity(result.threshold, finding.unit)}{substance}"
+        f"{_MEANS[result.support]} is {failed}"
+    )
 
 
 def _further_answer(finding: Finding) -> str:
     area, share = area_and_share(finding.whole)
-    return (
-        f"{area.value} ({area.interval}), or {share.value}, has {finding.name} {finding.limit}. "
-        f"{finding.result.caveat or ''}"
-    ).strip()
+    answer = f"{_failed_limit(finding)} on {area}, or {share.value}."
+    return f"{answer} {finding.result.caveat or ''}".strip()
+
+
+def _pile_is_harmless(findings: Sequence[Finding]) -> bool:
+    """Whether the commonest result, which may be a detection limit, is far below every limit."""
+    rows = findings[0].locations
+    commonest = rows["value"][(rows["qualifier"] == "") & (rows["value"] > 0)].mode().max()
+    return all(commonest < finding.result.threshold / 10 for finding in findings)
 
 
 def _assessed_zones(result: Exceedance) -> pd.DataFrame:
@@ -236,8 +266,7 @@ def _assessed_zones(result: Exceedance) -> pd.DataFrame:
 
 
 def _verdicts(result: Exceedance, max_share: float) -> str:
-    allowed = f"At most {max_share * 100:g}% of"
-    sure = f"at least {result.level * 100:g}% sure"
+    allowed = f"The rule allows up to {max_share * 100:g}% of"
     zones = _assessed_zones(result)
     if zones.empty:
         row = result.areas.iloc[0]
@@ -245,13 +274,16 @@ def _verdicts(result: Exceedance, max_share: float) -> str:
             row.verdict, "The samples cannot decide whether it is over that"
         )
         return (
-            f"{allowed} the area may be affected. {verdict}: the chance of being over is "
+            f"{allowed} the area to be affected. {verdict}: the chance of being over is "
             f"{chance(row.probability_over_share)}."
         )
-    names = {word: zones["zone"][zones["verdict"] == word] for word in ("over", "undecided")}
-    under = counted(int((zones["verdict"] == "under").sum()), "zone")
+    lists = []
+    for verdict in ("over", "undecided", "under"):
+        names = zones["zone"][zones["verdict"] == verdict]
+        many = verdict == "under" and len(names) > 3
+        shown = counted(len(names), "zone") if many else listing(names, _MOST_NAMED)
+        lists.append(f"{verdict.capitalize()}: {shown or 'none'}.")
     return (
-        f"{allowed} a zone may be affected. Over that ({sure}): "
-        f"{listing(names['over'], _MOST_NAMED) or 'none'}. Undecided: "
-        f"{listing(names['undecided'], _MOST_NAMED) or 'none'}. Under: {under}."
+        f"{allowed} a zone to be affected. {' '.join(lists)} Over and under are at least "
+        f"{result.level * 100:g}% sure."
     )

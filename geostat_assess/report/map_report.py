@@ -41,8 +41,9 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
     findings = results.findings(summary["unit"])
     first = findings[0]
     limits = " or ".join(f"{threshold:g}" for threshold in results.exceedances)
+    subject = f"Extent of {first.substance}" if first.substance else "Extent of the land"
     page = Page(
-        f"Extent of {first.name} {first.result.side} {limits} {first.unit or ''}".strip(),
+        f"{subject} {first.result.side} {limits} {first.unit or ''}".strip(),
         provenance.subtitle(results.samples, summary),
     )
     add_first_page(page, findings, summary)

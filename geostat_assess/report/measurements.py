@@ -18,7 +18,7 @@ from geostat_assess.report.map_figures import map_sheet
 from geostat_assess.report.page import Cell, Page
 
 _MOST_LABELLED = 60
-_MOST_LISTED = 100
+_MOST_LISTED = 60
 _BARS = 24
 _STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
     "Lowest": np.min,
@@ -36,7 +36,7 @@ def add_measurements(page: Page, finding: Finding, suffix: str = "") -> None:
     """
     locations = finding.locations
     label = with_unit(finding.name, finding.unit)
-    caption = f"The measured {finding.name}. Triangles are {finding.limit}."
+    caption = f"The results at the sampled locations. Triangles are {finding.limit}."
     if (locations["rows"] > 1).any():
         caption += " Several results at one location count as one value."
     if beyond := int(locations["in_region"].isna().sum()):
@@ -50,8 +50,9 @@ def add_measurements(page: Page, finding: Finding, suffix: str = "") -> None:
         sheet.zone_names()
     statistics = _statistics(finding)
     page.table(pd.DataFrame([statistics]), {name: name for name in statistics}, label)
-    caption = "How often each value was measured. Non-detects stand at their detection limits."
-    caption = caption if (locations["qualifier"] == "<").any() else caption.partition(" Non")[0]
+    caption = "How often each value was measured."
+    if (locations["qualifier"] == "<").any():
+        caption += " Non-detects stand at their detection limits."
     with page.figure(f"histogram{suffix}", caption, (7.2, 2.2)) as figure:
         _draw_histogram(figure.add_axes((0.1, 0.22, 0.88, 0.64)), finding, label)
 

@@ -48,7 +48,7 @@ def area_cautions(summary: dict[str, Any]) -> list[str]:
 
 def subtitle(samples: Samples, summary: dict[str, Any]) -> str:
     """What a report rests on, for the line under its title."""
-    return f"{samples.n_used:,} samples of {summary['value']} from {Path(samples.source).name}"
+    return f"{samples.n_used:,} samples from {Path(samples.source).name}"
 
 
 def add_data(page: Page, samples: Samples, summary: dict[str, Any]) -> None:

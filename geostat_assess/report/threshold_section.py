@@ -40,8 +40,8 @@ _MOST_PARCELS = 500
 
 def add_probability_map(page: Page, finding: Finding) -> None:
     """Add the map of the probability of exceeding."""
-    title = f"Chance of being {finding.limit}"
-    caption = f"The probability that {finding.name} is {finding.limit}."
+    title = finding.chance_title
+    caption = f"The probability of being {finding.limit}."
     with map_sheet(page, f"probability_{finding.key}", caption, finding.grid) as sheet:
         probability = finding.result.probability
         sheet.values(probability, title, cmap="YlOrBr", breaks=_CHANCES, spell="{:.0%}".format)
