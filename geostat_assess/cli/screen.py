@@ -8,7 +8,6 @@ from rich.table import Column, Table
 from geostat_assess.cli.progress import plain_console
 from geostat_assess.errors import listing
 from geostat_assess.notes import as_note
-from geostat_assess.plotting.display import area_unit, counted
 
 if TYPE_CHECKING:
     from geostat_assess.exceedance.result import Exceedance
@@ -154,6 +153,7 @@ def _measured(finding: "Finding") -> str:
 
 def _show_end(summary: dict[str, Any], folder: Path, first: str = "report.html") -> None:
     """Print the cautions, and say where the other notes and the results are."""
+    from geostat_assess.plotting.display import counted
     from geostat_assess.report.provenance import area_cautions
 
     console = plain_console()
@@ -167,6 +167,7 @@ def _show_end(summary: dict[str, Any], folder: Path, first: str = "report.html")
 
 
 def _zone_table(zones: Any, side: str) -> Table:
+    from geostat_assess.plotting.display import area_unit
     from geostat_assess.report.first_page import area_and_share
 
     unit = area_unit(zones["area_upper_km2"].max())

@@ -80,22 +80,6 @@ def plot_side_by_side(
     return [image.axes for image in images]
 
 
-def plot_realizations(
-    fields: xr.DataArray, thresholds: Sequence[float], label: str, figure: "Figure"
-) -> list["Axes"]:
-    """Map which thresholds each realisation exceeds."""
-    from matplotlib import colormaps
-
-    limits = np.sort(thresholds)
-    exceeded = fields.copy(data=np.searchsorted(limits, fields.values)).where(fields.notnull())
-    colours = [_OUTSIDE, *colormaps["magma"](np.linspace(0.2, 0.8, len(limits)))[::-1]]
-    panels = {f"Realisation {number}": field for number, field in enumerate(exceeded, start=1)}
-    images = _panels(panels, figure, **_classes(colours))
-    names = [f"≤ {limits[0]:g}", *(f"> {limit:g}" for limit in limits)]
-    _name_classes(_colour_bar(images, label), names)
-    return [image.axes for image in images]
-
-
 def panel_layout(count: int) -> tuple[int, int]:
     """Return the numbers of rows and columns of a figure with `count` maps."""
     rows = -(-count // _COLUMNS)

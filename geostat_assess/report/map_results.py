@@ -46,14 +46,6 @@ class ModelDescription:
 
 
 @dataclass(frozen=True, eq=False)
-class RealizationPreview:
-    """A few realisations for the report, on one in `stride` rows and columns of the grid."""
-
-    fields: xr.DataArray
-    stride: int
-
-
-@dataclass(frozen=True, eq=False)
 class MapResults(Generic[Model]):
     """Everything that a mapping job computes.
 
@@ -73,7 +65,6 @@ class MapResults(Generic[Model]):
     model_notes: list[str]
     descriptions: list[ModelDescription]  # of `model`, one per stratum
     focused_descriptions: list[ModelDescription]  # the same objects where the models are the same
-    preview: RealizationPreview | None  # None without a report, or if the area is too narrow
 
     @property
     def first(self) -> Exceedance:

@@ -1,6 +1,6 @@
 """The `map` job: from files of samples and covariates to a folder of results."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,6 @@ from geostat_assess.study.job import start_job
 from geostat_assess.study.map_outputs import output_names, summarize, write_results
 from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
-from geostat_assess.study.previews import preview_realizations
 
 _NAMED_SUPPORTS = ("point", "cell")
 
@@ -103,8 +102,6 @@ class MapStudy(MapOptions, Inputs):
                 "weights": bool(self.weights),
             }
             found = summarize(results) | settings | {"rasters": rasters}
-            if self.report:
-                results = replace(results, preview=preview_realizations(results, self.seed))
             summary = job.finish(found, partial(map_report, results))
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
 
@@ -176,7 +173,6 @@ class MapStudy(MapOptions, Inputs):
             model_notes=model.notes_,
             descriptions=descriptions,
             focused_descriptions=focused_descriptions,
-            preview=None,
         )
 
     def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:

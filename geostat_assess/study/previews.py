@@ -5,19 +5,15 @@ import math
 import numpy as np
 import xarray as xr
 
-from geostat_assess.errors import InputError
 from geostat_assess.grid.geometry import in_metres
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.report.comparison_results import ComparisonResults, ModelPreviews
-from geostat_assess.report.map_results import MapResults, RealizationPreview
-from geostat_assess.simulation import simulate
 from geostat_assess.validation.answers import explain, fit_rows
 from geostat_assess.validation.engine import named_models
 from geostat_assess.validation.task import Task
 
 _MOST_ASSESSED = 25_000
 _MOST_CELLS = 1_000_000
-_REALIZATIONS = 3
 
 
 def thinning(grid: xr.Dataset) -> int:
@@ -25,15 +21,6 @@ def thinning(grid: xr.Dataset) -> int:
     mask = grid["mask"].values
     stride = math.ceil(max(mask.sum() / _MOST_ASSESSED, mask.size / _MOST_CELLS) ** 0.5)
     return max(1, min(stride, min(mask.shape) - 1))
-
-
-def preview_realizations(results: MapResults, seed: int) -> RealizationPreview | None:
-    """Simulate a few maps of point values. Return None if thinning leaves no assessed cell."""
-    try:
-        fields = simulate(results.first.model, _thinned(results.grid), _REALIZATIONS, seed)
-    except InputError:
-        return None
-    return RealizationPreview(fields, thinning(results.grid))
 
 
 def preview_models(results: ComparisonResults, seed: int) -> ModelPreviews:

@@ -33,7 +33,7 @@ def test_demo_writes_what_its_summary_lists(demo):
     own = {name for name in files_in(out) if not name.startswith(("comparison/", "template/"))}
     assert promised | {"report.html", "study.toml"} <= own == set(summary["files"])
     assert (out / "figures/overview.png").read_bytes().startswith(b"\x89PNG")
-    assert f"{summary['areas'][0]['share']:.1%}" in screen
+    assert f"({summary['areas'][0]['share']:.0%})" in screen
     assert "zinc (mg/kg)\nAbove 500: " in screen
 
 

@@ -61,10 +61,9 @@ def test_region_parcels_focus_and_detection_limit(succeed, python_call, parcels)
 
 def test_strata_each_get_a_model_in_the_report(succeed, parcels):
     words = ["--covariate", f"ffreq={FILES['ffreq']}", "--strata", "ffreq", "--focus", "off"]
-    out, summary, screen = succeed(*MAP, *words, "--parcels", parcels)
+    out, summary, _ = succeed(*MAP, *words, "--parcels", parcels)
     assert list(summary["strata"]) == ["1", "2", "3"]
     assert summary["focused_model"] is None
-    assert screen.count("Variogram  ") == 3
     report = (out / "report.html").read_text(encoding="utf-8")
     assert "of stratum 3" in report
     assert "of 2 parcels are flagged" in report

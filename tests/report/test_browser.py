@@ -1,10 +1,11 @@
 """The reports as a reader's browser shows them."""
 
+import re
 import shutil
 
 import pytest
 
-from geostat_assess.plotting.display import percent, rounded
+from geostat_assess.plotting.display import area_estimate, rounded, share_estimate
 
 
 @pytest.fixture
@@ -32,7 +33,10 @@ def show(browser, tmp_path):
     assert events == []
 
 
-def rows(page, table="table.sortable"):
+ZONES = "table[aria-label^='Area above']"
+
+
+def rows(page, table=ZONES):
     script = "t => [...t.tBodies[0].rows].map(r => [...r.cells].map(c => c.innerText))"
     return page.locator(table).first.evaluate(script)
 
@@ -43,7 +47,7 @@ def test_every_figure_loads_and_nothing_is_wider_than_the_screen(show, request, 
     page = show(outcome)
     assert outcome.summary["value"] in page.inner_text("h1")
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 500)")
-    named = page.locator("figure .file").all_inner_texts()
+    named = page.locator("figure .file").all_text_contents()
     assert len(named) >= 6
     assert set(named) <= set(outcome.summary["files"])
     for width in (1280, 360):
@@ -53,33 +57,44 @@ def test_every_figure_loads_and_nothing_is_wider_than_the_screen(show, request, 
 
 def test_the_map_report_shows_the_numbers_of_the_summary(show, mapped, zone_names):
     page, areas = show(mapped), mapped.summary["areas"]
-    shown = {row[0]: row[1:8] for row in rows(page)}
-    assert set(shown) == {"all", *zone_names}
+    shown = {row[0]: row[1:5] for row in rows(page)}
+    assert set(shown) == {"Whole area", *zone_names}
+    shown["all"] = shown["Whole area"]
     for row in areas:
-        km2 = [rounded(row[f"area{end}_km2"]) for end in ("", "_lower", "_upper")]
-        shares = [percent(row[f"share{end}"]) for end in ("", "_lower", "_upper")]
-        assert shown[row["zone"]] == [*km2, *shares, rounded(row["total_km2"])]
-    answer = page.inner_text(".answer")
-    assert all(number in answer for number in shown["all"])
-    assert f"{areas[0]['share']:.1%}" in answer
+        ends = "", "_lower", "_upper"
+        share = share_estimate(*(row[f"share{end}"] for end in ends))
+        area = area_estimate(*(row[f"area{end}_km2"] for end in ends), "ha")
+        interval = area.interval.removesuffix(" ha")
+        assert shown[row["zone"]] == [share.value, share.interval, area.number, interval]
+    assert all(number in page.inner_text(".first") for number in shown["all"])
 
 
 def test_zones_sort_by_number_and_by_name(show, mapped):
     page = show(mapped)
     for descending in (True, False):
-        page.get_by_role("button", name="Sampled sites").click()
-        counts = [int(row[9]) for row in rows(page)]
+        page.locator(ZONES).get_by_role("button", name="Sampled locations").click()
+        counts = [int(row[7]) for row in rows(page)]
         assert counts == sorted(counts, reverse=descending)
-    page.get_by_role("button", name="Zone").click()
+    page.locator(ZONES).get_by_role("button", name="Zone").click()
     assert [row[0] for row in rows(page)][-2:] == ["Zone 194", "Zone 195"]
 
 
-def test_print_shows_all_of_a_long_table(show, mapped):
+def test_a_long_table_says_that_it_goes_on_and_prints_in_full(show, mapped):
     page = show(mapped)
+    assert page.get_by_text("all 201 rows").first.is_visible()
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
     whole = "box => box.scrollHeight <= box.clientHeight && box.scrollWidth <= box.clientWidth"
-    assert page.locator(".long").evaluate(whole)
+    assert page.locator(".long").evaluate_all(f"boxes => boxes.every({whole})")
+
+
+def test_page_one_with_its_map_fills_one_sheet_of_a4(show, mapped):
+    page = show(mapped)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})
+    assert page.locator(".first img").bounding_box()["height"] > 350
+    page.evaluate("document.querySelectorAll('.first ~ *').forEach(later => later.remove())")
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
 
 
 def test_the_comparison_report_shows_the_ranking_of_the_summary(show, compared):

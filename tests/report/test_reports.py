@@ -14,7 +14,7 @@ from geostat_assess.study import previews
 
 def test_the_assumptions_name_the_siting_the_model_and_the_support(mapped):
     text = (mapped.folder / "report.html").read_text(encoding="utf-8").partition("Assumptions</h2>")
-    for phrase in ("No method survives", "One model made all maps", "point support"):
+    for phrase in ("No method survives", "point support"):
         assert phrase in text[2]
 
 

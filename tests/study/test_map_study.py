@@ -55,7 +55,6 @@ def table():
 
 
 def test_nothing_is_computed_for_a_report_that_is_not_wanted(run, monkeypatch):
-    monkeypatch.delattr("geostat_assess.study.previews.simulate")
     monkeypatch.delattr("geostat_assess.kriging.estimators.Kriging.empirical_variogram")
     assert run()["variogram"]["nugget"] == pytest.approx(0.05)
 
