@@ -18,7 +18,6 @@ from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.storage import MOST_IN_MEMORY
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
-from geostat_assess.parallel import slices
 from geostat_assess.simulation import Batch, reduce_realizations
 
 _PROBES = 20_000
@@ -72,21 +71,18 @@ def block_chances(
     overconfident if the same realisations both ranked the blocks and set the regions' sizes.
     Nothing here depends on two blocks at once, so many blocks are simulated a group at a time.
     """
-    targets = support.targets
-    assert targets.blocks is not None
     probabilities = []
     tables = []
-    for group in slices(len(support.sizes), max(1, _MOST_BLOCK_MEANS // draws.realizations)):
-        own = targets.take(slice(*targets.blocks.searchsorted([group.start, group.stop])))
-        own = replace(own, blocks=own.blocks - group.start)
+    for _, own in support.groups(max(1, _MOST_BLOCK_MEANS // draws.realizations)):
         probability, means = _simulate_blocks(model, own, events, draws)
         probabilities.append(probability)
         columns = mean_columns(means, level)
         tables.append(pd.DataFrame({"mean": None, "sd": means.std(axis=0)} | columns))
-    names = (
-        support.cells.table[["x", "y"]] if support.polygons is None else support.polygons[["name"]]
-    )
-    names = names.reset_index(drop=True).assign(area_km2=support.sizes * support.cell_km2)
+    if support.polygons is None:
+        names = pd.DataFrame(support.cells.points, columns=["x", "y"])
+    else:
+        names = support.polygons[["name"]].reset_index(drop=True)
+    names = names.assign(area_km2=support.sizes * support.cell_km2)
     return np.hstack(probabilities), names.join(pd.concat(tables, ignore_index=True))
 
 

@@ -51,7 +51,8 @@ class Layout:
         counts = None if weights is None else Counts.of(weights, grid, cells)
         coarse = CoarseGrid.of(cells, zones, stride, counts) if stride > 1 else None
         side = points_per_side(cells, model.locations_) if coarsen == "auto" and not coarse else 1
-        resolved = Support.of(support, cells, model, coarse.targets if coarse else None, side)
+        targets = coarse.targets if coarse else None
+        resolved = Support.of(support, cells, model, targets, side, coarsen == "auto")
         samples, distances = zones.nearest_sample(cells, model.locations_)
         applies = _applies(model, cells)
         by_cell = resolved.parts._replace(blocks=resolved.parts.cells)

@@ -1,6 +1,7 @@
 """What a threshold is applied to: points, the means of cells, or the means of polygons."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +15,15 @@ from geostat_assess.errors import InputError, require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.overlaps import cell_overlaps
 from geostat_assess.io.features import read_features
+from geostat_assess.io.spatial.placement import grid_box
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Targets
 from geostat_assess.notes import Note
+from geostat_assess.parallel import slices
 
 _MAX_GRID_POINTS = 16_000_000
+_MOST_POINTS_TOGETHER = 2_500_000  # cell means that need more are simulated by tile
+_GROUP_POINTS = 1_000_000
 _MAX_SCATTERED_POINTS = 2_000_000
 _POLYGON_POINTS = 16, 1_000  # fewest and most per polygon
 _POINTS_PER_RANGE = 10
@@ -29,6 +34,13 @@ _MOST_CENTRED = 0.08  # or if a larger share of the cells has a sample near the 
 _NEAR_CENTRE = 0.15  # in cell sides
 _POINTS_PER_SAMPLE = 8  # points to aim for after dividing
 _MOST_DIVIDED = 1_000_000  # limit on the total number of points
+_BY_TILE = Note(
+    "The cell means are simulated by tile, to fit in memory. Maps, areas and regions use every "
+    "cell. The zones' intervals come from an even sample of the cells, so they are too wide for "
+    "small zones, or if a cell is larger than the range. coarsen=1 (--coarsen 1) simulates all "
+    "cells together.",
+    "cell means by tile",
+)
 
 
 class Parts(NamedTuple):
@@ -57,10 +69,17 @@ class Support:
     polygons: Any = None  # a GeoDataFrame with a row per block
     polygon_of_cell: np.ndarray | None = None  # for polygons; -1 for none
     points_per_cell: int = 1  # for point support; the targets of a cell are consecutive
+    tiled_side: int = 0  # for cell means by tile, the points along a cell's side; `targets` is empty
 
     @classmethod
     def of(
-        cls, support: Any, cells: Cells, model: RandomField, coarse: Targets | None, side: int
+        cls,
+        support: Any,
+        cells: Cells,
+        model: RandomField,
+        coarse: Targets | None,
+        side: int,
+        may_tile: bool = False,
     ) -> "Support":
         """Interpret the argument `support` of `map_exceedance`.
 
@@ -75,18 +94,36 @@ class Support:
                 f"Each cell is assessed at {side} x {side} points, and has their mean probability.",
                 "divided cells",
             )
-            targets = _within_cells(cells, side)
+            targets = _within_cells(cells, np.arange(cells.count), side)
             return cls("point", targets, cells, km2, *each, [*notes, note], points_per_cell=side**2)
         if is_point(support):
             targets = coarse or Targets(cells.table, cells.step)
             return cls("point", targets, cells, km2, *each, notes)
         reach = model.shortest_range()
         if isinstance(support, str) and support == "cell":
-            targets, remarks = _cell_points(cells, reach)
+            side, remarks = _side_for_means(cells, reach)
+            if may_tile and cells.count * side**2 > _MOST_POINTS_TOGETHER:
+                notes += [*remarks, _BY_TILE]
+                return cls("cell", Targets(pd.DataFrame()), cells, km2, *each, notes, tiled_side=side)
+            targets = cell_mean_targets(cells, np.arange(cells.count), side)
             return cls("cell", targets, cells, km2, *each, notes + remarks)
         return _polygon_support(
             read_features(support, cells.frame.rio.crs, grid=cells.frame), cells, reach, km2, notes
         )
+
+    def groups(self, most: int) -> Iterator[tuple[slice, Targets]]:
+        """Divide the means into groups of at most `most`, and yield each with its own targets."""
+        if self.tiled_side:
+            most = min(most, max(1, _GROUP_POINTS // self.tiled_side**2))
+        for group in slices(len(self.sizes), most):
+            if self.tiled_side:
+                numbers = np.arange(group.start, group.stop)
+                yield group, cell_mean_targets(self.cells, numbers, self.tiled_side)
+            else:
+                blocks = self.targets.blocks
+                assert blocks is not None
+                rows = np.arange(*blocks.searchsorted([group.start, group.stop]))
+                yield group, replace(self.targets.take(rows), blocks=blocks[rows] - group.start)
 
     def raster(self, values: np.ndarray, name: str, nodata: float = np.nan) -> xr.DataArray:
         """Lay out one value per block on the grid."""
@@ -125,32 +162,43 @@ def points_per_side(cells: Cells, samples: np.ndarray) -> int:
     return 2 * min(math.ceil(wanted / 2), affordable)
 
 
-def _cell_points(cells: Cells, reach: float) -> tuple[Targets, list[str]]:
-    """Discretise the cells, with more points the larger a cell is relative to the range."""
+def _side_for_means(cells: Cells, reach: float) -> tuple[int, list[str]]:
+    """The points along a cell's side: more, the larger a cell is relative to the range."""
     size = np.abs(cells.step).max() / reach
     wanted = (
         min(max(4, math.ceil(3 * size)), _MOST_PER_SIDE) if size > 0.1 else 2 if size > 0.02 else 1
     )
-    side = max(1, min(wanted, int((_MAX_GRID_POINTS / len(cells.table)) ** 0.5)))
+    side = max(1, min(wanted, int((_MAX_GRID_POINTS / cells.count) ** 0.5)))
     note = (
-        f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to fit in memory, and "
+        f"Cell means use {side} x {side} points, not {wanted} x {wanted}, to limit the work, and "
         "vary too much."
     )
-    blocks = np.repeat(np.arange(len(cells.table)), side**2)
-    return replace(_within_cells(cells, side), blocks=blocks), [note] if side < wanted else []
+    return side, [note] if side < wanted else []
 
 
-def _within_cells(cells: Cells, side: int) -> Targets:
-    """A regular pattern of `side` x `side` points in each cell."""
+def cell_mean_targets(cells: Cells, numbers: np.ndarray, side: int) -> Targets:
+    """The targets for the means of some cells, which become the blocks 0, 1 and so on."""
+    blocks = np.repeat(np.arange(len(numbers)), side**2)
+    return replace(_within_cells(cells, numbers, side), blocks=blocks)
+
+
+def _within_cells(cells: Cells, numbers: np.ndarray, side: int) -> Targets:
+    """A regular pattern of `side` x `side` points in each of some cells."""
     offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
-    points = (cells.points[:, None] + offsets * cells.step).reshape(-1, 2)
-    owners = np.repeat(np.arange(len(cells.table)), side**2)
-    return Targets(_table(cells, owners, points), cells.step / side)
+    table = _table(cells, numbers.repeat(side**2))
+    table[["x", "y"]] += np.tile(offsets * cells.step, (len(numbers), 1))
+    return Targets(table, cells.step / side)
 
 
-def _table(cells: Cells, within: np.ndarray, points: np.ndarray) -> pd.DataFrame:
-    """Points with the covariates of the cells that they lie in."""
-    return cells.table.iloc[within].reset_index(drop=True).assign(x=points[:, 0], y=points[:, 1])
+def _table(cells: Cells, numbers: np.ndarray) -> pd.DataFrame:
+    """The centres and covariates of some cells, in the order given. They are read by tile."""
+    pieces = []
+    for rows in cells.tiles:
+        span = cells.numbers(rows)
+        asked = np.flatnonzero((numbers >= span.start) & (numbers < span.stop))
+        if len(asked):
+            pieces.append(cells.table_of(rows).iloc[numbers[asked] - span.start].set_axis(asked))
+    return pd.concat(pieces).sort_index().reset_index(drop=True)
 
 
 def _polygon_support(
@@ -169,10 +217,9 @@ def _polygon_support(
             f"{len(shapes) - len(kept):,} polygons lie outside the assessed area and are left out."
         )
     notes = notes + list(polygons.attrs.get("notes", [])) + remarks
-    polygon_of_cell = np.full(len(cells.table), -1)
-    polygon, cell = shapely.STRtree(shapely.points(cells.points)).query(shapes[kept], "intersects")
-    polygon_of_cell[cell] = polygon
-    targets = Targets(_table(cells, within, points), None, blocks)
+    polygon_of_cell = _polygon_of_cell(shapes[kept], cells, parts)
+    table = _table(cells, within).assign(x=points[:, 0], y=points[:, 1])
+    targets = Targets(table, None, blocks)
     sizes = np.bincount(parts.blocks, parts.sizes, len(kept))
     return Support(
         "polygon", targets, cells, km2, sizes, parts, notes, polygons.iloc[kept], polygon_of_cell
@@ -183,10 +230,9 @@ def _polygon_parts(
     shapes: np.ndarray, cells: Cells, points: np.ndarray, owner: np.ndarray
 ) -> tuple[Parts, list[str]]:
     """Cut the polygons by the assessed cells. Their points estimate how much they overlap."""
-    polygon, cell, sizes = cell_overlaps(shapes, cells.frame)
-    assessed = cells.assessed.ravel()[cell]
-    polygon, sizes = polygon[assessed], sizes[assessed]
-    cell = (np.cumsum(cells.assessed) - 1)[cell[assessed]]
+    tree = shapely.STRtree(shapes)
+    pieces = [_parts_in_tile(tree, cells, rows) for rows in cells.tiles]
+    polygon, cell, sizes = map(np.concatenate, zip(*pieces, strict=True))
     whole = shapely.area(shapes) / np.abs(cells.step).prod()
     inside = np.bincount(polygon, sizes, len(shapes)) / whole
     holders = shapely.STRtree(shapely.points(points)).query(shapes, "contains")[1]
@@ -198,6 +244,31 @@ def _polygon_parts(
     if (own < 1).any():
         notes.append("Some polygons of the support overlap. They share the common area equally.")
     return Parts(polygon, cell, sizes * own[polygon]), notes
+
+
+def _parts_in_tile(tree: shapely.STRtree, cells: Cells, rows: slice) -> Parts:
+    band = cells.frame.isel(y=rows)
+    near = np.sort(tree.query(grid_box(band))).astype(np.int32)
+    if not len(near):
+        return Parts(near, near, np.empty(0))
+    polygon, cell, sizes = cell_overlaps(tree.geometries[near], band)
+    assessed = cells.assessed[rows].ravel()
+    numbers = cells.numbers(rows).start + np.cumsum(assessed, dtype=np.int32) - 1
+    kept = assessed[cell]
+    return Parts(near[polygon[kept]], numbers[cell[kept]], sizes[kept])
+
+
+def _polygon_of_cell(shapes: np.ndarray, cells: Cells, parts: Parts) -> np.ndarray:
+    """The last polygon that holds each cell's centre, or -1. The parts are in the tiles' order."""
+    found = np.full(cells.count, -1, np.int32)
+    shapely.prepare(shapes)
+    for rows in cells.tiles:
+        span = cells.numbers(rows)
+        own = slice(*parts.cells.searchsorted(np.int32([span.start, span.stop])))
+        polygon, cell = parts.blocks[own], parts.cells[own]
+        holds = shapely.intersects_xy(shapes[polygon], cells.points_of(rows)[cell - span.start])
+        found[cell[holds]] = polygon[holds]
+    return found
 
 
 def _points_within(shapes: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
