@@ -12,6 +12,7 @@ from geostat_assess.exceedance.layout import Layout
 from geostat_assess.exceedance.region_rules import Ranking
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.tally import Draws, Tally, shifted, tally, tally_coarsely
+from geostat_assess.exceedance.tiled_means import tally_by_tile
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.notes import Note, prefixed
 
@@ -92,7 +93,11 @@ def assess(
         probabilities = chances.of_cells(model, support.cells)
     else:
         probabilities, blocks = block_chances(model, support, limits, draws, level)
-    tallies, means = tally(model, layout, limits, probabilities, draws, with_means)
+    if blocks is not None and support.tiled_side:
+        cell_means = blocks["mean"].to_numpy()
+        tallies, means = tally_by_tile(model, layout, limits, probabilities, cell_means, draws)
+    else:
+        tallies, means = tally(model, layout, limits, probabilities, draws, with_means)
     return Assessment(layout, level, probabilities, tallies, means, blocks, [])
 
 

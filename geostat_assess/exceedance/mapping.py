@@ -87,7 +87,8 @@ def map_exceedance(
         Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
         million cells. This affects only the intervals and the inner and outer regions; see
         docs/large-jobs.md. "auto" also assesses several points in each cell if the cell centres are
-        too few, or too near the samples, to represent the area.
+        too few, or too near the samples, to represent the area, and simulates the means of very
+        many cells by tile.
     n_jobs : int, optional
         Number of workers. Default: the model's.
 
@@ -187,7 +188,8 @@ def map_exceedances(
         Simulate one point in each square of this many cells a side. "auto" does so above about 2.5
         million cells. This affects only the intervals and the inner and outer regions; see
         docs/large-jobs.md. "auto" also assesses several points in each cell if the cell centres are
-        too few, or too near the samples, to represent the area.
+        too few, or too near the samples, to represent the area, and simulates the means of very
+        many cells by tile.
     n_jobs : int, optional
         Number of workers. Default: the model's.
 
@@ -284,7 +286,8 @@ def focus_notes(original: RandomField, model: RandomField, focus: Any) -> list[s
     return [
         Note(
             f"The probabilities and areas come from a model that is focused{where}: it censors the "
-            f"values up to {shown}. The concentration map comes from the unfocused model.",
+            f"values up to {shown}. The concentration map and the zones' means come from the "
+            "unfocused model, and may not agree with them.",
             "focus",
         )
     ]

@@ -69,7 +69,9 @@ class Support:
     polygons: Any = None  # a GeoDataFrame with a row per block
     polygon_of_cell: np.ndarray | None = None  # for polygons; -1 for none
     points_per_cell: int = 1  # for point support; the targets of a cell are consecutive
-    tiled_side: int = 0  # for cell means by tile, the points along a cell's side; `targets` is empty
+    tiled_side: int = (
+        0  # for cell means by tile, the points along a cell's side; `targets` is empty
+    )
 
     @classmethod
     def of(
@@ -104,7 +106,9 @@ class Support:
             side, remarks = _side_for_means(cells, reach)
             if may_tile and cells.count * side**2 > _MOST_POINTS_TOGETHER:
                 notes += [*remarks, _BY_TILE]
-                return cls("cell", Targets(pd.DataFrame()), cells, km2, *each, notes, tiled_side=side)
+                return cls(
+                    "cell", Targets(pd.DataFrame()), cells, km2, *each, notes, tiled_side=side
+                )
             targets = cell_mean_targets(cells, np.arange(cells.count), side)
             return cls("cell", targets, cells, km2, *each, notes + remarks)
         return _polygon_support(

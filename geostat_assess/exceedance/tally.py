@@ -60,7 +60,7 @@ def tally(
         for event, rank in zip(events, ranks, strict=True):
             affected = event.occurs(batch)
             amounts.append([add(affected) for add in measures])
-            extremes.append(_extreme_ranks(affected, rank, count))
+            extremes.append(extreme_ranks(affected, rank, count))
         return numbers, amounts, extremes, measures[0](batch.values) if with_means else np.nan
 
     amounts, sums = _room(layout, len(events), draws)
@@ -133,7 +133,13 @@ class ZoneSums:
     def of(cls, layout: Layout, parts: Parts) -> "ZoneSums":
         """Prepare the sums of one of the layout's measures."""
         each = layout.support.points_per_cell
-        codes = layout.zones.codes[parts.cells].astype(np.uint32).repeat(each)
+        codes = layout.zones.codes[parts.cells]
+        if layout.support.polygons is not None:
+            # A polygon has one value, so its parts with the same code can be merged.
+            merged = sparse.csr_array((parts.sizes, (codes, parts.blocks))).tocoo()
+            codes = merged.row
+            parts = Parts(merged.col, None, merged.data)
+        codes = codes.astype(np.uint32).repeat(each)
         starts = np.flatnonzero(np.diff(codes.astype(int), prepend=-1, append=-1))
         sizes = np.repeat(parts.sizes.astype(float), each) / each
         return cls(parts.blocks, sizes, starts, codes, layout.zones.membership)
@@ -161,7 +167,7 @@ def _sums_by_code(
 
 
 @compiled
-def _extreme_ranks(above: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
+def extreme_ranks(above: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
     """For each realisation, the first rank that does not exceed and the last rank that does.
 
     The first is `count` if everything exceeds, and the last is -1 if nothing does.

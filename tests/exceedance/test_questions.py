@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import geostat_assess as ga
+from geostat_assess.simulation import reduce_realizations
 
 LIMIT = 1.5
 ENDS = [0.05, 0.95]
@@ -141,6 +142,38 @@ def test_the_mean_of_a_block_has_the_normal_interval_in_any_number_of_groups(
         assert_allclose(scores, [[0, -1.645, 1.645]] * len(blocks), atol=0.35)
     expected = np.average(whole.blocks["mean"], weights=whole.blocks.area_km2)
     assert_allclose(whole.areas["mean"][0], expected, atol=0.03)
+
+
+def test_cell_means_by_tile_agree_with_those_simulated_together(model, grid, monkeypatch):
+    def run(seed):
+        return ga.map_exceedance(model, grid, LIMIT, 400, seed, support="cell", weights="people")
+
+    whole = run(0)
+    monkeypatch.setattr("geostat_assess.exceedance.support._MOST_POINTS_TOGETHER", 1_000)
+    monkeypatch.setattr("geostat_assess.exceedance.support._GROUP_POINTS", 1_300)
+    monkeypatch.setattr("geostat_assess.exceedance.tiled_means._THINNED_POINTS", 1_000)
+    monkeypatch.setattr("geostat_assess.grid.cells.TILE_CELLS", 200)
+    tiled = run(1)
+    assert any("by tile" in note for note in tiled.notes)
+    assert abs(tiled.probability - whole.probability).max() < 0.13
+    for name in ("share", "exposed", "mean"):
+        columns = [name, f"{name}_lower", f"{name}_upper"]
+        width = np.diff(whole.areas[columns[1:]])
+        assert (np.abs(tiled.areas[columns] - whole.areas[columns]) <= 0.3 * width).all(axis=None)
+    targets = whole.ranking.support.targets
+    fresh = reduce_realizations(model, targets, lambda batch, _: batch.above(LIMIT), 400, 2, 1)
+    above = np.concatenate(list(fresh))
+    inner, outer = (tiled.delineate(rule).inside for rule in ("inner", "outer"))
+    for holds in (above[:, inner].all(axis=1), ~above[:, ~outer].any(axis=1)):
+        assert 0.85 < holds.mean() < 0.98
+
+
+def test_polygon_means_do_not_depend_on_the_tiles(model, grid, monkeypatch):
+    whole = ga.map_exceedance(model, grid, LIMIT, 20, support=PLOTS, weights="people")
+    monkeypatch.setattr("geostat_assess.grid.cells.TILE_CELLS", 70)
+    tiled = ga.map_exceedance(model, grid, LIMIT, 20, support=PLOTS, weights="people")
+    xr.testing.assert_identical(tiled.probability, whole.probability)
+    pd.testing.assert_frame_equal(tiled.areas, whole.areas)
 
 
 def test_the_means_do_not_come_from_a_focused_model(survey, grid):
