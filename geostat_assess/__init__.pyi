@@ -39,12 +39,12 @@ from .kriging.cokriging.model import JointKriging as JointKriging
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging
 from .kriging.estimators import OrdinaryKriging as OrdinaryKriging
 from .kriging.fit.variogram import fit_variogram_reml as fit_variogram_reml
-from .kriging.loading import load_model as load_model
 from .kriging.strata import StratifiedKriging as StratifiedKriging
 from .models.adapters import GSToolsModel as GSToolsModel
 from .models.adapters import PyKrigeModel as PyKrigeModel
 from .models.additive import AdditiveClassifier as AdditiveClassifier
 from .models.additive import AdditiveRegressor as AdditiveRegressor
+from .models.auto.estimator import AutoKriging as AutoKriging
 from .models.blend import DistanceBlend as DistanceBlend
 from .models.catalog import named_classifier as named_classifier
 from .models.catalog import named_model as named_model
@@ -54,6 +54,7 @@ from .models.gwr import GeographicallyWeightedRegression as GeographicallyWeight
 from .models.indicator import IndicatorKriging as IndicatorKriging
 from .models.inverse_distance import InverseDistance as InverseDistance
 from .models.inverse_distance import NearestNeighbor as NearestNeighbor
+from .models.loading import load_model as load_model
 from .models.regression_kriging import RegressionKriging as RegressionKriging
 from .models.wrappers import without_coordinates as without_coordinates
 from .parallel import report_progress as report_progress

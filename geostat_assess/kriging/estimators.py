@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import TooLittleData, require_count
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.field import Field, Mixture
-from geostat_assess.kriging.fit.refusals import require_stable
+from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.focus import focus_level, is_sharper
+from geostat_assess.kriging.mixtures import equal_mixture
 from geostat_assess.kriging.notes import fit_notes, target_cautions
 from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.sampler import KrigingSampler
@@ -144,12 +144,12 @@ class Kriging(TransformParameter, RandomField):
         fields = [self.field_] if at_fitted_parameters else self.parameter_sets()
         if len(fields) == 1:
             return fields[0].predictive(*located, n_jobs)
-        return Mixture([field.predictive for field in fields], *located, n_jobs)
+        return equal_mixture([field.predictive for field in fields], *located, n_jobs)
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
         field = self.parameter_sets()[parameter_set % self.count_parameter_sets()]
         if targets.blocks is not None or not targets.nugget:
-            field = self._without_nugget(field)
+            field = self._options.without_nugget(field)
         return KrigingSampler(field, targets, *self._located(targets.table), n_jobs)
 
     def target_errors(self, X: Any) -> TargetErrors:
@@ -198,14 +198,6 @@ class Kriging(TransformParameter, RandomField):
                 self.training_, self.parameters_
             )
         return self._parameter_sets
-
-    def _without_nugget(self, field: Field) -> Field:
-        """The field without the nugget at the targets. At the samples it remains, as noise."""
-        covariance = field.system.covariance
-        observations = field.system.observations
-        noisy = observations._replace(noise=observations.noise + covariance.nugget)
-        system = self._options.system(covariance.without_nugget(), noisy, field.training)
-        return replace(field, system=system)
 
     def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
         """Fit a copy of the model to some of its own samples, or with other options.
@@ -281,7 +273,17 @@ class Kriging(TransformParameter, RandomField):
             The file, such as ``"model.npz"``. Its folder must exist. An existing file is replaced.
         """
         check_is_fitted(self)
-        write_archive(path, kriging_content(self))
+        write_archive(path, self.stored_content())
+
+    def stored_content(self) -> dict[str, Any]:
+        """Collect what `save` writes. You need not call this.
+
+        Returns
+        -------
+        dict
+            Nested dicts, lists and arrays.
+        """
+        return kriging_content(self)
 
     def set_fitted_state(
         self, parameters: Parameters, field: Field, parameter_sets: list[Field], notes: list[str]
@@ -315,11 +317,7 @@ class Kriging(TransformParameter, RandomField):
 
     def _fit(self, training: Training) -> None:
         options = self.checked_options()
-        parameters = options.estimate(training)
-        start = parameters.fit.pseudo_observations if parameters.fit else None
-        field = options.condition(training, parameters, start)
-        if options.given or "nugget" in (self.fixed or {}):
-            require_stable(field.system, training, parameters.variogram)
+        parameters, field = options.fitted(training)
         parameter_sets = [] if options.has_free_parameters else [field]
         self.set_fitted_state(
             parameters, field, parameter_sets, fit_notes(options, parameters, field)

@@ -1,12 +1,12 @@
 """A transformed Gaussian field conditioned on the samples, and its predictive distributions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
@@ -19,7 +19,6 @@ from geostat_assess.solvers.system import KrigingSystem
 from geostat_assess.variogram.model import Variogram
 
 _CHUNK = 4_096
-_MIXED_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -37,23 +36,32 @@ class Predictive(Distribution):
     on_samples: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     certain: Intervals = field(default_factory=lambda: Intervals(np.empty(0), np.empty(0)))
 
-    def take(self, targets: np.ndarray | slice) -> "Predictive":
+    def take(self, targets: np.ndarray | slice) -> Self:
         """The distribution at some of the targets."""
         listed = np.full(len(self.mean), -1)
         listed[self.on_samples] = np.arange(len(self.on_samples))
         kept = np.flatnonzero(listed[targets] >= 0)
         certain = Intervals(*(bound[listed[targets][kept]] for bound in self.certain))
-        return Predictive(self.transform, self.mean[targets], self.sd[targets], kept, certain)
+        mean, sd = self.mean[targets], self.sd[targets]
+        return replace(self, mean=mean, sd=sd, on_samples=kept, certain=certain)
+
+    def scores_of(self, values: np.ndarray | float) -> np.ndarray:
+        """The score above which each target exceeds a value, or each of (m, targets) values."""
+        return self.transform.cut(values)
+
+    def values_of(self, scores: np.ndarray) -> np.ndarray:
+        """The data values of (m, targets) scores."""
+        return self.transform.inverse(scores)
+
+    def moments_of(self, part: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and standard deviation in data units at some of the targets."""
+        return self.transform.moments(self.mean[part], self.sd[part].clip(1e-100))
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Mean and standard deviation in data units."""
         if isinstance(self.transform, Identity) and not len(self.on_samples):
             return self.mean, self.sd
-
-        def convert(part: slice) -> np.ndarray:
-            return np.array(self.transform.moments(self.mean[part], self.sd[part].clip(1e-100)))
-
-        parts = parallel_map(convert, slices(len(self.mean), _CHUNK), n_jobs=n_jobs)
+        parts = parallel_map(self.moments_of, slices(len(self.mean), _CHUNK), n_jobs=n_jobs)
         mean, sd = np.concatenate([np.empty((2, 0)), *parts], axis=1)
         measured = self.certain.measured
         mean[self.on_samples[measured]] = self.certain.low[measured]
@@ -62,7 +70,7 @@ class Predictive(Distribution):
 
     def margin(self, threshold: float) -> np.ndarray:
         """The kriging error above which each target exceeds the threshold."""
-        margin = self.transform.cut(threshold) - self.mean
+        margin = self.scores_of(threshold) - self.mean
         exceeding = self.certain.exceeding(threshold)
         margin[self.on_samples[exceeding == 1]] = -np.inf
         margin[self.on_samples[exceeding == 0]] = np.inf
@@ -73,52 +81,13 @@ class Predictive(Distribution):
 
     def values(self, errors: np.ndarray) -> np.ndarray:
         """Data values for (m, targets) kriging errors on the transformed scale."""
-        values = self.transform.inverse(self.mean + errors)
+        values = self.values_of(self.mean + errors)
         low, high = self.certain
         values[:, self.on_samples] = values[:, self.on_samples].clip(np.nextafter(low, high), high)
         return values
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         return self.values(ndtri(checked_levels(probabilities))[:, None] * self.sd).T
-
-
-@dataclass(frozen=True)
-class Mixture(Distribution):
-    """The equal mixture of the parameter sets' distributions. Each set is kriged on demand."""
-
-    sets: Sequence[Callable[[np.ndarray, np.ndarray, int | None], Predictive]]
-    points: np.ndarray
-    drift: np.ndarray
-    n_jobs: int | None
-
-    def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        def powers(predictive: Predictive) -> np.ndarray:
-            mean, sd = predictive.moments()
-            return np.array([mean, mean**2 + sd**2])
-
-        mean, square = self._average(powers, "Means")
-        return mean, np.sqrt((square - mean**2).clip(0))
-
-    def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
-        return self._average(lambda own: own.exceedances(thresholds), "Probabilities")
-
-    def quantiles(self, probabilities: Any) -> np.ndarray:
-        def solve(part: slice) -> np.ndarray:
-            each = [krige(self.points[part], self.drift[part], self.n_jobs) for krige in self.sets]
-            return _mixed_quantiles(each, probabilities)
-
-        parts = slices(len(self.points), _MIXED_AT_ONCE) or [slice(0)]
-        return np.concatenate(list(parallel_map(solve, parts, n_jobs=self.n_jobs)))
-
-    def take(self, targets: np.ndarray | slice) -> "Mixture":
-        return replace(self, points=self.points[targets], drift=self.drift[targets])
-
-    def _average(self, ask: Callable[[Predictive], np.ndarray], label: str) -> np.ndarray:
-        def answer(krige: Callable[..., Predictive]) -> np.ndarray:
-            return ask(krige(self.points, self.drift, self.n_jobs))
-
-        each = parallel_map(answer, self.sets, n_jobs=self.n_jobs, label=label)
-        return reduce(np.add, each) / len(self.sets)
 
 
 @dataclass(frozen=True)
@@ -152,16 +121,21 @@ class Field:
         sd = np.sqrt(np.maximum(variances, 0))
         return Predictive(self.transform, mean, sd, on_sample, Intervals(low, high))
 
+    @cached_property
+    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of the score at each location, kriged from all the others."""
+        system = self.system
+        return leave_one_out(system.trend, system.observations, system.covariance.sill)
+
     def plausible_scores(self) -> np.ndarray:
         """The score at each location, drawn at random where it is uncertain, as for a non-detect.
 
         Best estimates would be too smooth, and would bias an empirical variogram downwards.
         """
-        system = self.system
-        _, values, _, noise = system.observations
+        _, values, _, noise = self.system.observations
         if not noise.any():
             return values
-        mean, variance = leave_one_out(system.trend, system.observations, system.covariance.sill)
+        mean, variance = self.left_out
         gain = variance / (variance + noise)
         chance = np.random.default_rng(0).standard_normal(len(values))
         return mean + gain * (values - mean) + np.sqrt(gain * noise) * chance
@@ -179,22 +153,3 @@ class Field:
             return targets[:0], targets[:0]
         same = np.abs(drift[targets] - observations.drift[location[targets]]).max(axis=1) < 1e-6
         return targets[same], location[targets[same]]
-
-
-def _mixed_quantiles(sets: Sequence[Predictive], probabilities: Any) -> np.ndarray:
-    """Quantiles of the equal mixture, by bisection between those of the parameter sets."""
-    each = np.array([own.quantiles(probabilities) for own in sets])
-    low, high = each.min(axis=0), each.max(axis=0)
-
-    def reached(values: np.ndarray) -> np.ndarray:
-        scores = [
-            (m.transform.cut(values) - m.mean[:, None]) / m.sd.clip(1e-100)[:, None] for m in sets
-        ]
-        return np.mean([ndtr(score) for score in scores], axis=0) >= probabilities
-
-    high = np.where(reached(low), low, high)
-    for _ in range(32):
-        middle = (low + high) / 2
-        enough = reached(middle)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high

@@ -8,9 +8,10 @@ from scipy.spatial import KDTree
 
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fit.variogram import CLEAR_STRUCTURE, gain_over_noise
-from geostat_assess.kriging.options import ALL_UP_TO, AUTOMATIC_NEIGHBORS, Options, Parameters
+from geostat_assess.kriging.options import AUTOMATIC_NEIGHBORS, Options, Parameters
 from geostat_assess.kriging.outliers import outlier_notes
 from geostat_assess.kriging.training import Training
+from geostat_assess.method_limits import ALL_UP_TO
 from geostat_assess.notes import Note
 from geostat_assess.samples.table import coordinates, numbers
 from geostat_assess.variogram.empirical import diagonal

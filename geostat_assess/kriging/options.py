@@ -1,6 +1,6 @@
 """A kriging model's options, and the two steps of its fit: estimate, then condition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,16 @@ from geostat_assess.errors import (
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fit.censoring import GaussianSamples, PseudoObservations
 from geostat_assess.kriging.fit.joint import FIXED_TRANSFORMS, TRANSFORMS, JointFit
-from geostat_assess.kriging.fit.refusals import naming_close_samples, require_dense_size
+from geostat_assess.kriging.fit.refusals import (
+    naming_close_samples,
+    require_dense_size,
+    require_stable,
+)
 from geostat_assess.kriging.fit.uncertainty import parameter_sets
 from geostat_assess.kriging.fit.variogram import VariogramFitter
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.method_limits import ALL_UP_TO
 from geostat_assess.parallel import parallel_map, single_threaded_blas
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.dense import DenseSystem
@@ -28,7 +33,6 @@ from geostat_assess.solvers.window import WindowSystem
 from geostat_assess.variogram.model import Variogram
 from geostat_assess.variogram.parameters import Fixed
 
-ALL_UP_TO = 1_000
 AUTOMATIC_NEIGHBORS = 64
 
 
@@ -99,14 +103,28 @@ class Options:
         known = isinstance(self.transform, Transform) or self.transform in FIXED_TRANSFORMS
         return not (self.given and known)
 
-    def estimate(self, training: Training) -> Parameters:
-        """Fit whatever of the transform and the variogram is not given."""
+    def fitted(
+        self, training: Training, like: Parameters | None = None
+    ) -> tuple[Parameters, Field]:
+        """Estimate the parameters, and condition on the same samples."""
+        parameters = self.estimate(training, like)
+        start = parameters.fit.pseudo_observations if parameters.fit else None
+        field = self.condition(training, parameters, start)
+        if self.given or "nugget" in (self.fixed or {}):
+            require_stable(field.system, training, parameters.variogram)
+        return parameters, field
+
+    def estimate(self, training: Training, like: Parameters | None = None) -> Parameters:
+        """Fit whatever of the transform and the variogram is not given.
+
+        The variogram keeps the form of the one in `like`, which is much quicker than choosing one.
+        """
         self.window(len(training.locations.points))  # refuses too large a system before the fit
         settings = self.variogram, self.fixed, self.anisotropy, self.fit_method
         fitter = VariogramFitter(training, *settings, n_jobs=self.n_jobs, with_prior=True)
         modelled = training.censored_up_to(self.censor_below)
         with naming_close_samples(training, self.given):
-            fit = JointFit.run(modelled, self.transform, self.given, fitter)
+            fit = JointFit.run(modelled, self.transform, self.given, fitter, like and like.fit)
         return Parameters(fit.transform, fit.variogram, fit)
 
     def condition(
@@ -133,18 +151,28 @@ class Options:
             system = self.system(covariance, observations, training)
         return Field(transform, variogram, system, training, training.certain)
 
-    def parameter_set_fields(self, training: Training, parameters: Parameters) -> list[Field]:
+    def parameter_set_fields(
+        self, training: Training, parameters: Parameters, count: int | None = None
+    ) -> list[Field]:
         """Draw parameter sets for the uncertainty of the fit, and condition a field on each."""
         fit = parameters.fit
         assert fit is not None
         with single_threaded_blas():
-            sets = parameter_sets(fit, self.transform == "normal-score")
+            sets = parameter_sets(fit, self.transform == "normal-score", count)
 
         def conditioned(drawn: tuple[Transform, Variogram]) -> Field:
             return self.condition(training, Parameters(*drawn), fit.pseudo_observations)
 
         n_jobs = training.workers(self.n_jobs)
         return list(parallel_map(conditioned, sets, n_jobs=n_jobs, label="Parameter sets"))
+
+    def without_nugget(self, field: Field) -> Field:
+        """The field without the nugget at the targets. At the samples it remains, as noise."""
+        covariance = field.system.covariance
+        observations = field.system.observations
+        noisy = observations._replace(noise=observations.noise + covariance.nugget)
+        system = self.system(covariance.without_nugget(), noisy, field.training)
+        return replace(field, system=system)
 
     def system(
         self, covariance: Covariance, observations: Observations, training: Training

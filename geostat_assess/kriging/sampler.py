@@ -9,6 +9,7 @@ a block and is not drawn. It still shifts the mean of the back-transformed value
 allows for that.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,11 +35,13 @@ class KrigingSampler:
         points: np.ndarray,
         drift: np.ndarray,
         n_jobs: int | None,
+        with_sd: bool = False,
     ) -> None:
         samples = field.system.observations
         step = targets.step
         self.targets = targets
         self.nugget = field.variogram.nugget
+        self.sill = field.variogram.sill
         self._drawn_nugget_sd = field.system.covariance.nugget**0.5
         self._error_sd = np.sqrt(samples.noise)
         location = find_points(points, samples.points)
@@ -46,10 +49,13 @@ class KrigingSampler:
         self._twins = _first_at_location(points) if step is None else None
         self._unconditional = prepare_sampler(field.variogram, points, samples.points, step, n_jobs)
         self._weights = field.system.weights(points, drift, n_jobs)
-        kriged = self._weights.predict(targets.blocks is not None)
+        kriged = self._weights.predict(with_sd or targets.blocks is not None)
         self.predictive = field.describe(points, drift, *kriged)
-        if targets.blocks is not None:
-            self.averager = Averager.of(self.predictive, self.nugget)
+
+    @cached_property
+    def averager(self) -> "Averager":
+        """The table that block means need."""
+        return Averager.of(self.predictive, self.nugget)
 
     def __call__(self, streams: Streams) -> Realizations:
         return _KrigingErrors(self, self.errors(streams))

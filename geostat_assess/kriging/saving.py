@@ -9,6 +9,7 @@ import os
 import zipfile
 import zlib
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +19,34 @@ import pandas as pd
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike, existing_path
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.formulas import BoxCox, Identity, Log, Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
+from geostat_assess.notes import Note, as_note
 from geostat_assess.samples.drift import Drift
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import COORDINATES, is_categorical
+from geostat_assess.variogram.model import Variogram
 
 FORMAT = 2
 _KIND = "geostat_assess model"
+_TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, BoxCox, Piecewise)}
 
 
 def kriging_content(model: Any) -> dict[str, Any]:
     """What is stored of a fitted `OrdinaryKriging` or `ExternalDriftKriging`."""
-    return _common(model) | {
-        "options": _options(model),
-        "field": _field(model.field_),
-        "members": [_field(own) for own in model.parameter_sets() if own is not model.field_],
-        "notes": model.notes_,
+    return model_content(model) | {
+        "field": field_content(model.field_),
+        "members": [
+            field_content(own) for own in model.parameter_sets() if own is not model.field_
+        ],
     }
+
+
+def model_content(model: Any) -> dict[str, Any]:
+    """The samples, options and notes of a fitted kriging model."""
+    return _common(model) | {"options": _options(model), "notes": _notes(model.notes_)}
 
 
 def strata_content(model: Any) -> dict[str, Any]:
@@ -44,8 +56,12 @@ def strata_content(model: Any) -> dict[str, Any]:
         "min_samples": model.min_samples,
         "model": model.model and _options(model.model),
     }
-    strata = {name: kriging_content(part) for name, part in model.models_.items()}
-    return _common(model) | {"options": options, "strata": strata, "notes": model.own_notes_}
+    strata = {name: part.stored_content() for name, part in model.models_.items()}
+    return _common(model) | {
+        "options": options,
+        "strata": strata,
+        "notes": _notes(model.own_notes_),
+    }
 
 
 def joint_content(model: Any) -> dict[str, Any]:
@@ -61,7 +77,10 @@ def joint_content(model: Any) -> dict[str, Any]:
     chains = [
         [
             vars(link)
-            | {"transform": _transform(link.transform), "variogram": link.variogram.to_dict()}
+            | {
+                "transform": transform_content(link.transform),
+                "variogram": link.variogram.to_dict(),
+            }
             for link in chain.links
         ]
         for chain in model.chains_
@@ -73,7 +92,7 @@ def joint_content(model: Any) -> dict[str, Any]:
         "samples": _table(table, model.needs().columns) | {"drift": _terms(sites.drift)},
         "fields": fields,
         "chains": chains,
-        "notes": model.notes_,
+        "notes": _notes(model.notes_),
     }
 
 
@@ -95,13 +114,13 @@ def write_archive(path: PathLike, content: dict[str, Any]) -> None:
     file = Path(path).expanduser()
     if not file.parent.is_dir():
         raise InputError(f"The folder {file.parent} does not exist. Create it, or save elsewhere.")
-    partial = file.with_name(f".{file.name}.{os.getpid()}.incomplete")
+    unfinished = file.with_name(f".{file.name}.{os.getpid()}.incomplete")
     try:
-        with partial.open("wb") as stream:
+        with unfinished.open("wb") as stream:
             np.savez_compressed(stream, header=np.array(header), **arrays)
-        partial.replace(file)
+        unfinished.replace(file)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def read_archive(path: PathLike) -> dict[str, Any]:
@@ -109,10 +128,7 @@ def read_archive(path: PathLike) -> dict[str, Any]:
     file = existing_path(path)
     try:
         with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-            content = json.loads(
-                str(archive["header"]),
-                object_hook=lambda d: archive[d["$array"]] if "$array" in d else d,
-            )
+            content = json.loads(str(archive["header"]), object_hook=partial(_decode, archive))
         kind = content["kind"]
         version = content["format"]
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
@@ -137,6 +153,16 @@ def _common(model: Any) -> dict[str, Any]:
     }
 
 
+def _notes(notes: list[str]) -> list[dict[str, Any]]:
+    return [{"$note": [own, own.kind, own.caution]} for own in map(as_note, notes)]
+
+
+def _decode(archive: Any, item: dict[str, Any]) -> Any:
+    if "$note" in item:
+        return Note(*item["$note"])
+    return archive[item["$array"]] if "$array" in item else item
+
+
 def _terms(drift: Drift) -> list[str]:
     """The drift terms by column name. Positions would shift, as unused columns are not stored."""
     products = [":".join(name for name, _ in term.factors) for term in drift.terms]
@@ -150,7 +176,7 @@ def _options(model: Any) -> dict[str, Any]:
     if checked.given:
         options["variogram"] = checked.given.to_dict()
     if isinstance(checked.transform, Transform):
-        options["transform"] = _transform(checked.transform)
+        options["transform"] = transform_content(checked.transform)
     if not isinstance(options.get("drift"), str | None):
         options["drift"] = list(options["drift"])
     return options
@@ -185,17 +211,33 @@ def _labels(index: pd.Index) -> np.ndarray:
     return np.array(index if index.dtype.kind in "iu" else list(map(str, index)))
 
 
-def _transform(transform: Any) -> dict[str, Any]:
+def transform_content(transform: Any) -> dict[str, Any]:
+    """What is stored of a transform."""
     return {"type": type(transform).__name__, **asdict(transform)}
 
 
-def _field(field: Field) -> dict[str, Any]:
+def field_content(field: Field) -> dict[str, Any]:
+    """What is stored of a conditioned field."""
     observations = field.system.observations
     return {
-        "transform": _transform(field.transform),
+        "transform": transform_content(field.transform),
         "variogram": field.variogram.to_dict(),
         "low": field.certain.low,
         "high": field.certain.high,
         "observed": observations.values,
         "noise": observations.noise,
     }
+
+
+def restored_transform(content: dict[str, Any]) -> Transform:
+    """The transform that `transform_content` describes."""
+    return _TRANSFORMS[content["type"]](**{k: v for k, v in content.items() if k != "type"})
+
+
+def restored_field(options: Options, training: Training, content: dict[str, Any]) -> Field:
+    """The field that `field_content` describes."""
+    variogram = Variogram.from_dict(content["variogram"])
+    observations = training.observations(content["observed"])._replace(noise=content["noise"])
+    system = options.system(variogram.compiled(), observations, training)
+    transform = restored_transform(content["transform"])
+    return Field(transform, variogram, system, training, Intervals(content["low"], content["high"]))

@@ -280,7 +280,9 @@ class _StratumFitter:
 
     @cached_property
     def _pooled(self) -> Kriging:
-        options = {k: v for k, v in self.model.get_params().items() if k != "drift"}
+        options = {
+            k: v for k, v in self.model.get_params().items() if k not in ("drift", "learner")
+        }
         pooled = self._fitted(OrdinaryKriging(**options), slice(None))
         return clone(pooled).set_params(
             variogram=pooled.variogram_,

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geostat_assess.kriging.field import Field
-from geostat_assess.kriging.options import ALL_UP_TO
+from geostat_assess.method_limits import ALL_UP_TO
 from geostat_assess.model.target_errors import Omission, TargetErrors
 from geostat_assess.solvers.system import KrigingSystem, spatial_chunks
 from geostat_assess.solvers.whitening import dense_whitener

@@ -41,6 +41,10 @@ class Distribution(ABC):
         require_threshold(threshold)
         return self.exceedances([threshold])[0]
 
+    def summary(self, thresholds: Sequence[float], n_jobs: int | None = None) -> np.ndarray:
+        """The mean, the standard deviation and then the `exceedances`, as rows of one array."""
+        return np.r_[self.moments(n_jobs), self.exceedances(thresholds)]
+
     def crps(self, observed: np.ndarray) -> np.ndarray:
         """The continuous ranked probability score of each observed value, in data units."""
         scores = np.empty(len(observed))

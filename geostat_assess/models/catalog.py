@@ -1,18 +1,17 @@
 """The regressors and classifiers that can be chosen by a short name, such as "ok" or "rf"."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
-    GradientBoostingRegressor,
     HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -21,20 +20,20 @@ from geostat_assess.kriging.estimators import ExternalDriftKriging, OrdinaryKrig
 from geostat_assess.models.additive import (
     METHODS,
     AdditiveClassifier,
-    AdditiveRegressor,
     require_method,
 )
+from geostat_assess.models.auto.estimator import AutoKriging
 from geostat_assess.models.blend import DistanceBlend
-from geostat_assess.models.encoded import EncodedRegressor
-from geostat_assess.models.forest import Forest
 from geostat_assess.models.gwr import GeographicallyWeightedRegression
 from geostat_assess.models.indicator import IndicatorKriging
 from geostat_assess.models.inverse_distance import InverseDistance, NearestNeighbor
 from geostat_assess.models.regression_kriging import RegressionKriging, residual_kriging
+from geostat_assess.models.regressors import REGRESSORS, regressor
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import COORDINATES
 
 MODEL_NAMES = {
+    "auto": "Automatic kriging, the default of map",
     "nn": "Nearest neighbour (Voronoi)",
     "idw": "Inverse distance weighting",
     "lm": "Linear regression on the covariates, x and y",
@@ -50,7 +49,6 @@ MODEL_NAMES = {
     "boost": "Component-wise boosting of lines and splines",
     "ebm": "Explainable boosting machine",
 }
-_BINNED_FROM = 2_000
 CLASSIFIER_NAMES = {
     "lm": "Logistic regression on the covariates, x and y",
     "lda": "Linear discriminant analysis of the covariates, x and y",
@@ -74,6 +72,7 @@ def named_model(
     name : str
         One of these, or "A+B" for a `DistanceBlend` of A near the samples and B far from them:
 
+        - "auto": `AutoKriging`
         - "nn", "idw": nearest neighbour, inverse distance weighting
         - "ok", "ked", "ik": ordinary, external drift and indicator kriging
         - "lm", "gwr": linear and geographically weighted regression
@@ -83,10 +82,10 @@ def named_model(
     X : DataFrame or array of shape (n_samples, n_columns)
         The samples. Only their number is used, to choose the settings of "gb".
     kriging : dict, optional
-        Arguments for "ok" and "ked". "ik" and "rk" krige indicators and residuals, so they take
+        Arguments for "auto", "ok" and "ked". "ik" and "rk" krige indicators and residuals, and take
         only `neighbors`, `radius`, `fit_method`, `n_jobs` and a `variogram` given by name.
     drift : list of str, optional
-        The terms of "ked" and, without x and y, of "gwr". Default: every covariate.
+        The terms of "auto", "ked" and, without x and y, of "gwr". Default: every covariate.
     threshold : float, optional
         The threshold of "ik", in the units of the values.
     seed : int
@@ -103,21 +102,17 @@ def named_model(
     DistanceBlend(distance='auto', far=NearestNeighbor(), near=InverseDistance())
     """
     builders: dict[str, Callable[[], Any]] = {
+        **{own: partial(regressor, own, len(X), seed) for own in REGRESSORS},
+        "auto": lambda: AutoKriging("auto", drift, **kriging),
         "nn": NearestNeighbor,
         "idw": InverseDistance,
-        "lm": lambda: EncodedRegressor(LinearRegression(), full_rank=True),
         "ok": lambda: OrdinaryKriging(**kriging),
         "ked": lambda: ExternalDriftKriging(drift, **kriging),
         "ik": lambda: IndicatorKriging(threshold, **_for_any_quantity(kriging)),
         "gwr": lambda: GeographicallyWeightedRegression(_covariate_terms(drift)),
-        "rf": lambda: _forest(seed),
-        "gb": lambda: _boosting(len(X), seed),
-        "gam": lambda: AdditiveRegressor("gam"),
-        "boost": lambda: AdditiveRegressor("boost", seed=seed),
-        "ebm": lambda: AdditiveRegressor(require_method("ebm"), seed=seed),
         "okrf": lambda: build("ok", "rf"),
         "rk": lambda: RegressionKriging(
-            _forest(seed), residual_kriging(**_for_any_quantity(kriging))
+            builders["rf"](), residual_kriging(**_for_any_quantity(kriging))
         ),
     }
 
@@ -191,19 +186,3 @@ def _covariate_terms(drift: DriftTerms | None) -> DriftTerms | None:
         return None
     terms = [drift] if isinstance(drift, str) else drift
     return [term for term in terms if term not in COORDINATES]
-
-
-def _forest(seed: int) -> EncodedRegressor:
-    return EncodedRegressor(Forest(random_state=seed))
-
-
-def _boosting(count: int, seed: int) -> EncodedRegressor:
-    """Use shallow trees on subsamples for few samples, and histogram-based boosting for many."""
-    trees: Any
-    if count < _BINNED_FROM:
-        trees = GradientBoostingRegressor(
-            n_estimators=150, learning_rate=0.05, max_depth=4, min_samples_leaf=3, subsample=0.6
-        )
-    else:
-        trees = HistGradientBoostingRegressor(max_iter=300, early_stopping=True)
-    return EncodedRegressor(trees.set_params(random_state=seed))

@@ -46,7 +46,7 @@ class Forest(RegressorMixin, BaseEstimator):
         votes = np.zeros(len(y))
         for seed, rows in zip(seeds, draws, strict=True):
             drawn = np.bincount(rows, minlength=len(y)).astype(float)
-            self.trees_.append(grow_tree(*data, drawn, tried, _SMALLEST_SPLIT, seed))
+            self.trees_.append(grow_tree(*data, drawn, tried, _SMALLEST_SPLIT, seed, False))
             if self.oob_score:
                 sums[drawn == 0] += _mean_of(self.trees_[-1:], X[drawn == 0])
                 votes += drawn == 0

@@ -106,15 +106,19 @@ def find_points(points: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.where(keys[position] == wanted, position, -1)
 
 
+def mean_spacing(points: np.ndarray) -> float:
+    """The spacing that (n, 2) points would have if they filled their bounding box evenly."""
+    sides = np.ptp(points, axis=0)
+    return max(math.sqrt(sides.prod() / len(points)), sides.max() / len(points)) or 0.5
+
+
 def declustering_weights(points: np.ndarray) -> np.ndarray:
     """Cell-declustering weights of (n, 2) points, which sum to 1.
 
     Each occupied cell has the same total weight. Cells are two mean sample spacings wide, and the
     weights are averaged over 16 origins of the cells.
     """
-    sides = np.ptp(points, axis=0)
-    size = 2 * max(math.sqrt(sides.prod() / len(points)), sides.max() / len(points)) or 1.0
-    scaled = (points - points.min(axis=0)) / size
+    scaled = (points - points.min(axis=0)) / (2 * mean_spacing(points))
     weights = np.zeros(len(points))
     for origin in np.ndindex(4, 4):
         cells = Locations.of(np.floor(scaled + (np.array(origin) + 0.37) / 4))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geostat_assess.errors import InputError
+from geostat_assess.method_limits import THREADED_FITS_FROM
 from geostat_assess.notes import Note
 from geostat_assess.parallel import worker_count
 from geostat_assess.samples.intervals import (
@@ -22,7 +23,6 @@ from geostat_assess.samples.table import coordinates, error_variances, name_rows
 # The number of folds into which the samples are split when they are held out.
 PARTS = 5
 _ENOUGH_TESTS = 2_000
-_THREADED_FROM = 300
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Survey:
 
         Small fits spend most of their time in Python code, where threads only slow them down.
         """
-        threaded = len(self.locations.points) >= _THREADED_FROM
+        threaded = len(self.locations.points) >= THREADED_FITS_FROM
         return n_jobs if threaded else min(worker_count(n_jobs), 1)
 
     def name_locations(self, locations: Any) -> str:

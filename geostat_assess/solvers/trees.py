@@ -26,11 +26,13 @@ def grow_tree(
     tried: int,
     smallest: int,
     seed: int,
+    random_cuts: bool = False,
 ) -> np.ndarray:
     """Grow a tree on the rows that have weight, by least squares.
 
     `features` is (features, rows), and `sorted_rows` holds the order of the rows in each. A node
-    with at least `smallest` rows is split on the best of `tried` random features.
+    with at least `smallest` rows is split on the best of `tried` random features. With
+    `random_cuts` each is tried at one random threshold only, which gives a smoother forest.
     """
     orders = _weighted_rows(sorted_rows, weights)
     count = orders.shape[1]
@@ -43,7 +45,7 @@ def grow_tree(
     while node < made:
         start, stop = stretches[node, 0], stretches[node, 1]
         total, mean, varies = _summary(orders, start, stop, values, weights)
-        feature, middle, best = LEAF, 0, -1.0
+        feature, middle, best, threshold = LEAF, 0, -1.0, 0.0
         for turn in range(len(features) if varies and stop - start >= smallest else 0):
             if turn >= tried and feature != LEAF:  # more are tried only if all were constant
                 break
@@ -51,14 +53,18 @@ def grow_tree(
             other = turn + seed * (len(features) - turn) // 2_147_483_647
             shuffled[turn], shuffled[other] = shuffled[other], shuffled[turn]
             own = shuffled[turn]
-            gain, cut = _best_cut(features, orders, own, start, stop, values, weights, total, mean)
-            if gain > best:
-                feature, middle, best = own, cut, gain
+            ranked, levels = orders[own, start:stop], features[own]
+            if random_cuts:
+                seed = (seed * 48_271) % 2_147_483_647
+                found = _random_cut(levels, ranked, values, weights, total, mean, seed / 2**31)
+            else:
+                found = _best_cut(levels, ranked, values, weights, total, mean)
+            if found[0] > best:
+                feature, best, middle, threshold = own, found[0], start + found[1], found[2]
         nodes[node, FEATURE], nodes[node, NUMBER], nodes[node, LEFT] = feature, mean, made
         if feature != LEAF:
             low = features[feature, orders[feature, middle - 1]]
-            high = features[feature, orders[feature, middle]]
-            nodes[node, NUMBER] = (np.float64(low) + np.float64(high)) / 2
+            nodes[node, NUMBER] = threshold
             _divide(features, orders, feature, start, stop, low, spare)
             stretches[made, 0], stretches[made, 1] = start, middle
             stretches[made + 1, 0], stretches[made + 1, 1] = middle, stop
@@ -127,29 +133,53 @@ def _summary(
 
 @compiled
 def _best_cut(
-    features: np.ndarray,
-    orders: np.ndarray,
-    feature: int,
-    start: int,
-    stop: int,
+    levels: np.ndarray,
+    ranked: np.ndarray,
     values: np.ndarray,
     weights: np.ndarray,
     total: float,
     mean: float,
-) -> tuple[float, int]:
-    """The largest fall in the node's variance, or -1, and the place where the right side starts."""
-    best, cut = -1.0, 0
+) -> tuple[float, int, float]:
+    """The largest fall in the node's variance or -1, the rows on the left, and the threshold.
+
+    `ranked` holds the node's rows in the order of their `levels` of one feature.
+    """
+    best, cut = -1.0, 1
     weight = moment = 0.0
-    row = orders[feature, start]
-    for place in range(np.uint64(start + 1), np.uint64(stop)):
+    row = ranked[0]
+    for place in range(np.uint64(1), np.uint64(len(ranked))):
         weight += weights[row]
         moment += weights[row] * (values[row] - mean)
-        level = features[feature, row]
-        row = orders[feature, place]
-        gain = moment**2 / (weight * (total - weight)) if features[feature, row] > level else -1.0
+        level = levels[row]
+        row = ranked[place]
+        gain = moment**2 / (weight * (total - weight)) if levels[row] > level else -1.0
         cut = np.int64(place) if gain > best else cut
         best = max(gain, best)
-    return best, cut
+    return best, cut, (np.float64(levels[ranked[cut - 1]]) + np.float64(levels[ranked[cut]])) / 2
+
+
+@compiled
+def _random_cut(
+    levels: np.ndarray,
+    ranked: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    total: float,
+    mean: float,
+    share: float,
+) -> tuple[float, int, float]:
+    """As `_best_cut`, for the threshold at a `share` of the way across the node's levels."""
+    low, high = np.float64(levels[ranked[0]]), np.float64(levels[ranked[-1]])
+    threshold = low + share * (high - low)
+    if not threshold < high:
+        return -1.0, 0, 0.0
+    weight = moment = 0.0
+    cut = 0
+    while levels[ranked[cut]] <= threshold:
+        weight += weights[ranked[cut]]
+        moment += weights[ranked[cut]] * (values[ranked[cut]] - mean)
+        cut += 1
+    return moment**2 / (weight * (total - weight)), cut, threshold
 
 
 @compiled

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
 
+from geostat_assess.method_limits import EXACT_LIKELIHOOD_UP_TO
 from geostat_assess.solvers.conditionals import conditionals, earlier_neighbors, scattered_order
 from geostat_assess.solvers.covariance import Covariance, by_axis
 
-EXACT_SAMPLES = 600
 VECCHIA_NEIGHBORS = 30
 # A conditional variance below this share of the sill is mostly rounding error.
 _SINGULAR = 1e-13
@@ -178,7 +178,7 @@ class Factorizers:
     def __init__(self) -> None:
         self._approximate: Factorizer | None = None
 
-    def of(self, points: np.ndarray, exact_up_to: int = EXACT_SAMPLES) -> Factorizer:
+    def of(self, points: np.ndarray, exact_up_to: int = EXACT_LIKELIHOOD_UP_TO) -> Factorizer:
         """Exact for few points, and Vecchia's approximation for many."""
         if len(points) <= exact_up_to:
             return Factorizer(points, None)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geostat_assess.method_limits import EXACT_TREND_UP_TO
 from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, by_axis
@@ -12,7 +13,6 @@ from geostat_assess.solvers.system import Observations, Weights, spatial_chunks
 from geostat_assess.solvers.whitening import Factorizers, Trend
 from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
 
-_EXACT_TREND_SAMPLES = 1_500
 _KEPT_DRIFT_ENTRIES = 1_000_000  # beyond this, the parameter sets would fill the memory
 
 
@@ -43,7 +43,7 @@ class WindowSystem:
         self.covariance = covariance
         self.observations = observations
         points, values, drift, _ = observations
-        self._factorize = factorizers.of(points, _EXACT_TREND_SAMPLES)
+        self._factorize = factorizers.of(points, EXACT_TREND_UP_TO)
         trend = self._fit_trend()
         self._root, self._coefficients = trend.root, trend.coefficients(values)
         self._estimator = trend.estimator() if drift.size <= _KEPT_DRIFT_ENTRIES else None

@@ -16,7 +16,7 @@ from geostat_assess.kriging.cokriging.chain import Chain, ChainSampler, Link
 from geostat_assess.kriging.cokriging.fitting import fit_links
 from geostat_assess.kriging.cokriging.sites import MAX_FIELDS, Sites, checked_surveys
 from geostat_assess.kriging.estimators import OrdinaryKriging, TransformParameter
-from geostat_assess.kriging.field import Mixture
+from geostat_assess.kriging.mixtures import equal_mixture
 from geostat_assess.kriging.notes import target_cautions
 from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.saving import joint_content, write_archive
@@ -307,7 +307,11 @@ class Marginal(RandomField):
     ) -> Distribution:
         located = self.joint.located(X)
         best, *sets = (partial(chain.predictive, self._position) for chain in self.joint.chains_)
-        return best(*located, n_jobs) if at_fitted_parameters else Mixture(sets, *located, n_jobs)
+        return (
+            best(*located, n_jobs)
+            if at_fitted_parameters
+            else equal_mixture(sets, *located, n_jobs)
+        )
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
         chain = self.joint.chains_[1 + parameter_set % self.count_parameter_sets()]

@@ -19,6 +19,7 @@ from geostat_assess.kriging.fit.variogram import CLEAR_STRUCTURE, VariogramFitte
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity, Log, Transform
 from geostat_assess.kriging.transforms.piecewise import normal_scores
+from geostat_assess.method_limits import PILOT_ABOVE
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.locations import declustering_weights
 from geostat_assess.solvers.system import Observations
@@ -39,7 +40,6 @@ _LONGEST_STEP = 2.0  # factor by which a round may change the size of the variog
 # long ranges, and patches of neighbours the short ones.
 _PATCHES = ((2_500, 1), (250, 12), (10, 250))
 _ENOUGH_DETECTED = 0.3  # share of the locations; with less, the pilot grows in proportion
-_WORTHWHILE = 1.5  # a pilot is used only if the survey is this many times as large
 
 
 @dataclass
@@ -61,8 +61,12 @@ class JointFit:
         choice: str | Transform,
         given: Variogram | None,
         fitter: VariogramFitter,
+        like: "JointFit | None" = None,
     ) -> "JointFit":
-        """Fit whatever of the transform and the variogram is not given."""
+        """Fit whatever of the transform and the variogram is not given.
+
+        An earlier fit, `like`, gives the variogram's form and its starting values.
+        """
         fit = cls(training, fitter, given, Identity(), given or Variogram(1.0))
         alike = not (given or training.intervals.differ or training.intervals.measured.all())
         if alike and choice not in ("auto", "spline"):
@@ -76,7 +80,7 @@ class JointFit:
             return fit
         gaussian = GaussianSamples.of(training, fit.transform)
         with single_threaded_blas():
-            pilot = None if given else fit._pilot(choice)
+            pilot = None if given else fit._follow(like) or fit._pilot(choice)
             if fit.family or (gaussian.soft.any() and not given):
                 fit._alternate(gaussian, pilot)
             elif not given:
@@ -100,6 +104,13 @@ class JointFit:
                 BoxCoxFit(self.training, not self.given) if boxcox else Spline(self.training)
             )
             self.transform = self.family.transform
+
+    def _follow(self, like: "JointFit | None") -> "JointFit | None":
+        """Pass the variogram form of an earlier fit to the fitter, if that fit chose one."""
+        if like is None or like.given or self.fitter.method != "reml":
+            return None
+        self.fitter.follow(like.fitter, like.variogram)
+        return like
 
     def _pilot(self, choice: str | Transform) -> "JointFit | None":
         """Fit the pilot subset of a large survey, and pass its variogram form to the fitter."""
@@ -201,7 +212,7 @@ def pilot_rows(training: Training) -> np.ndarray | None:
     points = training.locations.points
     detected = np.mean(~training.intervals.censored)
     growth = max(1.0, _ENOUGH_DETECTED / max(detected, 1e-9))
-    if len(points) <= _WORTHWHILE * growth * sum(count * size for count, size in _PATCHES):
+    if len(points) <= PILOT_ABOVE * growth:
         return None
     tree = KDTree(points)
     random = np.random.default_rng(0)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geostat_assess.method_limits import THOROUGH_UP_TO, THREADED_TRIALS_FROM
 from geostat_assess.parallel import parallel_map
 from geostat_assess.solvers.descent import descend
 from geostat_assess.solvers.system import Observations
@@ -35,13 +36,11 @@ _PROBE = 1e-6
 # Tolerances in the deviance, which changes by 1 over a standard error. With many samples each
 # evaluation is slow and the standard errors are small, so a looser tolerance is enough.
 _TOLERANCE, _LOOSEST = 1e-8, 0.1
-_THOROUGH_SAMPLES = 250
 _CLIMBS = 3
 _COARSE_RANGES, _FINE_RANGES = 5, 12  # numbers of ranges among the first guesses
 _OTHER_RANGES = (0.4, 0.5, 0.63, 0.8, 1.25, 1.6, 2.0)
 _PROMISING = 1.0  # a trial within this deviance of a peak may lead to a higher peak
 _DEVIANCE = attrgetter("deviance")
-_THREADED_FROM = 2_000  # samples; with fewer, a trial takes less time than starting threads
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ class Likelihood:
         search = Search(self, template)
         bounded = any(FAMILIES[form.family].bounded for form in template.forms)
         peaked = bounded or len(template.forms) > 1
-        thorough = peaked and not starts and self.count <= _THOROUGH_SAMPLES
+        thorough = peaked and not starts and self.count <= THOROUGH_UP_TO
         ranges = _FINE_RANGES if thorough else _COARSE_RANGES
         guesses = [search.locate(start) for start in starts] or search.guesses(ranges)
         # If every guess is singular, `evaluate` raises the error that names a sample.
@@ -223,7 +222,7 @@ class Search:
 
     def attempts(self, vectors: Sequence[np.ndarray]) -> Iterator[Trial | None]:
         """`attempt` at each point, on threads if there are enough samples for that to pay."""
-        if len(self.values) < _THREADED_FROM:
+        if len(self.values) < THREADED_TRIALS_FROM:
             return map(self.attempt, vectors)
         return parallel_map(self.attempt, vectors, n_jobs=self.likelihood.n_jobs)
 

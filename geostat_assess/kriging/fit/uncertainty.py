@@ -19,7 +19,9 @@ _SOFTENING = 1e-4  # amplitudes vary on their log scale, down to about this shar
 _WIDEST = 1.0  # sd, on the log scales of the search, in directions where the likelihood is flat
 
 
-def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform, Variogram]]:
+def parameter_sets(
+    fit: JointFit, resample_scores: bool, count: int | None = None
+) -> list[tuple[Transform, Variogram]]:
     """Draw parameter sets with the approximation's mean and covariance, the same on every call.
 
     With `resample_scores`, the normal scores are refitted under Bayesian bootstrap weights.
@@ -29,15 +31,21 @@ def parameter_sets(fit: JointFit, resample_scores: bool) -> list[tuple[Transform
         template = fit.fitter.template_for(fit.variogram)
         search = Search(fit.fitter.likelihood(fit.observations()), template, False, _SOFTENING)
     size = len(search.bounds) if search else 0
-    count = _SETS * (1 + size // _SETS)
+    count = count or _SETS * (1 + size // _SETS)
     normals = even_normals(count, size + (fit.family.size if fit.family else 0))
     variograms = _variograms(fit, search, normals[:, :size]) if search else [fit.variogram] * count
-    transforms: Sequence[Transform] = [fit.transform] * count
-    if fit.family:
-        transforms = fit.family.drawn(normals[:, size:])
-    elif resample_scores:
-        transforms = _resampled_scores(fit.training, count)
+    transforms = drawn_transforms(fit, normals[:, size:], resample_scores)
     return list(zip(transforms, variograms, strict=True))
+
+
+def drawn_transforms(
+    fit: JointFit, normals: np.ndarray, resample_scores: bool
+) -> Sequence[Transform]:
+    """A transform for each row of standard normals, which has one for each of its parameters."""
+    if fit.family:
+        return fit.family.drawn(normals)
+    count = len(normals)
+    return _resampled_scores(fit.training, count) if resample_scores else [fit.transform] * count
 
 
 def _variograms(fit: JointFit, search: Search, normals: np.ndarray) -> list[Variogram]:

@@ -11,6 +11,7 @@ from geostat_assess.errors import InputError, require_choice, require_count
 from geostat_assess.kriging.fit.likelihood import Fit, Likelihood, VariogramPrior
 from geostat_assess.kriging.fit.refusals import require_dense_size, require_fittable
 from geostat_assess.kriging.training import Training
+from geostat_assess.method_limits import NESTED_ABOVE
 from geostat_assess.parallel import parallel_map, single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import as_table
@@ -22,7 +23,6 @@ from geostat_assess.variogram.model import Structure, Variogram
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
 METHODS = ("reml", "matheron", "cressie")
-_NESTED_FROM = 600  # fewer samples can seldom tell two scales apart
 
 # The first family is the default. Another is chosen only if its deviance is _PREFERENCE lower.
 _CANDIDATES: tuple[tuple[str, Fixed], ...] = (
@@ -176,7 +176,8 @@ class VariogramFitter:
         forms = tuple(replace(form, extent=extent) for form in template.forms)
         self._template = replace(template, forms=forms)
         self._latest = start
-        self.chosen_on = len(pilot.points) if self.family == "auto" else None
+        smaller = self.family == "auto" and len(pilot.points) < len(self.points)
+        self.chosen_on = pilot.chosen_on or (len(pilot.points) if smaller else None)
 
     def template_for(self, variogram: Variogram) -> Template:
         """The form of a variogram that `fit` returned."""
@@ -231,7 +232,7 @@ class Selection:
             noise = _pure_nugget(self.likelihood)
             if noise.deviance - fit.deviance < _ANY_STRUCTURE:
                 return noise
-        return self._try_second_structure(fit) if self.likelihood.count > _NESTED_FROM else fit
+        return self._try_second_structure(fit) if self.likelihood.count > NESTED_ABOVE else fit
 
     def _best_family(self, sketches: list[Variogram]) -> Fit:
         default, *others = self.candidates

@@ -72,9 +72,20 @@ class Piecewise(Transform):
         return np.interp(scores, self.scores, self.values)
 
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        slopes = np.diff(self.values) / np.diff(self.scores)
-        knots = self.scores[1:], self.values[1:], slopes
-        return _piecewise_moments(knots, _normal_table(), mean, sd, self.inverse(mean))
+        median = self.inverse(mean)
+        endless = np.full(len(mean), np.inf)
+        first, second = self.partial_moments(mean, sd, median, -endless, endless)
+        return median + first, np.sqrt((second - first**2).clip(0))
+
+    def partial_moments(
+        self, mean: np.ndarray, sd: np.ndarray, centre: np.ndarray, *between: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first two moments of the values about `centre`, over a part of a normal distribution.
+
+        That part lies `between` two arrays of bounds, in standard deviations from the mean.
+        """
+        knots = self.scores[1:], self.values[1:], np.diff(self.values) / np.diff(self.scores)
+        return _partial_moments(knots, _normal_table(), mean, sd, centre, *between)
 
 
 def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
@@ -139,35 +150,42 @@ def _normal(table: np.ndarray, t: float) -> tuple[float, float]:
 
 
 @compiled
-def _piecewise_moments(
+def _partial_moments(
     knots: tuple[np.ndarray, np.ndarray, np.ndarray],
     table: np.ndarray,
     mean: np.ndarray,
     sd: np.ndarray,
-    median: np.ndarray,
+    centre: np.ndarray,
+    start: np.ndarray,
+    stop: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Integrate each straight piece a + b·t exactly against the standard normal density of t.
 
     `knots` holds the score and the value at the end of each piece, and its slope.
     """
     scores, values, slopes = knots
-    expected, spread = np.empty(len(mean)), np.empty(len(mean))
+    firsts, seconds = np.zeros(len(mean)), np.zeros(len(mean))
     for i in range(len(mean)):
-        first = second = below = density = t = 0.0
+        t, last = max(start[i], -_REACH), min(stop[i], _REACH)
+        if t >= last:
+            continue
+        first = second = 0.0
+        below, density = _normal(table, t)
         per_score = 1 / sd[i]
         for k in range(len(scores)):
-            end = (scores[k] - mean[i]) * per_score
-            if end < -_REACH:
+            knot = (scores[k] - mean[i]) * per_score
+            if knot <= t:
                 continue
-            end_below, end_density = _normal(table, end) if end < _REACH else (1.0, 0.0)
+            end = min(knot, last)
+            end_below, end_density = _normal(table, end)
             b = slopes[k] * sd[i]
-            a = values[k] - b * end - median[i]
+            a = values[k] + slopes[k] * (mean[i] - scores[k]) - centre[i]
             m0, m1 = end_below - below, density - end_density
             m2 = m0 + t * density - end * end_density
             first += a * m0 + b * m1
             second += a * a * m0 + 2 * a * b * m1 + b * b * m2
             t, below, density = end, end_below, end_density
-            if end > _REACH:
+            if end == last:
                 break
-        expected[i], spread[i] = median[i] + first, math.sqrt(max(second - first * first, 0.0))
-    return expected, spread
+        firsts[i], seconds[i] = first, second
+    return firsts, seconds

@@ -11,18 +11,14 @@ from geostat_assess.kriging.cokriging.chain import Link
 from geostat_assess.kriging.cokriging.model import JointKriging
 from geostat_assess.kriging.cokriging.sites import Sites, survey_of_rows
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
-from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.options import Parameters
-from geostat_assess.kriging.saving import read_archive
+from geostat_assess.kriging.saving import read_archive, restored_field, restored_transform
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms.formulas import BoxCox, Identity, Log, Transform
-from geostat_assess.kriging.transforms.piecewise import Piecewise
-from geostat_assess.samples.intervals import Intervals
+from geostat_assess.models.auto.estimator import AutoKriging
+from geostat_assess.models.auto.saving import restored_drift, restored_part
 from geostat_assess.samples.locations import Locations
 from geostat_assess.variogram.model import Variogram
-
-_TRANSFORMS: dict[str, Any] = {kind.__name__: kind for kind in (Identity, Log, BoxCox, Piecewise)}
 
 
 def load_model(path: PathLike) -> Any:
@@ -35,7 +31,7 @@ def load_model(path: PathLike) -> Any:
 
     Returns
     -------
-    OrdinaryKriging, ExternalDriftKriging, StratifiedKriging or JointKriging
+    AutoKriging, OrdinaryKriging, ExternalDriftKriging, StratifiedKriging or JointKriging
         The fitted model, with its samples and notes.
 
     Examples
@@ -78,8 +74,15 @@ def _as_strata(content: dict[str, Any], training: Training) -> KrigingModel:
 
 def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
     model = _unfitted(content["options"])
-    field = _restored(model, training, content["field"])
-    sets = [_restored(model, training, own) for own in content["members"]]
+    if isinstance(model, AutoKriging):
+        drift = restored_drift(content, training)
+        options, learned = model.checked_options(), drift.applied()
+        restored = [restored_part(own, options, learned) for own in content["parts"]]
+        parts, part_sets = zip(*restored, strict=True)
+        model.set_fitted_parts(drift, parts, part_sets, content["notes"])
+        return model
+    field = restored_field(model.checked_options(), training, content["field"])
+    sets = [restored_field(model.checked_options(), training, own) for own in content["members"]]
     parameters = Parameters(field.transform, field.variogram)
     model.set_fitted_state(parameters, field, sets or [field], content["notes"])
     return model
@@ -102,6 +105,8 @@ def _as_joint(content: dict[str, Any]) -> JointKriging:
 
 def _unfitted(options: dict[str, Any]) -> Kriging:
     options = _with_objects(options)
+    if "learner" in options:
+        return AutoKriging(**options)
     return ExternalDriftKriging(**options) if "drift" in options else OrdinaryKriging(**options)
 
 
@@ -111,7 +116,7 @@ def _with_objects(options: dict[str, Any]) -> dict[str, Any]:
     if isinstance(options["variogram"], dict):
         options["variogram"] = Variogram.from_dict(options["variogram"])
     if isinstance(options["transform"], dict):
-        options["transform"] = _as_transform(options["transform"])
+        options["transform"] = restored_transform(options["transform"])
     return options
 
 
@@ -126,18 +131,6 @@ def _training(samples: dict[str, Any]) -> Training:
     return Training.of(_table(samples), *(samples[name] for name in names))
 
 
-def _as_transform(content: dict[str, Any]) -> Transform:
-    return _TRANSFORMS[content["type"]](**{k: v for k, v in content.items() if k != "type"})
-
-
-def _restored(model: Kriging, training: Training, content: dict[str, Any]) -> Field:
-    variogram = Variogram.from_dict(content["variogram"])
-    observations = training.observations(content["observed"])._replace(noise=content["noise"])
-    system = model.checked_options().system(variogram.compiled(), observations, training)
-    transform = _as_transform(content["transform"])
-    return Field(transform, variogram, system, training, Intervals(content["low"], content["high"]))
-
-
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Convert the content of a format 1 file to format 2, leaving the estimates as they are.
 
@@ -149,7 +142,7 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         strata = {name: _from_format_1(own) for name, own in content["strata"].items()}
         return content | {"samples": samples, "strata": strata}
     field, *sets = (
-        own | _certain(samples, _as_transform(own["transform"]).inverse(own["scores"]))
+        own | _certain(samples, restored_transform(own["transform"]).inverse(own["scores"]))
         for own in (content["field"], *content["members"])
     )
     return content | {"samples": samples, "field": field, "members": sets}

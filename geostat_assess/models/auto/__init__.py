@@ -1,0 +1,1 @@
+"""The default map model: kriging with a learned drift, a local error scale and a splice."""

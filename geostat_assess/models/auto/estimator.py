@@ -1,0 +1,287 @@
+"""`AutoKriging`, the model that the `map` command uses by default."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from geostat_assess.errors import InputError, TooLittleData, require_choice
+from geostat_assess.kriging.estimators import Kriging
+from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.mixtures import InPieces
+from geostat_assess.kriging.notes import fit_notes
+from geostat_assess.kriging.options import Options, Parameters
+from geostat_assess.kriging.training import Training
+from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
+from geostat_assess.method_limits import ALL_UP_TO
+from geostat_assess.model.distribution import Distribution
+from geostat_assess.model.realizations import Sampler, Targets
+from geostat_assess.models.auto.learned_drift import LearnedDrift
+from geostat_assess.models.auto.local_scale import LocalScale
+from geostat_assess.models.auto.parts import ParameterSet, Part, kriged_mixture
+from geostat_assess.models.auto.saving import auto_content
+from geostat_assess.models.auto.splice import splice_level, splice_weight
+from geostat_assess.models.regressors import REGRESSORS
+from geostat_assess.notes import Note
+from geostat_assess.parallel import single_threaded_blas
+from geostat_assess.samples.drift import DriftTerms
+from geostat_assess.samples.table import coordinates
+from geostat_assess.variogram.parameters import Fixed
+
+_SETS, _SETS_OF_LARGE_SURVEYS = 16, 4
+
+
+class AutoKriging(Kriging):
+    """Kriging that adapts to the survey. It is the model that ``geostat-assess map`` uses.
+
+    It adds three things to `ExternalDriftKriging`. A learner finds what the covariates say beyond
+    straight lines. The size of the error follows the landscape, as the leave-one-out errors show
+    it. And a second field, fitted to the highest third of the values, is mixed in as far as it
+    predicts held-out samples better.
+
+    The mean, standard deviation, probabilities, quantiles and realisations all belong to one
+    distribution, which does not depend on any threshold.
+
+    Parameters
+    ----------
+    learner : "auto", None, short name or scikit-learn regressor
+        What learns the non-linear drift term. "auto" is a forest of extremely randomised trees on
+        the covariates, which is taken up only if it clearly improves the likelihood. None leaves
+        the drift linear. "rf", "gb", "gam", "boost", "ebm", "lm" and "gwr" are the regressors of
+        `named_model`. They, and any regressor of your own, see x, y and the covariates, and are
+        always used.
+    drift : list of str, optional
+        The covariates, as in `ExternalDriftKriging`. Default: every column except x and y. If there
+        are more than 10 terms and fewer than 30 locations for each, ridge regression shrinks them
+        into one.
+    variogram : "auto", family name, list of names, Variogram or GSTools model
+        As in `ExternalDriftKriging`.
+    transform : {"auto", "none", "log", "log10", "boxcox", "spline", "normal-score"} or Transform
+        As in `ExternalDriftKriging`. The second field needs "auto" or "spline".
+    neighbors : int, "auto", or None (or "all")
+        The number of nearest samples for each prediction. None uses all. "auto" uses all up to
+        1,000 locations, and the nearest 64 in a larger survey.
+    radius : float, optional
+        Use only the samples within this distance, in the unit of the coordinates.
+    trend : "global" or "local"
+        Estimate the drift once from all samples, or in each moving window as gstat does.
+    fixed : dict, optional
+        Variogram parameters to hold while fitting, as in `fit_variogram`.
+    anisotropy : True, False or "auto"
+        Whether the range depends on direction. "auto" decides by likelihood.
+    fit_method : {"reml", "matheron", "cressie"}
+        Fit the variogram by restricted maximum likelihood, or by weighted least squares.
+    n_jobs : int, optional
+        The number of threads. Default: all cores.
+
+    Attributes
+    ----------
+    variogram_ : Variogram
+        The variogram of the transformed values, before the local scale.
+    transform_ : Transform
+        The fitted map from data units to the Gaussian scale.
+    coefficients_ : DataFrame
+        The ``estimate`` and ``standard_error`` of each drift term, on the transformed scale. The
+        learner's term is called "learned".
+    notes_ : list of str
+        What the fit decided for you, and what you should check.
+
+    References
+    ----------
+    Geurts, Ernst and Wehenkel (2006) for the trees. docs/methods.md describes the whole model.
+
+    Examples
+    --------
+    >>> import geostat_assess as ga
+    >>> meuse = ga.datasets.load_meuse()
+    >>> model = ga.AutoKriging().fit(meuse.X, meuse.y)
+    >>> result = ga.map_exceedance(model, ga.datasets.load_meuse_grid(), threshold=500)
+    >>> bool(0.2 < result.areas.share[0] < 0.3)
+    True
+    """
+
+    censor_below = None
+
+    def __init__(
+        self,
+        learner: Any = "auto",
+        drift: DriftTerms | None = None,
+        *,
+        variogram: Any = "auto",
+        transform: str | Transform = "auto",
+        neighbors: int | str | None = "auto",
+        radius: float | None = None,
+        trend: str = "global",
+        fixed: Fixed | None = None,
+        anisotropy: bool | str = "auto",
+        fit_method: str = "reml",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.learner = learner
+        self.drift = drift
+        self.variogram = variogram
+        self.transform = transform
+        self.neighbors = neighbors
+        self.radius = radius
+        self.trend = trend
+        self.fixed = fixed
+        self.anisotropy = anisotropy
+        self.fit_method = fit_method
+        self.n_jobs = n_jobs
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The mean at each target. It belongs to the distribution that gives the probabilities.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The targets, with the columns that the model was fitted on.
+        return_std : bool
+            Also return the standard deviation.
+
+        Returns
+        -------
+        array of shape (targets,), or two of them
+            In data units.
+        """
+        mean, sd = self.distribution(X, n_jobs=self.n_jobs).moments(self.n_jobs)
+        return (mean, sd) if return_std else mean
+
+    def distribution(
+        self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
+    ) -> Distribution:
+        located = self._located(X)
+        sets = None if at_fitted_parameters or self.parts_[0].is_large else self._sets_by_part()
+        return InPieces.of(partial(kriged_mixture, self.parts_, sets), *located, n_jobs)
+
+    def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
+        each = zip(self.parts_, self._sets_by_part(), strict=True)
+        pairs = [(part, own) for part, sets in each for own in sets]
+        # Spreading each part's sets evenly keeps the parts' shares in any run of realisations.
+        places = [(n + 0.5) / part.count for part in self.parts_ for n in range(part.count)]
+        part, own = pairs[np.argsort(places, kind="stable")[parameter_set % len(pairs)]]
+        return part.sampler(own, self.parts_[0], targets, *self._located(targets.table), n_jobs)
+
+    def parameter_sets(self) -> list[Field]:
+        return [own.field for sets in self._sets_by_part() for own in sets]
+
+    def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
+        return self
+
+    def checked_options(self) -> Options:
+        if isinstance(self.learner, str):
+            require_choice("learner", self.learner, ["auto", *REGRESSORS])
+        elif self.learner is not None and not hasattr(self.learner, "predict"):
+            raise InputError(
+                f"learner must be 'auto', None, a short name such as 'rf', or a scikit-learn "
+                f"regressor, not {self.learner!r}."
+            )
+        arguments = self.get_params() | {"censor_below": None}
+        return Options(**{field.name: arguments[field.name] for field in fields(Options)})
+
+    def stored_content(self) -> dict[str, Any]:
+        return auto_content(self, self._sets_by_part())
+
+    def set_fitted_parts(
+        self,
+        drift: LearnedDrift,
+        parts: Sequence[Part],
+        sets: Sequence[Sequence[ParameterSet]] | None,
+        notes: list[str],
+    ) -> None:
+        """Store the result of a fit. `fit` and `load_model` call this; you need not.
+
+        Parameters
+        ----------
+        drift : LearnedDrift
+            The samples, and what was learned from their covariates.
+        parts : list of Part
+            The plain field, and then the focused one if it has any weight.
+        sets : list of lists, or None
+            The parameter sets of each part. With None they are drawn on first use.
+        notes : list of str
+            The notes of the fit.
+        """
+        self.set_fitted_state(parts[0].parameters, parts[0].field, [], notes)
+        self.learned_drift_ = drift
+        self.parts_ = parts
+        self._sets = sets
+        self.survey_ = self.training_ = drift.training
+        self.drift_ = drift.training.drift
+
+    def _sets_by_part(self) -> Sequence[Sequence[ParameterSet]]:
+        check_is_fitted(self)
+        if self._sets is None:
+            self._sets = [part.draw_sets() for part in self.parts_]
+        return self._sets
+
+    def _located(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        table = self.named(X)
+        return coordinates(table), self.learned_drift_.matrix(table, self.n_jobs)
+
+    def _fit(self, training: Training) -> None:
+        options = self.checked_options()
+        with single_threaded_blas():
+            linear = LearnedDrift.linear(training)
+            parameters, field = options.fitted(linear.applied())
+            drift = linear.with_learner(self.learner, field)
+            if drift is not linear:
+                parameters, field = options.fitted(drift.applied(), parameters)
+            parts = _parts(options, parameters, field)
+            notes = fit_notes(options, parameters, field) + _notes(drift, parts)
+        self.set_fitted_parts(drift, parts, None, notes)
+
+
+def _parts(options: Options, parameters: Parameters, field: Field) -> list[Part]:
+    """The plain part, and the focused one if held-out samples give it any weight."""
+    large = len(field.training.locations.points) > ALL_UP_TO
+    total = _SETS_OF_LARGE_SURVEYS if large else _SETS
+    plain = Part(options, parameters, field, LocalScale.fit(field), 1 if large else total)
+    free = not (options.given or options.sized) and isinstance(field.transform, Piecewise)
+    level = splice_level(field.training.intervals)
+    if level is None or not free or options.transform not in ("auto", "spline"):
+        return [plain]
+    focusing = replace(options, censor_below=level)
+    try:
+        focused = focusing.fitted(field.training, parameters)
+    except TooLittleData:
+        return [plain]
+    # A single parameter set of a small survey could not show the spread of its parameters.
+    step = 1 if large else 2
+    count = step * round(splice_weight(field, focused[1], level) * total / step)
+    if not count:
+        return [plain]
+    common = math.gcd(count, total) if large else 1
+    return [
+        replace(plain, count=(total - count) // common),
+        Part(focusing, *focused, LocalScale.fit(focused[1]), count // common),
+    ]
+
+
+def _notes(drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
+    notes: list[str] = []
+    if drift.shrunk:
+        notes.append(
+            Note(
+                f"The {len(drift.training.drift.terms)} drift terms are many for these samples, so "
+                "ridge regression shrinks them into one.",
+                "shrunk drift",
+            )
+        )
+    if drift.learner:
+        notes.append(Note("The drift has a learned, non-linear term.", "learned drift"))
+    for part in parts[1:]:
+        share = part.count / sum(own.count for own in parts)
+        notes.append(
+            Note(
+                f"A second field, fitted to the values above {part.level:g}, has a weight of "
+                f"{share:.0%} in the model.",
+                "splice",
+            )
+        )
+    return notes
