@@ -162,8 +162,7 @@ class SampledDomain:
                 f"model must be a fitted kriging model or RandomField, not {type(model).__name__}."
             )
         check_is_fitted(model)
-        samples = pd.concat([survey.table_of() for survey in model.surveys()])
-        samples = samples.drop_duplicates(COORDINATES)
+        samples = model.survey_.table_of().drop_duplicates(COORDINATES)
         points = coordinates(samples)
         ground = Vicinity(KDTree(points), _spacing(points))
         space = CovariateSpace.of(model, samples, ground.reach)

@@ -57,6 +57,15 @@ def test_a_category_applies_only_with_the_values_it_was_sampled_with(grid):
     assert found.where(classes["b"] == 0).mean() > 0.98
 
 
+def test_a_model_with_strata_is_judged_by_all_its_samples(grid):
+    X, y = survey(grid, "a < 0.5")
+    model = ga.StratifiedKriging(ga.ExternalDriftKriging(["a"], **FIXED), by="b")
+    model.fit(X.assign(b=1 * (X["b"] > 0.5)), y)
+    found = applicability(model, grid.assign(b=1 * (grid["b"] > 0.5)))
+    assert found.where(grid["a"] > 0.6).max() == 0
+    assert found.where(grid["a"] < 0.5).mean() > 0.98
+
+
 def test_nests_of_wells_and_infill_do_not_shrink_the_area(grid):
     random = np.random.default_rng(3)
     spread = random.uniform(0, 1000, (60, 2))
