@@ -42,7 +42,7 @@ def sample_table(
     for threshold, region in regions.items():
         exceeds = Limit(threshold, below).observed(known)
         table[f"exceeds_{threshold:g}"] = pd.array(exceeds, "boolean")
-        table[f"in_region_{threshold:g}"] = pd.array(_inside(region, locations.points), "boolean")
+        table[f"in_region_{threshold:g}"] = pd.array(in_region(region, locations.points), "boolean")
     return table.sort_values("line", ignore_index=True)
 
 
@@ -55,7 +55,7 @@ def _names(samples: Samples) -> pd.Series:
     return names.where(names != "", lines)
 
 
-def _inside(region: Region, points: np.ndarray) -> np.ndarray:
+def in_region(region: Region, points: np.ndarray) -> np.ndarray:
     """1 for a point in the region, 0 for one elsewhere in the assessed area, and otherwise NaN."""
     support = region.support
     inside = np.full(len(points), np.nan)

@@ -100,7 +100,7 @@ function shapes() {
     const rings = chosen.zones.rings.filter((_, at) => chosen.classes[at] === code);
     return shape(rings, { fillcolor, line: { width: 0 } });
   });
-  const line = { color: chosen.zones ? "#333" : "#8a949e", width: 1 };
+  const line = { color: chosen.zones ? "#333" : "#5f6b76", width: 1 };
   const borders = polygons.filter((layer) => layer.shown).map(({ rings }) => shape(rings, { line }));
   return [...fills, ...borders].filter(({ path }) => path);
 }
@@ -228,16 +228,15 @@ function read(event) {
   const zonesHere = (layer) =>
     [...layer.rings.keys()].filter((at) => contains(layer.rings[at], place)).slice(0, MOST_LISTED);
   const position = `x ${place.x.toFixed(grid.decimals)}, y ${place.y.toFixed(grid.decimals)}`;
-  readout.replaceChildren(
-    ...points.flatMap((layer) =>
-      nearestPoint(layer, place, reach).map((at) => describe("point", layer, at)),
-    ),
-    ...(chosen.zones ? [] : [cellValue(place)]),
-    ...polygons
-      .filter((layer) => layer.shown || layer === chosen.zones)
-      .flatMap((layer) => zonesHere(layer).map((at) => describe("zone", layer, at))),
-    element("p", "small", position),
+  const samples = points.flatMap((layer) =>
+    nearestPoint(layer, place, reach).map((at) => describe("point", layer, at)),
   );
+  // A sample takes the place of the zones unless they are the layer, to keep the readout small.
+  const zones = polygons
+    .filter((layer) => layer === chosen.zones || (layer.shown && !samples.length))
+    .flatMap((layer) => zonesHere(layer).map((at) => describe("zone", layer, at)));
+  const cell = chosen.zones ? [] : [cellValue(place)];
+  readout.replaceChildren(...samples, ...cell, ...zones, element("p", "small", position));
   const frame = map.getBoundingClientRect();
   const left = Math.min(event.clientX - frame.left + 16, frame.width - readout.offsetWidth - 4);
   const above = event.clientY - frame.top - readout.offsetHeight - 20;

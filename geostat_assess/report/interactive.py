@@ -75,7 +75,7 @@ def write_interactive_map(
         title=title,
         author=author,
         crs=crs_name(crs) if crs else "the local system",
-        cell=f"{abs(width) * metres:,.4g}",
+        cell=f"{abs(width) * metres:,.6g}",
         coarse_cell=f"{abs(width) * metres * stride:,.6g}",
         stride=stride,
         features=features,

@@ -29,7 +29,7 @@ from geostat_assess.plotting.display import (
 from geostat_assess.plotting.maps import finite_sample, value_scale
 
 _STOPS = 9  # colours that define a continuous scale
-_RED, _BLUE, _YELLOW, _GREY, _WHITE = "#d55e00", "#0072b2", "#f0e442", "#dddddd", "#ffffff"
+_RED, _YELLOW, _GREY, _WHITE = "#d55e00", "#f0e442", "#dddddd", "#ffffff"
 _NOT_ASSESSED = "not assessed"
 _SHARE_EDGES = (0, 5, 10, 20, 50, 100)  # per cent
 _INSIDE = Legend.of_classes({"outside": _GREY, "inside": _RED}, first_code=0)
@@ -158,7 +158,9 @@ def exceedance_layers(
     ]
     distinct = {region.rule: region for region in regions}
     polygons = pd.concat([region.polygons() for region in distinct.values()], ignore_index=True)
-    colours = {rule: {"inner": "#000000", "outer": _BLUE}.get(rule, _RED) for rule in distinct}
+    colours = {
+        rule: {"inner": "#00c853", "outer": "#555555"}.get(rule, "#00a2e8") for rule in distinct
+    }
     by_rule = Colouring("Rule", "rule", Legend.of_classes(colours))
     layers: list[MapLayer] = [
         probability_layer(probability, f"Probability of {event}", result.probability),
@@ -219,7 +221,7 @@ def zone_layer(
         legend = Legend.of_classes(_with_unassessed(_VERDICTS, table["verdict"]))
         title = f"Zones' verdicts: over {limit} with {event}?"
         colourings.insert(0, Colouring(title, "verdict", legend))
-        details[f"Verdict on {limit} with {event}"] = [
+        details[f"Verdict, if {limit} may have {event}"] = [
             f"{verdict} (probability of being over: {chance(over)})" if pd.notna(over) else ""
             for verdict, over in zip(table["verdict"], table["probability_over_share"], strict=True)
         ]

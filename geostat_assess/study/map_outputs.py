@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import xarray as xr
+
 from geostat_assess.errors import InputError
 from geostat_assess.exceedance.measurements import sample_table
+from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.grid.geometry import grid_transform, metres_per_unit
 from geostat_assess.io.spatial.styles import STYLE, write_feature_style, write_raster_style
 from geostat_assess.io.spatial.writing import write_features, write_raster
@@ -89,23 +92,43 @@ def write_layers(folder: Path, layers: Iterable[MapLayer]) -> None:
 
 def summarize(results: MapResults) -> dict[str, Any]:
     """The keys of summary.json that come from the results, not from the options."""
-    metres = metres_per_unit(results.grid)
-    transform = grid_transform(results.grid)
     notes = results.samples.notes + results.grid.attrs["notes"] + results.model_notes
     notes += [note for result in results.exceedances.values() for note in result.notes]
     return summary_head(results.samples) | {
         **_model(results.descriptions),
         "focused_model": _model(results.focused_descriptions) if results.is_focused else None,
-        "support": results.first.support,
-        "assessed_area": results.grid.attrs["assessed_area"],
-        "cells": results.first.ranking.support.cells.count,
-        "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+        **grid_summary(results.grid, results.first),
         "areas": as_records(results.areas()),
         "regions": as_records(results.regions()),
         "contrast": as_records(results.contrast),
         "self_check": as_records(results.check.scores),
         "reliability": as_records(results.check.reliability),
         "notes": list(dict.fromkeys(notes + results.check.notes)),
+    }
+
+
+def grid_summary(grid: xr.Dataset, result: Exceedance) -> dict[str, Any]:
+    """The keys of summary.json that describe the cells."""
+    metres = metres_per_unit(grid)
+    transform = grid_transform(grid)
+    return {
+        "support": result.support,
+        "assessed_area": grid.attrs["assessed_area"],
+        "cells": result.ranking.support.cells.count,
+        "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+    }
+
+
+def settings_summary(options: MapOptions, unit: str | None) -> dict[str, Any]:
+    """The keys of summary.json that come from the options. `unit` is the one in the table."""
+    return {
+        "unit": options.unit or unit,
+        "realizations": int(options.realizations),
+        "seed": int(options.seed),
+        "level": options.level,
+        "below": bool(options.below),
+        "max_share": options.max_share,
+        "weights": bool(options.weights),
     }
 
 

@@ -12,7 +12,7 @@ import shapely
 import xarray as xr
 
 import geostat_assess as ga
-from geostat_assess.plotting.display import share_estimate
+from geostat_assess.plotting.display import percent, share_estimate
 from geostat_assess.report import interactive, layers
 from geostat_assess.study.map_outputs import write_results
 
@@ -123,7 +123,7 @@ def test_a_well_shows_its_name_and_measurement_after_zooming_and_panning(page, f
 @pytest.mark.parametrize(
     ("title", "file", "spelled"),
     [
-        ("Probability", "exceedance_500", lambda value: f"{value:.1%}"),
+        ("Probability", "exceedance_500", percent),
         ("Predicted", "prediction", lambda value: f"{float(f'{value:.3g}'):,g} {UNIT}"),
         ("Designated", "region_500", ["outside", "inside"].__getitem__),
         ("Where", "applicable", ["beyond the samples", "the map applies"].__getitem__),
@@ -134,8 +134,7 @@ def test_a_cell_shows_the_value_of_its_raster(page, folder, title, file, spelled
     with rasterio.open(folder / f"{file}.tif") as raster:
         values = raster.read(1)
         order = np.argsort(values, axis=None)
-        usable = order[-1:] if values.dtype == np.uint8 else order[[len(order) // 2, -20]]
-        for cell in [*usable, *order[:1].tolist() * (values.dtype == np.uint8)]:
+        for cell in order[[0, len(order) // 2, -1]]:
             row, column = np.unravel_index(cell, values.shape)
             shown = read(page, *raster.xy(row, column), "cell")[0]
             assert shown.endswith(f": {spelled(values[row, column])}")
@@ -168,8 +167,10 @@ def test_names_stay_text(page):
     choose(page, "Predicted")
     assert page.title() == page.inner_text("h1") == TITLE
     assert UNIT in page.inner_text("#legend")
-    assert RING in read(page, 181_072, 333_611, "zone")[0]
+    assert RING in read(page, 178_700, 333_000, "zone")[0]
     assert page.locator("i, strong b, h1 b").count() == 0
+    assert WELL in read(page, 181_072, 333_611, "point")[0]
+    assert page.locator("i, strong b").count() == 0
 
 
 def test_a_phone_can_pinch_and_tap(browser, folder):
