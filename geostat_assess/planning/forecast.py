@@ -4,6 +4,7 @@ Both use other points than the choice of sites did. The chosen sites are partly 
 to lie close to its points, so these would overstate the gain.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Forecaster:
     ) -> None:
         self._points = points
         self.errors = model.target_errors(stacked([points.table, sites]))
-        self._knowledge = Knowledge(points, coordinates(sites), self.errors)
+        self._locations = coordinates(sites)
         self._intervals = ShareIntervals.of(widths, len(model.locations_), points, self.errors)
 
     def follow(self, sites: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,18 +49,39 @@ class Forecaster:
 
         Returns the (steps, 3) `Errors` as shares of the present ones, and (steps, zones) widths.
         """
-        knowledge, intervals = self._knowledge.copy(), self._intervals
-        errors = [expected_errors(self._points, knowledge.explained)]
+        intervals = self._intervals
+        explained = np.zeros(len(self._points))
+        errors = [expected_errors(self._points, explained)]
         widths = [intervals.widths]
-        for count, site in enumerate(sites, start=1):
-            intervals = intervals.after(knowledge.add(site)[0])
+        for count, update in enumerate(self._updates(sites), start=1):
+            explained += update**2
+            intervals = intervals.after(update)
             if count in steps:
-                errors.append(expected_errors(self._points, knowledge.explained))
+                errors.append(expected_errors(self._points, explained))
                 widths.append(intervals.widths)
         shares = np.ones((len(errors), 3))
         return np.divide(errors, errors[0], shares, where=np.greater(errors[0], 0)), np.array(
             widths
         )
+
+    def _updates(self, sites: np.ndarray) -> Iterator[np.ndarray]:
+        """For each site in turn, its `Knowledge` update u at all points."""
+        points = self._points
+        parts: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in sites]
+        each = zip(points.patches, points.around(self._locations[sites]), strict=True)
+        for (own, _), ranks in each:
+            if len(ranks):
+                around = len(points) + sites[ranks]
+                knowledge = Knowledge(len(around) + len(own))
+                correlations = self.errors.correlation(np.r_[around, own], around)
+                for position, rank in enumerate(ranks):
+                    update = knowledge.add(position, correlations[:, position])
+                    parts[rank].append((own, update[len(around) :]))
+        for by_patch in parts:
+            whole = np.zeros(len(points))
+            for own, update in by_patch:
+                whole[own] = update
+            yield whole
 
 
 def expected_errors(points: LandPoints, explained: np.ndarray) -> Errors:

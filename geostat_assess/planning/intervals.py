@@ -18,6 +18,8 @@ from geostat_assess.parallel import slices
 from geostat_assess.planning.land import LandPoints
 
 _WIDTH = 2 * stats.norm.ppf(0.95)  # of a 90% interval, in standard deviations
+# The higher orders always add variance, also where the simulated interval is too rough to show it.
+_MOST_FIRST_ORDER = 0.9
 _POINTS_AT_ONCE = 1_000
 
 
@@ -49,7 +51,7 @@ class ShareIntervals:
                 covariances = _averaged(errors, points, patch.informed, own)
                 sums = slopes[:, patch.informed][zones] @ covariances
                 variances[zones] += np.sum(sums * slopes[:, own][zones].toarray(), axis=1)
-        first_order = (variances * (_WIDTH / widths.clip(1e-9)) ** 2).clip(0, 1)
+        first_order = (variances * (_WIDTH / widths.clip(1e-9)) ** 2).clip(0, _MOST_FIRST_ORDER)
         scales = np.where(variances > 0, variances, np.inf) ** -0.5
         scaled = sparse.csc_array(slopes * scales[:, None])
         return cls(widths, first_order, scaled, np.ones(len(widths)), sampled)
@@ -60,7 +62,7 @@ class ShareIntervals:
         return self._widths(np.arange(len(self.left)), self.left)
 
     def after(self, update: np.ndarray) -> "ShareIntervals":
-        """The intervals with one more sample, given what `Knowledge.add` returned for it."""
+        """The intervals with one more sample, whose `Knowledge` update u is given."""
         return replace(self, left=self.left - (self.slopes @ update) ** 2, added=self.added + 1)
 
     def narrowing(
@@ -68,13 +70,13 @@ class ShareIntervals:
     ) -> np.ndarray:
         """By how much a sample at each of some sites would narrow the intervals, in sum.
 
-        The sites have these (sites, points) `covariances` with some points, and these `variances`.
+        The sites have these (points, sites) `covariances` with some points, and these `variances`.
         The whole area counts only if there are no zones.
         """
         slopes = self.slopes[:, points]
         zones = np.unique(slopes.indices)
         zones = zones[zones > 0] if len(self.present) > 1 else zones
-        explained = (slopes[zones].astype(np.float32) @ covariances.T).T ** 2 / variances[:, None]
+        explained = (slopes[zones].astype(np.float32) @ covariances).T ** 2 / variances[:, None]
         left = self.left[zones]
         return np.sum(self._widths(zones, left) - self._widths(zones, left - explained), axis=1)
 

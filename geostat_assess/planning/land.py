@@ -123,16 +123,18 @@ class LandPoints:
             for own in _halved(points, numbers, informed // _PATCHES_INFORMED)
         ]
 
-    def nearest(self, locations: np.ndarray) -> np.ndarray:
-        """The nearest point to each of (n, 2) locations."""
-        return self._tree.query(locations)[1]
+    def around(self, locations: np.ndarray) -> list[np.ndarray]:
+        """For each patch, the positions of those of (n, 2) locations that lie in or around it."""
+        nearest = self._tree.query(locations)[1]
+        each = (np.isin(nearest, patch.informed, kind="table") for patch in self.patches)
+        return list(map(np.flatnonzero, each))
 
     def by_patch(self, locations: np.ndarray) -> list[np.ndarray]:
         """For each patch, the positions of those of (n, 2) locations that are nearest to it."""
         patch_of = np.empty(len(self), dtype=int)
         for number, patch in enumerate(self.patches):
             patch_of[patch.own] = number
-        patch_of = patch_of[self.nearest(locations)]
+        patch_of = patch_of[self._tree.query(locations)[1]]
         ends = np.cumsum(np.bincount(patch_of, minlength=len(self.patches)))
         return np.split(np.argsort(patch_of, kind="stable"), ends[:-1])
 

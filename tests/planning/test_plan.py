@@ -111,6 +111,15 @@ def test_patches_plan_as_well_as_the_whole(model, plan, monkeypatch):
     assert patched.existing.loss.corr(plan.existing.loss) > 0.99
 
 
+def test_many_samples_in_patches_do_not_explain_the_nugget(monkeypatch):
+    model = kriging(0.3).fit(X[:8], Y[:8])
+    monkeypatch.setattr(planning, "_MOST_POINTS", 600)
+    whole = ga.plan_samples(model, GRID, THRESHOLD, 100)
+    monkeypatch.setattr(land, "_MOST_INFORMED", 200)
+    patched = ga.plan_samples(model, GRID, THRESHOLD, 100)
+    assert_allclose(patched.outcomes("brier"), whole.outcomes("brier"), rtol=0.03)
+
+
 def test_weights_and_zones_draw_the_sites_to_them(model):
     north = (GRID.y > 600) & (GRID.x > 0)
     weighted = ga.plan_samples(model, GRID, THRESHOLD, 4, weights=10 * north)
