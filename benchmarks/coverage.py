@@ -10,6 +10,8 @@ import geostat_assess as ga
 from benchmarks import data, truths
 
 LEVEL = 0.9
+# The release has no AutoKriging, so these scripts measure its default when run against it.
+MODEL = getattr(ga, "AutoKriging", ga.ExternalDriftKriging)
 WALKER_STRIDE = 4
 SIMULATED = {
     "pilot": truths.pilot,
@@ -21,7 +23,7 @@ SIMULATED = {
 
 def assess(trial):
     """A row per threshold and zone, with the true share."""
-    model = ga.ExternalDriftKriging(n_jobs=1).fit(trial.X, trial.y, trial.censored)
+    model = MODEL(n_jobs=1).fit(trial.X, trial.y, trial.censored)
     known, tables = np.isfinite(trial.truth), []
     zones = trial.grid["zone"].values[known] if "zone" in trial.grid else []
     for threshold, result in ga.map_exceedances(model, trial.grid, trial.thresholds).items():

@@ -19,13 +19,13 @@ from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.io.features import read_features
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.spatial.counts import read_counts
-from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.report.map_report import figure_files, map_report
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
+from geostat_assess.study.map_model import map_model, require_map_model
 from geostat_assess.study.map_outputs import output_names, summarize, write_results
 from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
@@ -111,6 +111,7 @@ class MapStudy(MapOptions, Inputs):
         )
         require_coarsening(self.coarsen, self.support == "point")
         require_share(self.parcel_share)
+        require_map_model(self.model, self.focus)
         if self.strata is not None and self.strata not in self.covariates:
             raise InputError(
                 f"--strata {self.strata} needs --covariate {self.strata}=RASTER_OR_POLYGONS."
@@ -177,7 +178,7 @@ class MapStudy(MapOptions, Inputs):
 
     def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:
         settings = options.in_units_of(metres_per_unit(grid))
-        model = ExternalDriftKriging(self.drift, n_jobs=self.jobs, **settings)
+        model = map_model(self.model, self.drift, settings, self.jobs, self.focus)
         return StratifiedKriging(model, self.strata) if self.strata else model
 
     def _parcel_shares(self, exceedances: dict[float, Any], parcels: Any) -> pd.DataFrame:
