@@ -18,7 +18,7 @@ PERCENTILE = 80
 
 
 def fitted(X, y):
-    return ga.OrdinaryKriging(n_jobs=1).fit(X, y)
+    return ga.AutoKriging(n_jobs=1).fit(X, y)
 
 
 def by_largest(model, cells, factor):
@@ -78,7 +78,7 @@ def replicate(name, field, seed, aims):
     for siting, added in sites.items():
         taken, with_intervals = np.r_[first, added], siting in (*aims, "50 random")
         refitted = fitted(cells.iloc[taken], values[taken])
-        result = ga.map_exceedance(refitted, trial.grid, threshold, 500 if with_intervals else 1)
+        result = ga.map_exceedance(refitted, trial.grid, threshold, 320 if with_intervals else 1)
         found = scores(result, exceeding, known)
         rows[siting] = (
             found if with_intervals else {n: found[n] for n in ("misclassified", "brier")}

@@ -15,7 +15,6 @@ from geostat_assess.io.candidates import LikeSamples, read_candidates
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.io.spatial.crs import WGS84, move
-from geostat_assess.kriging.estimators import ExternalDriftKriging
 from geostat_assess.planning.candidates import Candidates
 from geostat_assess.planning.plan import plan_samples, require_plan_options
 from geostat_assess.planning.result import SamplingPlan
@@ -30,6 +29,7 @@ from geostat_assess.report.plan_report import (
 from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs
 from geostat_assess.study.job import as_records, start_job, summary_head, write_table
+from geostat_assess.study.map_model import map_model, require_map_model
 from geostat_assess.study.map_outputs import with_styles, write_layers
 from geostat_assess.study.options import PlanOptions
 
@@ -89,16 +89,26 @@ class PlanStudy(PlanOptions, Inputs):
             If an option or an input file cannot be used. Earlier results stay as they were.
         """
         require_plan_options(self.threshold, self.add, self.aim, self.seed)
+        require_map_model(self.model)
         options = self.kriging_options()
         with start_job(self, "plan", _TABLES + _LAYERS, [*FIGURES, MAP]) as job:
             samples, grid = self.read_grid(self.read_samples())
             candidates = self._candidates(samples, grid)
             weights = read_counts(self.weights, grid) if self.weights else None
             settings = options.in_units_of(metres_per_unit(grid))
-            model = ExternalDriftKriging(self.drift, n_jobs=self.jobs, **settings)
+            model = map_model(self.model, self.drift, settings, self.jobs)
             model.fit(samples.X, samples.y, samples.censored, samples.above)
-            choices = {"aim": self.aim, "below": self.below, "weights": weights, "seed": self.seed}
-            plan = plan_samples(model, grid, self.threshold, self.add, candidates, **choices)
+            plan = plan_samples(
+                model,
+                grid,
+                self.threshold,
+                self.add,
+                candidates,
+                aim=self.aim,
+                below=self.below,
+                weights=weights,
+                seed=self.seed,
+            )
             sites = _with_degrees(plan.sites.reset_index(), samples)
             results = PlanResults(samples, grid, plan, sites, _existing(plan, samples))
             found = self._summary(results, model.notes_)
@@ -138,6 +148,7 @@ class PlanStudy(PlanOptions, Inputs):
             "assessed_area": grid.attrs["assessed_area"],
             "cells": plan.present.designated.support.cells.count,
             "cell_size_m": [abs(transform.a) * metres, abs(transform.e) * metres],
+            "model": self.model,
             "aim": plan.aim,
             "measure": plan.measure,
             "candidates": plan.candidates,
