@@ -77,12 +77,16 @@ def assess(
     draws: Draws,
     level: float,
     with_means: bool = True,
+    chances: PointChances | None = None,
 ) -> Assessment:
-    """Compute the probabilities on the support, and add up each realisation."""
+    """Compute the probabilities on the support, and add up each realisation.
+
+    `chances` computes the probabilities at points, if the limits are events of several fields.
+    """
     # Draw the parameter sets now, or else every worker of a cluster would draw them again.
     model.count_parameter_sets()
     support = layout.support
-    chances = PointChances(limits, draws.n_jobs)
+    chances = chances or PointChances(limits, draws.n_jobs)
     blocks = None
     if layout.coarse is not None:
         return _assess_coarsely(model, layout, chances, draws, level, with_means)

@@ -86,8 +86,9 @@ class CoarseSums:
         return np.array([self.membership @ (sizes @ probability) for sizes in self.sizes])
 
     def values(self, drawn: Realizations) -> np.ndarray:
-        """The (realisations, zones) sums of the cells' values."""
-        return (self.block_cells @ drawn.block_sums(self.block_cells.shape[1]).T).T
+        """The (realisations, zones) sums of the cells' values, with an axis for any fields."""
+        sums = drawn.block_sums(self.block_cells.shape[1])
+        return np.apply_along_axis(self.block_cells.dot, -1, sums)
 
 
 @dataclass(frozen=True)
@@ -143,15 +144,14 @@ class CoarseGrid:
         chosen = few[self.codes]
         if not chosen.any():
             return np.zeros(len(zones.names))
-        at_points = np.zeros(len(chosen))
-        at_points[chosen] = model.predict(self.targets.table[chosen])
-        missed = -(self.sums.sizes[0] @ at_points)
+        at_points = np.asarray(model.predict(self.targets.table[chosen]))
+        missed = -(self.sums.sizes[0][:, chosen] @ at_points)
         for rows in cells.tiles:
             codes = zones.codes[cells.numbers(rows)]
             if (chosen := few[codes]).any():
-                predicted = model.predict(cells.table_of(rows)[chosen])
-                missed += np.bincount(codes[chosen], predicted, len(missed))
-        return zones.membership @ missed
+                predicted = np.asarray(model.predict(cells.table_of(rows)[chosen]))
+                np.add.at(missed, codes[chosen], predicted)
+        return (zones.membership @ missed).T
 
 
 def _representative_points(

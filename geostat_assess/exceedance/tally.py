@@ -13,6 +13,7 @@ from scipy import sparse
 from geostat_assess.exceedance.events import Event
 from geostat_assess.exceedance.layout import Layout
 from geostat_assess.exceedance.support import Parts
+from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.simulation import Batch, reduce_realizations
 from geostat_assess.solvers.compiled import compiled
@@ -63,7 +64,7 @@ def tally(
             extremes.append(extreme_ranks(affected, rank, count))
         return numbers, amounts, extremes, measures[0](batch.values) if with_means else np.nan
 
-    amounts, sums = _room(layout, len(events), draws)
+    amounts, sums = _room(model, layout, len(events), draws)
     extremes = np.empty((len(events), draws.realizations, 2))
     for numbers, *found in reduce_realizations(model, layout.support.targets, add_up, *draws):
         if events:
@@ -92,7 +93,7 @@ def tally_coarsely(
         amounts = [sums_of.amounts(event.shares(batch), noise) for event in events]
         return numbers, amounts, sums_of.values(batch.drawn) if with_means else np.nan
 
-    amounts, sums = _room(layout, len(events), draws)
+    amounts, sums = _room(model, layout, len(events), draws)
     for numbers, *found in reduce_realizations(model, coarse.targets, add_up, *draws):
         if events:
             amounts[:, :, numbers] = found[0]
@@ -113,10 +114,15 @@ def shifted(drawn: np.ndarray, layout: Layout, exact: np.ndarray, rough: np.ndar
     return Tally((drawn + shift[:, None]).clip(0, layout.totals), None)
 
 
-def _room(layout: Layout, events: int, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
-    """Empty arrays for the amounts of the events, and for the sums of the values."""
-    shape = draws.realizations, len(layout.zones.names)
-    return np.empty((events, len(layout.measures), *shape)), np.empty(shape)
+def _room(model: Any, layout: Layout, events: int, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
+    """Empty arrays for the amounts of the events, and for the sums of the values.
+
+    The sums of a joint model have the shape (realisations, fields, zones).
+    """
+    zones = len(layout.zones.names)
+    fields = [len(model.fields_)] if isinstance(model, JointFields) else []
+    amounts = np.empty((events, len(layout.measures), draws.realizations, zones))
+    return amounts, np.empty((draws.realizations, *fields, zones))
 
 
 @dataclass(frozen=True)
@@ -145,10 +151,10 @@ class ZoneSums:
         return cls(parts.blocks, sizes, starts, codes, layout.zones.membership)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        by_part = np.ascontiguousarray(values[:, self.blocks])
+        by_part = np.ascontiguousarray(values.reshape(-1, values.shape[-1])[:, self.blocks])
         count = self.membership.shape[1]
         by_code = _sums_by_code(by_part, self.sizes, self.starts, self.codes, count)
-        return (self.membership @ by_code.T).T
+        return (self.membership @ by_code.T).T.reshape(*values.shape[:-1], -1)
 
 
 @compiled

@@ -12,14 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, listing, require_choice, require_threshold
 from geostat_assess.exceedance.areas import area_table, with_what_samples_missed
-from geostat_assess.exceedance.assessment import Assessment
+from geostat_assess.exceedance.assessment import Assessment, assess
 from geostat_assess.exceedance.coarse import MOST_IN_FULL, require_coarsening
 from geostat_assess.exceedance.events import Limit
 from geostat_assess.exceedance.layout import Layout
 from geostat_assess.exceedance.mapping import require_options
 from geostat_assess.exceedance.region_rules import Ranking
 from geostat_assess.exceedance.result import Exceedance
-from geostat_assess.exceedance.tally import Draws, shifted, tally, tally_coarsely
+from geostat_assess.exceedance.tally import Draws
 from geostat_assess.grid.cells import masked
 from geostat_assess.grid.geometry import grid_frame
 from geostat_assess.joint.events import JointChances, JointLimits
@@ -111,7 +111,7 @@ def map_joint_exceedance(
             "field, use map_exceedance."
         )
     check_is_fitted(model)
-    limits = _checked_limits(model, thresholds, below)
+    limits = checked_joint_limits(model, thresholds, below)
     require_choice("rule", rule, ("any", "all"))
     require_options(realizations, seed, False, region, level, max_share)
     require_coarsening(coarsen, True)
@@ -122,7 +122,8 @@ def map_joint_exceedance(
     fields = {}
     for position, (name, limit) in enumerate(limits.items()):
         marginal = model.marginal(name)
-        own = replace(found, layout=_own_layout(layout, marginal, grid, coarsen))
+        means = found.means[:, model.fields_.index(name)]
+        own = replace(found, layout=_own_layout(layout, marginal, grid, coarsen), means=means)
         fields[name] = own.result(position, marginal, limit, region, max_share)
     return _joint_result(model, found, fields, rule, region, max_share, draws.n_jobs)
 
@@ -171,7 +172,8 @@ def _joint_result(
     )
 
 
-def _checked_limits(model: JointKriging, thresholds: Any, below: Any) -> dict[str, Limit]:
+def checked_joint_limits(model: JointKriging, thresholds: Any, below: Any) -> dict[str, Limit]:
+    """Check the arguments `thresholds` and `below`, and return each field's limit."""
     if isinstance(thresholds, pd.Series):
         thresholds = thresholds.to_dict()
     if np.isscalar(thresholds):
@@ -233,22 +235,7 @@ def _assess(
     each = list(limits.values())
     events: Any = [JointLimits([n], [limit], rule) for n, limit in zip(columns, each, strict=True)]
     events.append(JointLimits(columns, each, rule))
-    chances: Any = JointChances(events, draws.n_jobs)
-    support = layout.support
-    if (coarse := layout.coarse) is not None:
-        chances, notes = chances.cheapest(model, coarse.targets.table)
-        drawn, means = tally_coarsely(model, layout, events, draws, False)
-        probabilities = chances.of_cells(model, support.cells)
-        rows = zip(drawn, probabilities, chances(model, coarse.targets.table), strict=True)
-        tallies = [shifted(amounts, layout, exact, rough) for amounts, exact, rough in rows]
-        return Assessment(layout, level, probabilities, tallies, means, None, [coarse.note, *notes])
-    if support.points_per_cell > 1:
-        at_points = chances(model, support.targets.table)
-        probabilities = at_points.reshape(len(events), -1, support.points_per_cell).mean(axis=2)
-    else:
-        probabilities = chances.of_cells(model, support.cells)
-    tallies, means = tally(model, layout, events, probabilities, draws, False)
-    return Assessment(layout, level, probabilities, tallies, means, None, [])
+    return assess(model, layout, events, draws, level, chances=JointChances(events, draws.n_jobs))
 
 
 def _widened_like_fields(found: Assessment, fields: list[Exceedance]) -> np.ndarray:

@@ -196,13 +196,13 @@ class JointExceedance(Exceedance):
         return Change(before, after, pd.DataFrame(columns), self.level, self)
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
-        return plot_probability(self.probability, self.region, self._limits, ax)
+        return plot_probability(self.probability, self.region, self._limits, ax, self.side)
 
     def plot_area(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
         row = self.areas.iloc[0]
         draws = self.share_draws * row.total_km2
         ends = row.area_lower_km2, row.area_upper_km2
-        return plot_area_draws(draws, row.area_km2, ends, self.level, self._limits, ax)
+        return plot_area_draws(draws, row.area_km2, ends, self.level, self._limits, ax, self.side)
 
     @property
     def side(self) -> str:

@@ -7,6 +7,7 @@ from scipy import stats
 import geostat_assess as ga
 from geostat_assess.joint.events import all_below
 from geostat_assess.joint.mapping import map_joint_exceedance
+from geostat_assess.joint.self_check import check_joint_probabilities
 
 LIMITS = {"a": 1.5, "b": 1.2, "c": 0.8}
 DRAWS = 640
@@ -39,6 +40,7 @@ def test_any_limit_and_each_field_follow_the_same_realisations(result, drawn):
     for name, own in result.fields.items():
         assert own.share_draws == pytest.approx(above[name].mean(["y", "x"]).values, abs=1e-9)
         assert_matches(own.probability, above[name])
+        assert own.areas["mean"][0] == pytest.approx(drawn[name].mean().item())
         assert (own.probability <= result.probability + 1e-12).all()
     likeliest = np.argmax([own.probability for own in result.fields.values()], axis=0)
     assert (result.deciding == likeliest).all()
@@ -79,13 +81,27 @@ def test_the_change_is_a_difference_within_each_realisation(result, drawn, surve
 
 
 def test_a_coarse_grid_gives_the_same_maps_and_similar_intervals(joint):
-    grid = ga.make_grid((0, 0, 1000, 1000), 25)
+    grid = ga.make_grid((0, 0, 1000, 1000), 50)
     full, coarse = (
         map_joint_exceedance(joint, grid, {"a": 1.5, "b": 1.2}, 64, coarsen=c) for c in (1, 2)
     )
     assert coarse.probability.equals(full.probability)
+    means = [result.fields["b"].areas["mean"][0] for result in (full, coarse)]
+    assert means[1] == pytest.approx(means[0], rel=0.05)
     assert coarse.share_draws.mean() == pytest.approx(full.share_draws.mean(), abs=0.02)
     assert coarse.share_draws.std() == pytest.approx(full.share_draws.std(), rel=0.35)
+
+
+def test_the_self_check_shares_its_refits_among_the_fields(survey):
+    X, Y, _ = survey
+    joint = ga.JointKriging(variogram=ga.Variogram(1), transform="log", n_jobs=1).fit(
+        X, Y[["a", "b"]]
+    )
+    checks = check_joint_probabilities(joint, {"b": 1.2, "a": 1.5}, below=["a"])
+    assert checks["a"].scores.n[0] == Y.a.count()
+    assert checks["a"].scores.observed_share[0] == pytest.approx((Y.a.dropna() < 1.5).mean())
+    # A pure nugget can only have skill if the other field's held-out samples leak into the fit.
+    assert checks["b"].scores.skill[0] < 0.1
 
 
 def test_the_joint_probability_is_that_of_the_multivariate_normal():

@@ -17,7 +17,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from geostat_assess.errors import InputError
-from geostat_assess.kriging.cokriging.sites import Sites
+from geostat_assess.kriging.cokriging.sites import Sites, survey_fields
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.sampler import KrigingSampler
@@ -215,7 +215,7 @@ class Chain:
         drift = self.sites.drift_matrix[field.reach][:, link.columns]
         observations = Observations(field.points, values, drift, np.zeros(len(values)))
         training = Training(
-            **{name: getattr(field.survey, name) for name in field.survey.__dataclass_fields__},
+            **survey_fields(field.survey),
             terms=None,
             drift=self.sites.drift,
             drift_matrix=drift[field.own][field.survey.locations.of_row],
@@ -284,6 +284,10 @@ class JointRealizations(Realizations):
     def values(self) -> np.ndarray:
         """The (realisations, fields, targets) values in data units."""
         return np.stack([field.values() for field in self.fields], axis=1)
+
+    def block_sums(self, count: int) -> np.ndarray:
+        """The (realisations, fields, blocks) sums of the values."""
+        return np.stack([field.block_sums(count) for field in self.fields], axis=1)
 
 
 class _Errors(Realizations):

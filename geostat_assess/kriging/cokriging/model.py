@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError, suggestion
+from geostat_assess.errors import InputError, TooLittleData, suggestion
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.cokriging.chain import Chain, ChainSampler, Link
 from geostat_assess.kriging.cokriging.fitting import fit_links
@@ -158,6 +158,30 @@ class JointKriging(TransformParameter, JointFields):
             It serves `predict_grid`, `map_exceedance` and `simulate`, and gives quantiles.
         """
         return Marginal(self, field).remembered()
+
+    def without(self, locations: np.ndarray) -> Self:
+        """Fit a copy of the model without the samples of any field at some locations.
+
+        Parameters
+        ----------
+        locations : integer array
+            Positions in ``locations_``.
+
+        Returns
+        -------
+        JointKriging
+            The fitted copy. It lacks any field that has no sample left.
+        """
+        surveys = {}
+        for field in (self.sites_.fields[position] for position in self.positions()):
+            sites = field.measured[field.survey.locations.of_row]
+            if len(left := np.flatnonzero(~np.isin(sites, locations))):
+                surveys[field.name] = field.survey.subset(left)
+        if not surveys:
+            raise TooLittleData("No sample is left without these locations. Keep some.")
+        model = copy.copy(self)
+        model._fit(surveys)
+        return model
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, with its samples, to a file that `load_model` reads.
@@ -323,20 +347,11 @@ class Marginal(RandomField):
         return self.joint.count_parameter_sets()
 
     def refitted(self, rows: np.ndarray) -> Self:
-        """Fit the joint model again with only some samples of this field.
+        """Fit the joint model again without the other locations of this field.
 
-        The other fields lose their samples at the locations that this one loses. Otherwise a
-        held-out sample would be far easier to predict than the unsampled land.
+        All fields lose their samples there. Otherwise a held-out sample would be far easier to
+        predict than the unsampled land.
         """
-        sites = self.joint.sites_
-        own = sites.fields[self._position]
-        kept = self.survey_.subset(np.arange(len(self.survey_.values))[rows])
-        lost = np.setdiff1d(own.measured, own.measured[self.survey_.locations.of_row[rows]])
-        surveys = {self.field: kept}
-        for other in sites.fields:
-            left = np.flatnonzero(~np.isin(other.measured[other.survey.locations.of_row], lost))
-            if other is not own and len(left):
-                surveys[other.name] = other.survey.subset(left)
-        joint = copy.copy(self.joint)
-        joint._fit(surveys)
-        return type(self)(joint, self.field).remembered()
+        own = self.joint.sites_.fields[self._position]
+        lost = np.setdiff1d(own.measured, own.measured[own.survey.locations.of_row[rows]])
+        return type(self)(self.joint.without(lost), self.field).remembered()

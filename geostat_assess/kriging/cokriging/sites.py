@@ -147,6 +147,11 @@ def survey_of_rows(
     )
 
 
+def survey_fields(survey: Survey) -> dict[str, Any]:
+    """The arguments with which a subclass of `Survey` takes over a survey's samples."""
+    return {name: getattr(survey, name) for name in Survey.__dataclass_fields__}
+
+
 def about_field(name: str, error: InputError) -> InputError:
     """The error with the name of the field that caused it."""
     return type(error)(f"{name}: {error}")
