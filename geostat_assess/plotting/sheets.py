@@ -3,7 +3,7 @@
 A sheet's layout is computed here, because Matplotlib's automatic layout draws everything twice.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -85,7 +85,7 @@ class MapSheet:
         marks: Sequence[float] = (),
         cmap: str = "YlGnBu",
         breaks: Sequence[float] | None = None,
-        spell: Any = "{:,g}".format,
+        spell: Callable[[float], str] = "{:,g}".format,
     ) -> None:
         """Fill the cells by classes of value. The `breaks` are by default round, with `marks`."""
         if breaks is None:
@@ -104,7 +104,7 @@ class MapSheet:
         left, right, bottom, top = extent(where)
         per_pixel = self._per_inch / self.ax.figure.dpi
         rows, columns = (
-            np.arange(max(side / per_pixel, 1)) for side in (top - bottom, right - left)
+            np.arange(max(abs(side) / per_pixel, 1)) for side in (top - bottom, right - left)
         )
         inside = cells[np.ix_(*map(_nearest, cells.shape, (rows, columns)))]
         pixels = np.zeros((*inside.shape, 4), np.uint8)
@@ -138,7 +138,8 @@ class MapSheet:
             inside = np.isin(zones.values, [c for c, own in enumerate(members) if number in own])
             if inside.any():
                 depth = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
-                row, column = np.unravel_index(depth.argmax(), depth.shape)
+                deepest = np.argwhere(depth == depth.max())
+                row, column = deepest[len(deepest) // 2]
                 point = np.array([zones.x.values[column], zones.y.values[row]])
                 text = "\n".join([_shortened(name), *filter(None, [(remarks or {}).get(name)])])
                 self._label(point, text, [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)], style="italic")
@@ -261,7 +262,9 @@ def class_breaks(values: np.ndarray, marks: Sequence[float] = ()) -> list[float]
     return sorted([*kept, *shown]) or [high]
 
 
-def class_names(breaks: Sequence[float], spell: Any = "{:,g}".format) -> list[str]:
+def class_names(
+    breaks: Sequence[float], spell: Callable[[float], str] = "{:,g}".format
+) -> list[str]:
     """Name the classes that the breaks make, from the lowest. A break belongs to the lower."""
     texts = [spell(value) for value in breaks]
     between = [f"{low} to {high}" for low, high in pairwise(texts)]

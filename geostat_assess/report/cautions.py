@@ -77,10 +77,10 @@ _NOT_OUTLINED = {
 
 def client_cautions(summary: dict[str, Any], first: Iterable[str] = ()) -> list[str]:
     """The few cautions of a study that could change the decision, after those in `first`."""
-    cautions = [*first, *_reworded(summary["notes"]), *_left_out(summary)]
-    if land := not_outlined(summary):
-        cautions.append(f"No boundary was given, so the figures are for {land}.")
-    cautions = list(dict.fromkeys(cautions))
+    land = not_outlined(summary)
+    outline = [f"No boundary was given, so the figures are for {land}."] if land else []
+    found = [*first, *outline, *_reworded(summary["notes"]), *_left_out(summary)]
+    cautions = list(dict.fromkeys(found))
     if len(cautions) <= _MOST + 1:
         return cautions
     return [*cautions[:_MOST], f"The appendix has {len(cautions) - _MOST} further cautions."]
@@ -107,6 +107,8 @@ def _reworded(notes: Iterable[str]) -> list[str]:
             found.setdefault(_PLAIN[kind], (ranks[kind], []))[1].append(part)
         else:
             found.setdefault(str(note), (len(ranks), [""]))
+    if _PLAIN["missed by the samples"] in found:  # It says the same, and more plainly.
+        found.pop(_PLAIN["extrapolated threshold"], None)
     return [
         f"{', '.join(dict.fromkeys(parts))}: {text}" if all(parts) else text
         for text, (_, parts) in sorted(found.items(), key=lambda entry: entry[1][0])

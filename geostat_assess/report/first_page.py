@@ -36,6 +36,7 @@ _COLOURS = "#C8500A", "#F59E42", "#FCEBB0", "#E6EBEE"
 _MANY_MISSED = 0.1  # share of the exceeding locations
 _MUCH_OF_ALL, _MUCH_OF_A_ZONE = 0.1, 0.25  # shares where the map does not apply
 _LARGE_ERRORS = 0.6  # the land on the wrong side of a region's outline, over the region's area
+_SITING = "All this assumes that sampling did not favour places thought to be bad, or good."
 _MOST_DOTS = 1_000
 _MOST_NAMED = 6
 _MOST_LABELS = 8
@@ -53,9 +54,9 @@ def add_first_page(page: Page, findings: Sequence[Finding], summary: dict[str, A
     details = [_further_answer(finding) for finding in others[:_MOST_ANSWERS]]
     if len(others) > _MOST_ANSWERS:
         details.append(f"The sections below cover all {len(findings)} limits.")
-    page.answer(headline(first), *details)
+    page.answer(headline(first), *filter(None, [first.result.caveat]), *details)
     facts = {
-        "How sure it is": certainty(first.result),
+        "How sure it is": f"{certainty(first.result)} {_SITING}",
         "Measured": measurements_sentence(first),
         **zone_facts(first.result, summary.get("weights")),
         "What to do next": next_steps(first.result, len(first.missed)),
@@ -72,10 +73,9 @@ def headline(finding: Finding) -> str:
     """The answer in one sentence."""
     row = finding.whole
     area, share = area_and_share(row)
-    return (
-        f"{_failed_limit(finding)} on an estimated {area.value}, which is {share.value} of the "
-        f"{area_text(row.total_km2)} assessed."
-    )
+    extent = f"an estimated {area.value}, which is {share.value}"
+    extent = "next to none" if area.number == "0" else extent
+    return f"{_failed_limit(finding)} on {extent} of the {area_text(row.total_km2)} assessed."
 
 
 def area_and_share(row: Any, unit: str | None = None) -> tuple[Estimate, Estimate]:
@@ -174,7 +174,7 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
 
 def own_cautions(finding: Finding) -> list[str]:
     """The cautions that follow from setting the map beside the samples and the zones."""
-    cautions = [finding.result.caveat] if finding.result.caveat else []
+    cautions = []
     missed, exceeding = len(finding.missed), len(finding.exceeding)
     if missed and missed >= _MANY_MISSED * exceeding and finding.result.designated.area_km2:
         cautions.append(
@@ -206,6 +206,8 @@ def coverage_cautions(result: Exceedance) -> list[str]:
 def add_region_map(page: Page, finding: Finding, name: str) -> None:
     """Add the map of the designated region, with the locations that exceed."""
     caption = f"The land most likely to be {finding.limit}, in orange."
+    if not finding.result.designated.area_km2:
+        caption = "The assessed area, in which no region is marked."
     with map_sheet(page, name, caption, finding.grid) as sheet:
         draw_region(sheet, finding.result, finding.chance_title)
         hatch_unsupported(sheet, finding.applicable)

@@ -69,7 +69,8 @@ def map_report(results: MapResults, summary: dict[str, Any]) -> Page:
 def _add_threshold(page: Page, results: MapResults, finding: Finding, is_on_page_one: bool) -> None:
     page.heading(finding.limit[0].upper() + finding.limit[1:])
     if not is_on_page_one:
-        page.answer(headline(finding), certainty(finding.result), *own_cautions(finding))
+        caveat = filter(None, [finding.result.caveat])
+        page.answer(headline(finding), *caveat, certainty(finding.result), *own_cautions(finding))
         add_region_map(page, finding, f"region_{finding.key}")
     sections.add_probability_map(page, finding)
     sections.add_zones(page, finding.result, finding.grid, finding.limit, finding.unit, finding.key)

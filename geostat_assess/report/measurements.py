@@ -127,10 +127,11 @@ def _draw_locations(sheet: MapSheet, finding: Finding) -> None:
     threshold, below = finding.result.threshold, finding.result.below
     values = rows["value"].to_numpy()
     breaks = sorted({*class_breaks(values, [threshold]), threshold})
-    codes = np.searchsorted(breaks, values, "right" if below else "left")
-    # A result such as ">50" exceeds 50, although its number does not.
-    split = breaks.index(threshold)
-    codes = np.where(exceeds, codes.clip(None, split) if below else codes.clip(split + 1), codes)
+    # A result such as ">50" belongs to the class above 50, and "<50" to the one below.
+    towards = np.select(
+        [rows["qualifier"] == ">", rows["qualifier"] == "<"], [np.inf, -np.inf], values
+    )
+    codes = np.searchsorted(breaks, np.nextafter(values, towards), "right" if below else "left")
     names = class_names(breaks)
     if below:
         names[0], names[-1] = f"under {breaks[0]:,g}", f"{breaks[-1]:,g} or more"
@@ -192,9 +193,11 @@ def _draw_histogram(ax: Axes, finding: Finding, label: str) -> None:
     bars = np.where(upper, np.floor(steps), np.ceil(steps) - 1)
     edges = np.arange(bars.min(), bars.max() + 2)
     undetected = (rows["qualifier"] == "<").to_numpy() & ~exceeds
+    off_scale = (rows["qualifier"] == ">").to_numpy() & ~exceeds
     base = np.zeros(len(edges) - 1)
     for chosen, name, colour in (
-        (~exceeds & ~undetected, "other results", COLOURS[0]),
+        (~(exceeds | undetected | off_scale), "other results", COLOURS[0]),
+        (off_scale, "at least this high", COLOURS[5]),
         (undetected, "non-detects", COLOURS[-1]),
         (exceeds, literal(finding.limit), COLOURS[1]),
     ):
@@ -215,4 +218,4 @@ def _draw_histogram(ax: Axes, finding: Finding, label: str) -> None:
     ax.tick_params(labelsize=8.5)
     ax.set_xlabel(literal(label + ", on a logarithmic scale" * logarithmic, 90), fontsize=8.5)
     ax.set_ylabel("Locations", fontsize=8.5)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize=8.5)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False, fontsize=8.5)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.ticker import MaxNLocator
 
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.plotting.axes import with_unit
@@ -23,7 +24,6 @@ from geostat_assess.plotting.display import (
     share_estimate,
 )
 from geostat_assess.plotting.overlays import thinned
-from geostat_assess.plotting.sheets import class_breaks
 from geostat_assess.report.finding import Finding
 from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
 from geostat_assess.report.page import Cell, Page
@@ -134,7 +134,9 @@ def _add_zone_map(page: Page, result: Exceedance, grid: xr.Dataset, limit: str, 
     caption = f"The share of each zone that is {limit}."
     with map_sheet(page, f"zones_{key}", caption, grid) as sheet:
         if result.max_share is None:
-            breaks = [value / 100 for value in class_breaks(100 * shares[np.isfinite(shares)])]
+            # Classes that start at zero do not make small differences look large.
+            top = max(np.nanmax(shares), 0.005)
+            breaks = list(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top)[1:-1])
             title = f"Share of the zone {limit}"
             sheet.values(painted(shares), title, (), "Oranges", breaks, lambda x: f"{100 * x:g}%")
         else:

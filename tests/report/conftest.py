@@ -36,6 +36,7 @@ def inputs(tmp_path_factory, zone_names):
 @pytest.fixture(scope="package")
 def mapped(inputs, tmp_path_factory):
     options = {"transform": "log", "variogram": "exponential", "focus": "off", "realizations": 20}
+    options |= {"title": f"Report on {VALUE}", "author": "A & B <Ltd>"}
     return ga.MapStudy(
         thresholds=[500], out=tmp_path_factory.mktemp("m"), **inputs, **options
     ).run()
