@@ -89,13 +89,15 @@ class MapResults(Generic[Model]):
 
     def regions(self) -> pd.DataFrame:
         """The table of regions.csv: a row per threshold and rule, the designated region first."""
-        names = "rule", "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
-        rows = [
-            {
-                "threshold": float(threshold),
-                **{name: getattr(result.delineate(rule), name) for name in names},
-            }
-            for threshold, result in self.exceedances.items()
-            for rule in dict.fromkeys([result.designated.rule, *RULES])
-        ]
-        return pd.DataFrame(rows).assign(support=self.first.support)
+        return pd.concat(map(region_table, self.exceedances.values()), ignore_index=True)
+
+
+def region_table(result: Exceedance) -> pd.DataFrame:
+    """One result's rows of regions.csv: a row per rule, the designated region first."""
+    names = "rule", "lowest_probability", "area_km2", "false_positive_km2", "false_negative_km2"
+    regions = map(result.delineate, dict.fromkeys([result.designated.rule, *RULES]))
+    rows = [
+        {"threshold": float(result.threshold), **{name: getattr(region, name) for name in names}}
+        for region in regions
+    ]
+    return pd.DataFrame(rows).assign(support=result.support)

@@ -8,6 +8,7 @@ from geostat_assess.plotting.sheets import MapSheet, class_breaks, sheet_size
 
 def sheet_of(bounds, size, crs=25832):
     grid = ga.make_grid(bounds, size, crs)
+    grid["mask"] = ("y", "x"), np.ones((grid.sizes["y"], grid.sizes["x"]), dtype=bool)
     return MapSheet(Figure(sheet_size(grid), dpi=40), grid)
 
 
