@@ -36,7 +36,7 @@ _COLOURS = "#C8500A", "#F59E42", "#FCEBB0", "#E6EBEE"
 _MANY_MISSED = 0.1  # share of the exceeding locations
 _MUCH_OF_ALL, _MUCH_OF_A_ZONE = 0.1, 0.25  # shares where the map does not apply
 _LARGE_ERRORS = 0.6  # the land on the wrong side of a region's outline, over the region's area
-_SITING = "All this assumes that sampling did not favour places thought to be bad, or good."
+_SITING = "This assumes that the samples were not aimed at suspected problem spots."
 _MOST_DOTS = 1_000
 _MOST_NAMED = 6
 _MOST_LABELS = 8
@@ -163,7 +163,7 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
         steps = [f"Give priority to the orange region{also}."]
         errors = region.false_positive_km2 + region.false_negative_km2
         if errors > _LARGE_ERRORS * region.area_km2:
-            steps.append("Its outline is too unsure for a boundary: first sample in and around it.")
+            steps.append("Do not use it as a boundary yet: take more samples in and around it.")
         else:
             steps.append("Before fixing a boundary, confirm its edge with more samples.")
     zones = _assessed_zones(result)

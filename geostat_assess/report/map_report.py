@@ -108,8 +108,8 @@ def _assumptions(summary: dict[str, Any]) -> list[str]:
         f"The probabilities and areas have {summary['support']} support: the threshold applies to "
         f"{_SUPPORTS[summary['support']]}. Means of larger units vary less than points, so they "
         "give other areas. The maps of the mean and the standard deviation are of points.",
-        "After the transform, the values are a linear trend in the drift terms plus a Gaussian "
-        "field with one variogram throughout the area, or throughout each stratum.",
+        "After the transform, the values are the drift plus a Gaussian field, as the section on "
+        "the model describes.",
         f"The intervals come from {summary['realizations']:,} realisations. They cover the gaps "
         "between the samples and the uncertainty of any parameters that were fitted, but not a "
         "wrong model or biased measurements.",
