@@ -1,5 +1,6 @@
 """Check the options of a map of several substances, layers or periods, and read its samples."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -15,11 +16,11 @@ from geostat_assess.io.samples.fields import (
 from geostat_assess.io.samples.periods import checked_periods
 from geostat_assess.io.samples.reading import SampleReader
 from geostat_assess.io.samples.selection import checked_conditions
-from geostat_assess.joint.model import MAX_FIELDS
+from geostat_assess.kriging.cokriging.model import MAX_FIELDS
+from geostat_assess.report.joint_results import ANY, LAYERS, PERIODS, SUBSTANCES
 from geostat_assess.study.declaration import flag_of
 from geostat_assess.study.options import MapOptions
 
-SUBSTANCES, LAYERS, PERIODS = "substances", "layers", "periods"
 _ONE_FIELD_ONLY = ("support", "strata", "focus", "model", "radius", "trend")
 _ONE_AT_A_TIME = {
     SUBSTANCES: "one --value",
@@ -61,6 +62,15 @@ class JointRequest:
     def thicknesses(self) -> dict[str, float]:
         """The thickness of each layer in metres."""
         return {name: bottom - top for name, (top, bottom) in _layers(self.options).items()}
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """For each field, the end of its files' names, which differ even on Windows."""
+        plain = (name.replace("..", "_to_") for name in self.thresholds)
+        tags = [re.sub(r"[^\w.-]+", "_", name).strip("._")[:40] for name in plain]
+        if len({"", ANY, *map(fold, tags)}) < len(tags) + 2:
+            tags = [f"{number}_{tag}".rstrip("_") for number, tag in enumerate(tags, 1)]
+        return dict(zip(self.thresholds, tags, strict=True))
 
     def read(self, reader: SampleReader) -> FieldSamples:
         """Read the samples of each field."""

@@ -75,9 +75,7 @@ class FieldSamples:
         results = Intervals.of(yearly.y.to_numpy(), yearly.censored, yearly.above)
         years = dates[lines].dt.year.to_numpy()
         trends = well_trends(groups[lines].to_numpy(), years, results, level)
-        wells = self.rows.X[["x", "y"]]
-        if self.rows.names is not None:
-            wells = wells.assign(name=self.rows.names)[["name", "x", "y"]]
+        wells = self.rows.X[["x", "y"]].assign(name=row_names(self.rows))[["name", "x", "y"]]
         return wells.groupby(groups).first().join(trends).reset_index(drop=True)
 
 
