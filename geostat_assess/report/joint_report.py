@@ -25,12 +25,10 @@ from geostat_assess.report.joint_results import (
     PERIODS,
     SUBSTANCES,
     JointResults,
-    by_field,
     spoken,
 )
 from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
 from geostat_assess.report.measurements import add_exceedances, add_measurements
-from geostat_assess.report.model_section import add_scores
 from geostat_assess.report.page import Cell, Page, figure_file
 
 _FIGURES = "overview", "deciding", "thickness", f"zones_{ANY}"
@@ -76,6 +74,7 @@ def joint_report(results: JointResults, summary: dict[str, Any]) -> Page:
     page.appendix()
     provenance.add_data(page, rows, summary)
     _add_model(page, results)
+    _add_self_check(page, results)
     page.heading("Assumptions")
     page.bullets(_assumptions(results, summary))
     provenance.add_repeating(page, summary)
@@ -233,8 +232,24 @@ def _add_model(page: Page, results: JointResults) -> None:
     table = pd.DataFrame(results.correlations.to_numpy()).rename(columns=str).assign(field=names)
     others = {str(number): (name, "{:.2f}".format) for number, name in enumerate(names)}
     page.table(table, {"field": heading, **others}, "Correlations of the transformed values")
-    scores = by_field({name: check.scores for name, check in results.checks.items()})
-    add_scores(page, scores.rename(columns={"field": heading}), results.result.side, heading)
+
+
+def _add_self_check(page: Page, results: JointResults) -> None:
+    page.heading("Self-check")
+    page.text(
+        "The whole fit was repeated without a fifth of the locations at a time, to predict whether "
+        "those fail their limits. A skill of 0 is no better than one probability everywhere, and 1 "
+        "is perfect."
+    )
+    columns = {
+        "field": _HEADINGS[results.kind],
+        "n": "Locations",
+        "predicted_share": ("Predicted to fail", percent),
+        "observed_share": ("Failed", percent),
+        "brier": "Brier score",
+        "skill": "Skill",
+    }
+    page.table(results.scores(), columns)
 
 
 def _assumptions(results: JointResults, summary: dict[str, Any]) -> list[str]:

@@ -73,6 +73,10 @@ class JointResults:
         """The table of areas.csv: a row per field and zone, with areas in km²."""
         return by_field({name: own.areas for name, own in self.exceedances.items()})
 
+    def scores(self) -> pd.DataFrame:
+        """The scores of the self-check, with a row per field."""
+        return by_field({name: check.scores for name, check in self.checks.items()})
+
     def volumes(self) -> pd.DataFrame:
         """The table of volumes.csv: a row per zone for "all" layers, and then for each."""
         each = {name: {name: metres} for name, metres in self.thicknesses.items()}

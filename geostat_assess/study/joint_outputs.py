@@ -103,7 +103,6 @@ def summarize(results: JointResults, options: MapOptions, model_notes: list[str]
             as_records(results.models), results.findings.items(), strict=True
         )
     ]
-    scores = by_field({name: check.scores for name, check in results.checks.items()})
     own: dict[str, Any] = {}
     if results.kind == SUBSTANCES:
         own = {"deciding": results.deciding_shares()}
@@ -120,7 +119,7 @@ def summarize(results: JointResults, options: MapOptions, model_notes: list[str]
         **grid_summary(results.grid, results.result),
         **{name: as_records(table) for name, table in _tables(results).items()},
         **own,
-        "self_check": as_records(scores),
+        "self_check": as_records(results.scores()),
         "notes": list(dict.fromkeys(notes)),
         **settings_summary(options, None if results.kind == SUBSTANCES else rows.unit),
     }

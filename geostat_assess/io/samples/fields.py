@@ -75,8 +75,11 @@ class FieldSamples:
         results = Intervals.of(yearly.y.to_numpy(), yearly.censored, yearly.above)
         years = dates[lines].dt.year.to_numpy()
         trends = well_trends(groups[lines].to_numpy(), years, results, level)
-        wells = self.rows.X[["x", "y"]].assign(name=row_names(self.rows))[["name", "x", "y"]]
-        return wells.groupby(groups).first().join(trends).reset_index(drop=True)
+        wells = self.rows.X[["x", "y"]].assign(name=self.rows.names)[["name", "x", "y"]]
+        wells = wells.assign(line=wells.index).groupby(groups).first()
+        named = wells["name"].fillna("") != ""
+        wells["name"] = wells["name"].where(named, "line " + wells.pop("line").astype(str))
+        return wells.join(trends).reset_index(drop=True)
 
 
 def read_substances(
