@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from geostat_assess.study.comparison import ComparisonOutcome
     from geostat_assess.study.demo import DemoOutcome
     from geostat_assess.study.explanation import ExplanationOutcome
+    from geostat_assess.study.joint_mapping import JointOutcome
     from geostat_assess.study.mapping import MapOutcome
     from geostat_assess.study.planning import PlanOutcome
 
@@ -31,6 +32,24 @@ def show_map(outcome: "MapOutcome") -> None:
     for finding in outcome.findings(summary["unit"]):
         show_exceedance(finding.result, summary.get("weights"))
         console.print(_measured(finding))
+    console.print()
+    _show_samples(summary)
+    console.print(f"Area       {assessed_cells(summary)}")
+    _show_end(summary, outcome.folder)
+
+
+def show_joint_map(outcome: "JointOutcome") -> None:
+    """Print the answer for several substances, layers or periods, and what lies behind it."""
+    from geostat_assess.report.joint_first_page import details
+    from geostat_assess.report.provenance import assessed_cells
+
+    console = plain_console()
+    summary = outcome.summary
+    console.print(summary["headline"], style="bold", end="\n\n")
+    for topic, text in details(outcome).items():
+        console.print(f"{topic}: {text}")
+    console.print(f"\nLand with {outcome.event}")
+    show_exceedance(outcome.main, summary.get("weights"))
     console.print()
     _show_samples(summary)
     console.print(f"Area       {assessed_cells(summary)}")
@@ -111,6 +130,7 @@ def show_outcome(outcome: Any) -> None:
     """Print the outcome of any study, as its own command does."""
     shows: dict[str, Any] = {
         "MapOutcome": show_map,
+        "JointOutcome": show_joint_map,
         "PlanOutcome": show_plan,
         "ComparisonOutcome": show_comparison,
         "ExplanationOutcome": show_explanation,

@@ -123,7 +123,9 @@ def add_first_page(page: Page, results: JointResults, summary: dict[str, Any]) -
     locations = _locations(results)
     failing = locations[locations["exceeds"]]
     missed = int((~failing["in_region"]).sum())
-    measured = f"{len(failing):,} of the {counted(len(locations), 'sampled location')} fail a limit."
+    measured = (
+        f"{len(failing):,} of the {counted(len(locations), 'sampled location')} fail a limit."
+    )
     facts = {"How sure it is": certainty(main), "What was measured": measured, **by_zone}
     page.facts(details(results) | facts | {"What to do next": next_steps(main, missed)})
     page.cautions(client_cautions(summary, caveats + coverage_cautions(main)))
@@ -188,7 +190,9 @@ def _add_change_map(page: Page, results: JointResults) -> None:
     change = results.change
     caption = f"How {results.value} changed from {spoken(change.before)} to {spoken(change.after)}."
     with map_sheet(page, "overview", caption, results.grid) as sheet:
-        names = [name.capitalize() if share else "" for name, share in results.change_shares().items()]
+        names = [
+            name.capitalize() if share else "" for name, share in results.change_shares().items()
+        ]
         sheet.classes(results.change_classes, names, list(CHANGE_COLOURS.values()), "Change")
         hatch_unsupported(sheet, results.main.applicable)
         if results.trends is not None:

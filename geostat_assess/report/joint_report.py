@@ -38,7 +38,7 @@ _HEADINGS = {SUBSTANCES: "Substance", LAYERS: "Layer", PERIODS: "Period"}
 _ASSUMED = {
     SUBSTANCES: "All samples describe the same medium, depth and period.",
     LAYERS: (
-        "The limit applies to a borehole's value for a whole layer, which then counts with its full "
+        "The limit applies to a borehole's value for a whole layer, which counts with its full "
         "thickness. Layers follow the ground's surface. Volumes are of ground in place, before any "
         "bulking, and are not the volume of an excavation."
     ),
@@ -127,7 +127,9 @@ def _add_layers(page: Page, results: JointResults) -> None:
 def _add_periods(page: Page, results: JointResults) -> None:
     page.heading("The change")
     _add_field_table(page, results)
-    sampled = [set(map(tuple, f.locations[["x", "y"]].to_numpy())) for f in results.findings.values()]
+    sampled = [
+        set(map(tuple, f.locations[["x", "y"]].to_numpy())) for f in results.findings.values()
+    ]
     first, last = sampled[0], sampled[-1]
     page.text(
         f"The first and the last period share {counted(len(first & last), 'location')}, while "

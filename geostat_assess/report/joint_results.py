@@ -25,7 +25,16 @@ CHANGE_COLOURS = {
     "possibly worsened": "#fdc58f",
     "probably worsened": "#c8500a",
 }
-_FIELD_COLOURS = "#D55E00 #0072B2 #009E73 #CC79A7 #E69F00 #56B4E9 #F0E442 #555555".split()
+_FIELD_COLOURS = [
+    "#D55E00",
+    "#0072B2",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#F0E442",
+    "#555555",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +97,9 @@ class JointResults:
         names = [*self.findings]
         pairs = dict.fromkeys([(names[0], names[-1]), *pairwise(names)])
         tables = {pair: self.result.change(*pair).areas for pair in pairs}
-        return pd.concat(tables, names=["before", "after"]).reset_index([0, 1]).reset_index(drop=True)
+        return (
+            pd.concat(tables, names=["before", "after"]).reset_index([0, 1]).reset_index(drop=True)
+        )
 
     @cached_property
     def change(self) -> Change:
@@ -120,7 +131,9 @@ class JointResults:
     def deciding(self) -> xr.DataArray:
         """The position of the field most likely to exceed, in the designated region; else 255."""
         codes = self.result.deciding
-        return codes.copy(data=np.where(self.result.region.values == 1, codes.values, np.uint8(255)))
+        return codes.copy(
+            data=np.where(self.result.region.values == 1, codes.values, np.uint8(255))
+        )
 
     def deciding_shares(self) -> dict[str, float]:
         """The share of the designated region that each field decides."""

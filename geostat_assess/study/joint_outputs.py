@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import pandas as pd
 
-from geostat_assess.exceedance.measurements import sample_points, sample_table
+from geostat_assess.exceedance.measurements import sample_table
 from geostat_assess.io.spatial.styles import Legend
 from geostat_assess.io.spatial.zones import zone_polygons
 from geostat_assess.notes import prefixed
@@ -158,7 +159,8 @@ def _change_layers(results: JointResults) -> list[MapLayer]:
         "Slope": ["" if pd.isna(slope) else rounded(slope) + per_year for slope in slopes],
     }
     colouring = Colouring("Trends", "trend", Legend.of_classes(TREND_COLOURS))
-    points = sample_points(trends, results.grid.rio.crs)
+    geometry = gpd.points_from_xy(trends["x"], trends["y"])
+    points = gpd.GeoDataFrame(trends, geometry=geometry, crs=results.grid.rio.crs)
     return [
         class_layer(classes, f"Change {span}", results.change_classes, CHANGE_COLOURS),
         probability_layer(improved, f"Probability of an improvement {span}", change.improved),

@@ -25,8 +25,14 @@ from geostat_assess.report.map_results import MapResults
 from geostat_assess.study.declaration import with_parameters
 from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
+from geostat_assess.study.joint_mapping import JointOutcome, run_joint_study
 from geostat_assess.study.map_model import map_model, require_map_model
-from geostat_assess.study.map_outputs import output_names, summarize, write_results
+from geostat_assess.study.map_outputs import (
+    output_names,
+    settings_summary,
+    summarize,
+    write_results,
+)
 from geostat_assess.study.model_description import describe_models
 from geostat_assess.study.options import MapOptions
 
@@ -68,7 +74,7 @@ class MapStudy(MapOptions, Inputs):
     >>> study.run().summary["areas"][0]["share"]  # doctest: +SKIP
     """
 
-    def run(self) -> MapOutcome:
+    def run(self) -> MapOutcome | JointOutcome:
         """Check the options and the inputs, fit the model, map it, and write the folder `out`.
 
         Returns
@@ -79,28 +85,26 @@ class MapStudy(MapOptions, Inputs):
             applies, ``exceedances`` an `Exceedance` for each threshold, and ``areas()`` their areas
             in km². It also has the ``samples``, the ``grid``, the fitted ``model`` and the
             self-check, ``check``.
+        JointOutcome
+            With several substances, layers or periods. It has the ``summary`` and the ``folder``
+            too, the `JointExceedance` as ``result``, and the tables ``areas()``, ``volumes()``,
+            ``changes()`` and ``trends``.
 
         Raises
         ------
         InputError
             If an option or an input file cannot be used. Earlier results stay as they were.
         """
+        self._check_options()
+        if self.is_joint:
+            return run_joint_study(self)
         thresholds = checked_thresholds(self.thresholds)
         options = self.kriging_options()
-        self._check_options()
         files = output_names(self, thresholds)
         with start_job(self, "map", files, figure_files(thresholds)) as job:
             results = self._compute(thresholds, options)
             rasters = write_results(job.folder, results, self)
-            settings = {
-                "unit": self.unit or results.samples.unit,
-                "realizations": int(self.realizations),
-                "seed": int(self.seed),
-                "level": self.level,
-                "below": bool(self.below),
-                "max_share": self.max_share,
-                "weights": bool(self.weights),
-            }
+            settings = settings_summary(self, results.samples.unit)
             found = summarize(results) | settings | {"rasters": rasters}
             summary = job.finish(found, partial(map_report, results))
         return MapOutcome(**vars(results), summary=summary, folder=Path(self.out))
