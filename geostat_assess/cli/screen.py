@@ -46,10 +46,13 @@ def show_joint_map(outcome: "JointOutcome") -> None:
     console = plain_console()
     summary = outcome.summary
     console.print(summary["headline"], style="bold", end="\n\n")
+    if outcome.result.caveat:
+        console.print(outcome.result.caveat)
     for topic, text in details(outcome).items():
         console.print(f"{topic}: {text}")
-    console.print(f"\nLand with {outcome.event}")
-    show_exceedance(outcome.main, summary.get("weights"))
+    if len(outcome.main.areas) > 1 or summary["weights"] or summary["max_share"] is not None:
+        console.print(f"\nLand with {outcome.event}")
+        show_exceedance(outcome.main, summary["weights"])
     console.print()
     _show_samples(summary)
     console.print(f"Area       {assessed_cells(summary)}")

@@ -85,7 +85,7 @@ def details(results: JointResults) -> dict[str, str]:
         ]
         return {
             "Footprint": (
-                f"{area.value} has {results.event}. That is {share.value} of the "
+                f"{area.value} has {results.event}. That is {share} of the "
                 f"{area_text(row.total_km2)} assessed."
             ),
             "By layer": f"{'; '.join(layers)}.",
@@ -111,31 +111,39 @@ def volume_estimate(row: Any) -> Estimate:
 def add_first_page(page: Page, results: JointResults, summary: dict[str, Any]) -> None:
     """Add the answer, what lies behind it, the cautions and one map."""
     main = results.main
-    page.answer(headline(results))
+    page.answer(headline(results), *filter(None, [results.result.caveat]))
     by_zone = zone_facts(main, summary.get("weights"))
-    caveats = [results.result.caveat] if results.result.caveat else []
+    cautions = client_cautions(summary, coverage_cautions(main))
     if results.kind == PERIODS:
         last = spoken(results.change.after)
         page.facts(details(results) | {f"{name}, {last}": by_zone[name] for name in by_zone})
-        page.cautions(client_cautions(summary, caveats + coverage_cautions(main)))
+        page.cautions(cautions)
         _add_change_map(page, results)
         return
     locations = _locations(results)
     failing = locations[locations["exceeds"]]
-    missed = int((~failing["in_region"]).sum())
-    measured = (
-        f"{len(failing):,} of the {counted(len(locations), 'sampled location')} fail a limit."
-    )
-    facts = {"How sure it is": certainty(main), "What was measured": measured, **by_zone}
-    page.facts(details(results) | facts | {"What to do next": next_steps(main, missed)})
-    page.cautions(client_cautions(summary, caveats + coverage_cautions(main)))
+    sampled = counted(len(locations), "sampled location")
+    facts = {
+        "How sure it is": certainty(main),
+        "What was measured": f"Results fail a limit at {len(failing):,} of the {sampled}.",
+        **by_zone,
+        "What to do next": next_steps(main, int((~failing["in_region"]).sum())),
+    }
+    page.facts(details(results) | facts)
+    page.cautions(cautions)
+    _add_region_map(page, results, failing, locations.drop(failing.index))
+
+
+def _add_region_map(
+    page: Page, results: JointResults, failing: pd.DataFrame, others: pd.DataFrame
+) -> None:
+    main = results.main
     caption = f"Where the land is likely to have {results.event}."
     with map_sheet(page, "overview", caption, results.grid) as sheet:
         draw_region(sheet, main, "Chance that a limit is not met")
         hatch_unsupported(sheet, main.applicable)
-        size = marker_size(len(locations))
+        size = marker_size(len(failing) + len(others))
         sheet.points(_xy(failing), "Sample fails a limit", 1.25 * size, marker="^", zorder=3.5)
-        others = locations.drop(failing.index)
         sheet.points(_xy(others), "Other sample", 0.6 * size, color="#5A6772")
         sheet.zone_names()
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+import xarray as xr
+from matplotlib.ticker import MaxNLocator
 
 from geostat_assess.plotting.axes import with_unit
 from geostat_assess.plotting.display import (
@@ -61,9 +63,8 @@ def joint_report(results: JointResults, summary: dict[str, Any]) -> Page:
     rows = results.samples.rows
     page = Page(title(results), provenance.subtitle(rows, summary))
     add_first_page(page, results, summary)
-    {SUBSTANCES: _add_substances, LAYERS: _add_layers, PERIODS: _add_periods}[results.kind](
-        page, results
-    )
+    add_together = {SUBSTANCES: _add_substances, LAYERS: _add_layers, PERIODS: _add_periods}
+    add_together[results.kind](page, results)
     if results.kind != PERIODS:
         limit = "beyond any limit" if results.kind == SUBSTANCES else f"with {results.event}"
         sections.add_zones(page, results.result, results.grid, limit, None, ANY)
@@ -118,7 +119,9 @@ def _add_layers(page: Page, results: JointResults) -> None:
         "the map, it gives the volume."
     )
     with map_sheet(page, "thickness", caption, results.grid) as sheet:
-        sheet.values(results.thickness, "Expected thickness (m)", cmap="YlOrBr")
+        ticks = MaxNLocator(7).tick_values(0, float(results.thickness.max()) or 1)
+        breaks = ticks[ticks > 0][:-1].round(9).tolist()
+        sheet.values(results.thickness, "Expected thickness (m)", cmap="YlOrBr", breaks=breaks)
         hatch_unsupported(sheet, results.result.applicable)
         sheet.zone_names()
     _add_field_table(page, results)
@@ -206,9 +209,11 @@ def _add_field_table(page: Page, results: JointResults, **further: Any) -> None:
     page.table(pd.DataFrame(table | further), columns, f"Affected area, with {_level(results)}")
 
 
-def _add_field(page: Page, finding: Finding, prediction: Any) -> None:
+def _add_field(page: Page, finding: Finding, prediction: xr.DataArray) -> None:
     page.heading(finding.name)
-    page.answer(headline(finding), certainty(finding.result))
+    page.answer(
+        headline(finding), certainty(finding.result), *filter(None, [finding.result.caveat])
+    )
     add_region_map(page, finding, f"region_{finding.key}")
     sections.add_zones(page, finding.result, finding.grid, finding.limit, finding.unit, finding.key)
     caption = f"The predicted mean of {finding.name}. True values vary more than this smooth map."

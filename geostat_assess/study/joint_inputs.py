@@ -66,7 +66,7 @@ class JointRequest:
     @property
     def tags(self) -> dict[str, str]:
         """For each field, the end of its files' names, which differ even on Windows."""
-        plain = (name.replace("..", "_to_") for name in self.thresholds)
+        plain = (re.sub(r"(?<=\d)\.\.(?=\d)", "_to_", name) for name in self.thresholds)
         tags = [re.sub(r"[^\w.-]+", "_", name).strip("._")[:40] for name in plain]
         if len({"", ANY, *map(fold, tags)}) < len(tags) + 2:
             tags = [f"{number}_{tag}".rstrip("_") for number, tag in enumerate(tags, 1)]

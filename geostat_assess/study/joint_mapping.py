@@ -1,6 +1,6 @@
 """The `map` job for several substances, depth layers or periods."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.exceedance.coarse import stride_for
-from geostat_assess.exceedance.self_check import check_probabilities
 from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.io.features import read_features
@@ -17,6 +16,7 @@ from geostat_assess.io.samples.fields import FieldSamples
 from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.joint.mapping import map_joint_exceedance
 from geostat_assess.joint.result import JointExceedance
+from geostat_assess.joint.self_check import check_joint_probabilities
 from geostat_assess.kriging.cokriging.model import JointKriging
 from geostat_assess.report.finding import Finding
 from geostat_assess.report.joint_report import figure_files, joint_report
@@ -68,11 +68,8 @@ def run_joint_study(study: "MapStudy") -> JointOutcome:
         model.save(job.folder / "model.npz")
         found = summarize(results, study, model.notes_)
         summary = job.finish(found, partial(joint_report, results))
-    return JointOutcome(**_fields_of(results), summary=summary, folder=Path(study.out))
-
-
-def _fields_of(results: JointResults) -> dict[str, Any]:
-    return {name: getattr(results, name) for name in results.__dataclass_fields__}
+    computed = {entry.name: getattr(results, entry.name) for entry in fields(results)}
+    return JointOutcome(**computed, summary=summary, folder=Path(study.out))
 
 
 def _compute(study: "MapStudy", request: JointRequest, model: JointKriging) -> JointResults:
@@ -108,10 +105,7 @@ def _compute(study: "MapStudy", request: JointRequest, model: JointKriging) -> J
         result=result,
         findings=_findings(request, samples, result, grid),
         maps={name: predict_grid(own.model, grid) for name, own in result.fields.items()},
-        checks={
-            name: check_probabilities(own.model, [own.threshold], False, below=study.below)
-            for name, own in result.fields.items()
-        },
+        checks=check_joint_probabilities(model, request.thresholds, study.below),
         correlations=model.correlations_,
         models=_describe(model, metres_per_unit(grid)),
         thicknesses=request.thicknesses if request.kind == LAYERS else {},

@@ -128,7 +128,7 @@ def settings_summary(options: MapOptions, unit: str | None) -> dict[str, Any]:
         "level": options.level,
         "below": bool(options.below),
         "max_share": options.max_share,
-        "weights": bool(options.weights),
+        "weights": Path(options.weights).name if options.weights else None,
     }
 
 

@@ -76,7 +76,8 @@ def test_every_file_is_announced_before_the_work(study, out):
     assert sorted([*names, "study.toml", "summary.json"]) == sorted(summary["files"])
     assert set(output_names(replace(study, report=True), [5, 2.5])) - set(names) == {"map.html"}
     assert set(summary["rasters"]) == {name for name in names if name.endswith(".tif")}
-    assert (summary["below"], summary["max_share"], summary["weights"]) == (True, 0.2, True)
+    assert (summary["below"], summary["max_share"]) == (True, 0.2)
+    assert str(study.weights).endswith(summary["weights"])
     with rasterio.open(out / "exceedance_2.5.tif") as raster:
         assert " < 2.5;" in raster.descriptions[0]
 
