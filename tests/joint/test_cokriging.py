@@ -131,3 +131,16 @@ def test_a_saved_model_simulates_as_before(joint, targets, tmp_path):
     loaded = ga.load_model(tmp_path / "model.npz")
     assert loaded.notes_ == joint.notes_
     assert ga.simulate(loaded, targets, 3).equals(ga.simulate(joint, targets, 3, n_jobs=2))
+
+
+def test_a_multiple_of_a_field_is_predicted_as_that_multiple(survey, targets):
+    X, Y, _ = survey
+    both = pd.DataFrame({"before": Y.a, "after": 0.8 * Y.a})
+    predicted = JointKriging(**QUICK).fit(X, both).predict(targets)
+    assert predicted.after.to_numpy() == pytest.approx(0.8 * predicted.before, rel=0.02)
+
+
+def test_too_many_unknown_values_are_refused_before_the_fit():
+    X = np.random.default_rng(0).uniform(0, 1000, (8_000, 2))
+    with pytest.raises(ga.InputError, match="16,000 values .* the limit"):
+        JointKriging().fit(X, np.ones((8_000, 2)), censored=np.ones((8_000, 2), bool))

@@ -17,7 +17,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from geostat_assess.errors import InputError
-from geostat_assess.kriging.cokriging.sites import Sites, survey_fields
+from geostat_assess.kriging.cokriging.sites import Sites, require_few_unknown, survey_fields
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.sampler import KrigingSampler
@@ -66,6 +66,7 @@ class UnknownScores:
             noise[start + field.own] = link.noise
         self.to_remainders = _to_remainders(sites, links)
         self._unknown = np.flatnonzero(noise > 0)
+        require_few_unknown(len(self._unknown))
         if self.any:
             self._solve(sites, links, noise[self._unknown] ** -0.5)
 

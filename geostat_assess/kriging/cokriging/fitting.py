@@ -9,6 +9,7 @@ them. So each parameter set fits its transform again, to the earlier scores of t
 
 import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ from geostat_assess.notes import Note, as_note, prefixed
 from geostat_assess.parallel import parallel_map
 from geostat_assess.samples.survey import Survey
 from geostat_assess.solvers.covariance import Covariance
+from geostat_assess.solvers.propagation import leave_one_out
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Trend
 from geostat_assess.variogram.model import Variogram
@@ -38,8 +40,10 @@ from geostat_assess.variogram.model import Variogram
 SETS = 16
 _DRAWS = 200  # of the unknown earlier scores, to find their variances
 _ROUNDS = 2
+_BLUR = 0.01  # in standard deviations of the scores
 _SAMPLES_PER_SLOPE = 5
-_SLOPE_VARIANCE = 0.5  # prior variance of a slope between scores of equal spread
+_LEAST_REMAINDER = 0.05  # share of the fitted variance of the remainder that a set must keep
+_SLOPE_VARIANCE = 1.0  # prior variance of a slope between scores of equal spread
 
 
 class _Fitted(NamedTuple):
@@ -93,6 +97,7 @@ class _LinkFitter:
         expected, errors = _earlier_scores(sites, samples, earlier)
         columns, self.notes = sites.usable_terms(samples)
         parents = _parents(samples.survey, expected, earlier, len(columns))
+        expected = _short_of_identical(samples.survey, expected)
         labels = [f"{sites.drift.terms[column - 1]} " for column in columns]
         labels += [f"{sites.names[parent]}  " for parent in parents]
         terms = np.c_[sites.drift_matrix[samples.measured][:, columns], expected[:, parents]]
@@ -183,8 +188,37 @@ class _LinkFitter:
             noisy = settled._replace(noise=settled.noise + self.fit.noise)
             estimate, root = self._slopes(variogram, noisy, expected)
             slopes[self.parents] = estimate + root @ normals
+            if self.fit.noise.any():
+                slopes[self.parents], variogram = self._balanced(slopes[self.parents], variogram)
         link = Link(transform, variogram, slopes, self.columns, settled.values, settled.noise)
         return link, gaussian.plain.values
+
+    def _balanced(self, slopes: np.ndarray, variogram: Variogram) -> tuple[np.ndarray, Variogram]:
+        """Adjust the remainder's variogram to other slopes than those it was fitted with.
+
+        Where the parents were not measured, the samples show only the sum of the remainder's
+        variance and the noise. The more the slopes explain, the less is left for the remainder.
+        The change is one step of Fisher's scoring. Slopes that would leave nothing are reduced.
+        """
+        own = self._remainder_variances
+        noise = _local_variances(self.samples, np.tensordot(slopes, self.errors, 1))
+        weights = own / (own + self.fit.noise) ** 2
+        remainder, before, after = weights @ own, weights @ self.fit.noise, weights @ noise
+        if after <= before:
+            return slopes, replace(
+                variogram, nugget=variogram.nugget + (before - after) / weights.sum()
+            )
+        possible = min(after, before + (1 - _LEAST_REMAINDER) * remainder)
+        factor = 1 - (possible - before) / remainder
+        return slopes * (possible / after) ** 0.5, variogram.rescaled(variance=factor)
+
+    @cached_property
+    def _remainder_variances(self) -> np.ndarray:
+        """The variance of the remainder at each location, given the samples at the others."""
+        variogram, observations = self.fit.variogram, self.fit.observations()
+        whitener = self.fit.fitter.factorize(variogram.compiled(), observations.noise)
+        trend = Trend.fit(whitener, self._drift(self.expected[:, :0]))
+        return leave_one_out(trend, observations, variogram.sill)[1].clip(max=variogram.sill)
 
     def _with_noise(self, variogram: Variogram) -> Covariance:
         covariance = variogram.compiled()
@@ -231,6 +265,17 @@ def _earlier_scores(
     parts = zip(sites.fields, unknown.by_field(np.c_[unknown.mean, drawn]), strict=False)
     both = np.array([part[own.reach.searchsorted(samples.measured)] for own, part in parts])
     return both[:, :, 0].T, both[:, :, 1:]
+
+
+def _short_of_identical(survey: Survey, expected: np.ndarray) -> np.ndarray:
+    """Blur the scores of an earlier field that ranks the samples exactly as this one does.
+
+    Otherwise, as when one column is a multiple of another, no remainder would be left to fit.
+    """
+    ranks = stats.rankdata(survey.intervals.values)[:, None]
+    same = [(stats.rankdata(sign * expected, axis=0) == ranks).all(axis=0) for sign in (1, -1)]
+    blur = _BLUR * expected.std(axis=0) * np.any(same, axis=0)
+    return expected + blur * np.random.default_rng(0).standard_normal(expected.shape)
 
 
 def _local_variances(samples: FieldSamples, errors: np.ndarray) -> np.ndarray:

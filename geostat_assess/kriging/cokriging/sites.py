@@ -21,6 +21,7 @@ from geostat_assess.solvers.whitening import Factorizer, Factorizers
 
 MAX_FIELDS = 8
 MAX_SITES = 20_000
+MAX_UNKNOWN = 15_000
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Sites:
             fields.append(
                 FieldSamples(name, surveys[name], measured, reach, locations.points[reach])
             )
+        require_few_unknown(sum(int(np.sum(~field.certain.measured)) for field in fields))
         drift = Drift.fit(table, terms, locations)
         return cls(fields[::-1], locations.points, drift, locations.average(drift.matrix(table)))
 
@@ -145,6 +147,15 @@ def survey_of_rows(
     return replace(
         Survey.checked(table.iloc[rows], values, censored, above), table=table, rows=rows
     )
+
+
+def require_few_unknown(count: int) -> None:
+    """Refuse more unknown values at the sites than can be drawn together in reasonable time."""
+    if count > MAX_UNKNOWN:
+        raise InputError(
+            f"{count:,} values at the sampled locations are missing, tied or non-detects; the "
+            f"limit of a joint model is {MAX_UNKNOWN:,}. Use fewer fields, or divide the study area."
+        )
 
 
 def survey_fields(survey: Survey) -> dict[str, Any]:
