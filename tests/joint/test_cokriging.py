@@ -142,5 +142,5 @@ def test_a_multiple_of_a_field_is_predicted_as_that_multiple(survey, targets):
 
 def test_too_many_unknown_values_are_refused_before_the_fit():
     X = np.random.default_rng(0).uniform(0, 1000, (8_000, 2))
-    with pytest.raises(ga.InputError, match="16,000 values .* the limit"):
+    with pytest.raises(ga.InputError, match=r"16,000 values .* the limit"):
         JointKriging().fit(X, np.ones((8_000, 2)), censored=np.ones((8_000, 2), bool))

@@ -154,7 +154,7 @@ def require_few_unknown(count: int) -> None:
     if count > MAX_UNKNOWN:
         raise InputError(
             f"{count:,} values at the sampled locations are missing, tied or non-detects; the "
-            f"limit of a joint model is {MAX_UNKNOWN:,}. Use fewer fields, or divide the study area."
+            f"limit of a joint model is {MAX_UNKNOWN:,}. Use fewer fields, or a smaller area."
         )
 
 
