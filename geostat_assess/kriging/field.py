@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
@@ -78,6 +78,10 @@ class Predictive(Distribution):
 
     def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
         return np.array([chance_above(self.margin(threshold), self.sd) for threshold in thresholds])
+
+    def cumulative(self, values: np.ndarray) -> np.ndarray:
+        """The probability that the value is at most each of (m, targets) values."""
+        return ndtr((self.scores_of(values) - self.mean) / self.sd.clip(1e-100))
 
     def values(self, errors: np.ndarray) -> np.ndarray:
         """Data values for (m, targets) kriging errors on the transformed scale."""

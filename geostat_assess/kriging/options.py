@@ -1,5 +1,6 @@
 """A kriging model's options, and the two steps of its fit: estimate, then condition."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -152,16 +153,24 @@ class Options:
         return Field(transform, variogram, system, training, training.certain)
 
     def parameter_set_fields(
-        self, training: Training, parameters: Parameters, count: int | None = None
+        self,
+        training: Training,
+        parameters: Parameters,
+        count: int | None = None,
+        adjust: Callable[[Transform], Transform] | None = None,
     ) -> list[Field]:
-        """Draw parameter sets for the uncertainty of the fit, and condition a field on each."""
+        """Draw parameter sets for the uncertainty of the fit, and condition a field on each.
+
+        `adjust` changes each drawn transform first.
+        """
         fit = parameters.fit
         assert fit is not None
         with single_threaded_blas():
             sets = parameter_sets(fit, self.transform == "normal-score", count)
 
         def conditioned(drawn: tuple[Transform, Variogram]) -> Field:
-            return self.condition(training, Parameters(*drawn), fit.pseudo_observations)
+            own = Parameters(adjust(drawn[0]) if adjust else drawn[0], drawn[1])
+            return self.condition(training, own, fit.pseudo_observations)
 
         n_jobs = training.workers(self.n_jobs)
         return list(parallel_map(conditioned, sets, n_jobs=n_jobs, label="Parameter sets"))

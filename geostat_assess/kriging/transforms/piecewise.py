@@ -71,6 +71,12 @@ class Piecewise(Transform):
     def inverse(self, scores: np.ndarray) -> np.ndarray:
         return np.interp(scores, self.scores, self.values)
 
+    def clipped(self, low: float, high: float) -> "Piecewise":
+        """The transform whose inverse stops at two values."""
+        bends = self.cut(np.array([low, high]))
+        scores = np.union1d(self.scores, bends[np.isfinite(bends)])
+        return Piecewise(self.kind, self.inverse(scores).clip(low, high), scores)
+
     def moments(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         median = self.inverse(mean)
         endless = np.full(len(mean), np.inf)

@@ -1,39 +1,32 @@
 """`AutoKriging`, the model that the `map` command uses by default."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from geostat_assess.errors import InputError, TooLittleData, require_choice
+from geostat_assess.errors import InputError, require_choice
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.mixtures import InPieces
 from geostat_assess.kriging.notes import fit_notes
-from geostat_assess.kriging.options import Options, Parameters
+from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
-from geostat_assess.kriging.transforms.piecewise import Piecewise
-from geostat_assess.method_limits import ALL_UP_TO
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.learned_drift import LearnedDrift
-from geostat_assess.models.auto.local_scale import LocalScale
-from geostat_assess.models.auto.parts import ParameterSet, Part, kriged_mixture
+from geostat_assess.models.auto.parts import ParameterSet, Part, fit_parts, kriged_mixture, mixture_sampler
 from geostat_assess.models.auto.saving import auto_content
-from geostat_assess.models.auto.splice import splice_level, splice_weight
 from geostat_assess.models.regressors import REGRESSORS
 from geostat_assess.notes import Note
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import coordinates
 from geostat_assess.variogram.parameters import Fixed
-
-_SETS, _SETS_OF_LARGE_SURVEYS = 16, 4
 
 
 class AutoKriging(Kriging):
@@ -156,19 +149,16 @@ class AutoKriging(Kriging):
         self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
     ) -> Distribution:
         located = self._located(X)
-        sets = None if at_fitted_parameters or self.parts_[0].is_large else self._sets_by_part()
+        sets = None if at_fitted_parameters or self.parts_[0].shared else self._sets_by_part()
         return InPieces.of(partial(kriged_mixture, self.parts_, sets), *located, n_jobs)
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
-        each = zip(self.parts_, self._sets_by_part(), strict=True)
-        pairs = [(part, own) for part, sets in each for own in sets]
-        # Spreading each part's sets evenly keeps the parts' shares in any run of realisations.
-        places = [(n + 0.5) / part.count for part in self.parts_ for n in range(part.count)]
-        part, own = pairs[np.argsort(places, kind="stable")[parameter_set % len(pairs)]]
-        return part.sampler(own, self.parts_[0], targets, *self._located(targets.table), n_jobs)
+        where = targets, *self._located(targets.table), n_jobs
+        return mixture_sampler(self.parts_, self._sets_by_part(), parameter_set, *where)
 
     def parameter_sets(self) -> list[Field]:
-        return [own.field for sets in self._sets_by_part() for own in sets]
+        each = zip(self.parts_, self._sets_by_part(), strict=True)
+        return [own.field for part, sets in each if not part.hot_spots for own in sets]
 
     def focused(self, thresholds: list[float], always: bool, n_jobs: int | None) -> Self:
         return self
@@ -232,35 +222,9 @@ class AutoKriging(Kriging):
             drift = linear.with_learner(self.learner, field)
             if drift is not linear:
                 parameters, field = options.fitted(drift.applied(), parameters)
-            parts = _parts(options, parameters, field)
+            parts = fit_parts(options, parameters, field)
             notes = fit_notes(options, parameters, field) + _notes(drift, parts)
         self.set_fitted_parts(drift, parts, None, notes)
-
-
-def _parts(options: Options, parameters: Parameters, field: Field) -> list[Part]:
-    """The plain part, and the focused one if held-out samples give it any weight."""
-    large = len(field.training.locations.points) > ALL_UP_TO
-    total = _SETS_OF_LARGE_SURVEYS if large else _SETS
-    plain = Part(options, parameters, field, LocalScale.fit(field), 1 if large else total)
-    free = not (options.given or options.sized) and isinstance(field.transform, Piecewise)
-    level = splice_level(field.training.intervals)
-    if level is None or not free or options.transform not in ("auto", "spline"):
-        return [plain]
-    focusing = replace(options, censor_below=level)
-    try:
-        focused = focusing.fitted(field.training, parameters)
-    except TooLittleData:
-        return [plain]
-    # A single parameter set of a small survey could not show the spread of its parameters.
-    step = 1 if large else 2
-    count = step * round(splice_weight(field, focused[1], level) * total / step)
-    if not count:
-        return [plain]
-    common = math.gcd(count, total) if large else 1
-    return [
-        replace(plain, count=(total - count) // common),
-        Part(focusing, *focused, LocalScale.fit(focused[1]), count // common),
-    ]
 
 
 def _notes(drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
@@ -277,11 +241,12 @@ def _notes(drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
         notes.append(Note("The drift has a learned, non-linear term.", "learned drift"))
     for part in parts[1:]:
         share = part.count / sum(own.count for own in parts)
-        notes.append(
-            Note(
-                f"A second field, fitted to the values above {part.level:g}, has a weight of "
-                f"{share:.0%} in the model.",
-                "splice",
-            )
+        text = (
+            f"The values above {part.level:g} stand apart, and are modelled as hot spots with a "
+            "source of their own."
+            if part.hot_spots
+            else f"A second field, fitted to the values above {part.level:g}, has a weight of "
+            f"{share:.0%} in the model."
         )
+        notes.append(Note(text, "second field"))
     return notes

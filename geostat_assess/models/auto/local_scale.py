@@ -4,19 +4,26 @@ One variogram gives the same error everywhere. The leave-one-out errors show whe
 or too small. The logarithm of the factor is a smooth random field, held on a coarse lattice, and is
 fitted to those errors by Laplace's approximation. Each realisation draws its own factor, so the
 interval of a zone also allows for how little its few samples say about its roughness.
+
+A varying factor gives the scores heavier tails than the transform was fitted for. A `Stretch` of
+the transform undoes that, so the factor moves probability between places but adds none.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
+from scipy.special import ndtr, ndtri
 
 from geostat_assess.kriging.field import Field
+from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.model.realizations import Streams
+from geostat_assess.samples.locations import declustering_weights
 from geostat_assess.solvers.compiled import compiled
 
 _FEWEST_NODES, _MOST_NODES = 100, 800
@@ -29,6 +36,8 @@ _FREEDOM = 12  # of Student's distribution, so that one wild error does not set 
 _INDEPENDENCE = 0.7  # neighbours enter each other's errors, so an error counts as less than one
 _MODES = 128
 _REFINEMENT = 3
+_MATCHED_SAMPLES = 1_500
+_MATCHED_RARITY = 4.5  # normal scores; farther out, the stretch goes on as a straight line
 _LIMIT = 3.0  # of the log factor
 
 
@@ -92,6 +101,11 @@ class LocalScale:
         level = math.log(scale.at(points).expected.mean())
         return cls(lattice.origin, lattice.step, scale.centre - level, shaped)
 
+    @classmethod
+    def constant(cls) -> "LocalScale":
+        """A factor of 1 everywhere."""
+        return cls(np.zeros(2), 1.0, np.zeros((2, 2)), np.zeros((1, 2, 2), np.float32))
+
     def positions(self, points: np.ndarray) -> np.ndarray:
         """The positions of (m, 2) points on the lattice, as `draw` takes them."""
         return Lattice(self.origin, self.step, self.centre.shape).positions(points)
@@ -140,6 +154,58 @@ class LogFactor(NamedTuple):
     def quantile(self, normal_score: float) -> np.ndarray:
         """The factor at this many standard deviations from the mean of its logarithm."""
         return np.exp(self.mean + normal_score * self.sd)
+
+
+class Stretch(NamedTuple):
+    """Moves each of the scores `before` to the score `after`, which is as rare under the scale."""
+
+    before: np.ndarray
+    after: np.ndarray
+
+    @classmethod
+    def of(cls, field: Field, scale: LocalScale) -> "Stretch":
+        """Match the leave-one-out distributions, averaged over the area, with and without it."""
+        points = field.system.observations.points
+        some = slice(None, None, -(-len(points) // _MATCHED_SAMPLES))
+        weights = declustering_weights(points)[some]
+        mean, sd = field.left_out[0][some], np.sqrt(field.left_out[1][some])
+        sd = sd.clip(max=3 * field.variogram.sill**0.5)  # of the only sample of a category
+        centre = np.average(mean, weights=weights)
+        spread = np.average((mean - centre) ** 2 + sd**2, weights=weights) ** 0.5
+        scores = centre + spread * np.sinh(np.linspace(-3.6, 3.6, 73))
+        factor = scale.at(points[some])
+        nodes, shares = np.polynomial.hermite_e.hermegauss(5)
+
+        def rarities(sds: list[np.ndarray], shares: np.ndarray) -> np.ndarray:
+            """The normal score of the share of the area below each of the scores."""
+            signed = np.sign(scores - centre + 1e-12 * spread)
+            tails = [
+                ndtr(signed[:, None] * (mean - scores[:, None]) / own) @ weights for own in sds
+            ]
+            tail = shares @ tails / weights.sum() / shares.sum()
+            return -signed * ndtri(tail.clip(1e-300, 1 - 1e-15))
+
+        plain = rarities([sd], np.ones(1))
+        scaled = rarities([sd * factor.quantile(node) for node in nodes], shares)
+        kept = np.abs(plain) < _MATCHED_RARITY
+        return cls(scores[kept], np.interp(plain[kept], scaled, scores))
+
+    def __call__(self, transform: Transform) -> Transform:
+        """The stretched transform. Only a piecewise one can be stretched."""
+        if not isinstance(transform, Piecewise):
+            return transform
+        before, after = self
+        inner = before[(before > transform.scores[0]) & (before < transform.scores[-1])]
+        # The outer pieces are long, so they need knots of their own to bend at.
+        outer = inner[(inner < transform.scores[1]) | (inner > transform.scores[-2])]
+        scores = np.union1d(transform.scores, outer[::2])
+        slopes = np.diff(after)[[0, -1]] / np.diff(before)[[0, -1]]
+        beyond = slopes[0] * (scores - before[0]).clip(max=0) + slopes[1] * (
+            scores - before[-1]
+        ).clip(0)
+        moved = np.interp(scores, before, after) + beyond
+        moved += 1e-9 * (scores - scores.mean())  # keeps the knots apart
+        return replace(transform, values=transform.inverse(scores), scores=moved)
 
 
 class _Errors(NamedTuple):

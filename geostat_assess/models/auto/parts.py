@@ -1,29 +1,39 @@
-"""The plain and the focused field of the default model, and their mixture at any targets."""
+"""The fields of the default model, their parameter sets, and their mixture at any targets.
 
+The plain field is fitted to all values. A second, focused one treats those up to a level as
+non-detects. Usually it is spliced onto the plain field (splice.py), and takes over some of the
+parameter sets. If it describes a few hot spots, it is laid over every set (hot_spots.py).
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.fit.uncertainty import drawn_transforms, even_normals
 from geostat_assess.kriging.mixtures import Weighted
 from geostat_assess.kriging.options import Options, Parameters
+from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.sampler import KrigingSampler
-from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.method_limits import ALL_UP_TO
-from geostat_assess.model.realizations import Targets
-from geostat_assess.models.auto.local_scale import LocalScale
+from geostat_assess.model.realizations import Sampler, Targets
+from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
+from geostat_assess.models.auto.local_scale import LocalScale, Stretch
 from geostat_assess.models.auto.sampler import LocalSampler
-from geostat_assess.models.auto.splice import Spliced, joined_transform
+from geostat_assess.models.auto.splice import Spliced, joined_transform, splice_level, splice_weight
 from geostat_assess.parallel import parallel_map
 
-_TRANSFORMS_PER_SET = 8
+_SETS, _SHARED_SETS = 16, 4
+_TRANSFORMS_PER_SHARED_SET = 8
 
 
 class ParameterSet(NamedTuple):
@@ -39,13 +49,31 @@ class ParameterSet(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """A fitted field with its local scale. A focused one has the `level` at which it is spliced."""
+    """A fitted field with its local scale."""
 
     options: Options
     parameters: Parameters
     field: Field
     scale: LocalScale
-    count: int  # of parameter sets, which is also its weight in the mixture
+    count: int = _SETS  # of parameter sets, which is also its weight in the mixture
+    shared: bool = False  # whether its parameter sets share the fitted variogram
+    hot_spots: bool = False
+    stretch: Stretch | None = None
+
+    @classmethod
+    def of(cls, options: Options, parameters: Parameters, field: Field) -> "Part":
+        """Fit a local scale to a field, and stretch the transform for it."""
+        if not isinstance(field.transform, Piecewise):
+            # A logarithm cannot be stretched, and would turn a large scale into a huge mean.
+            linear = isinstance(field.transform, Identity)
+            scale = LocalScale.fit(field) if linear else LocalScale.constant()
+            return cls(options, parameters, field, scale)
+        scale = LocalScale.fit(field)
+        stretch = Stretch.of(field, scale)
+        parameters = replace(parameters, transform=stretch(parameters.transform))
+        start = parameters.fit.pseudo_observations if parameters.fit else None
+        field = options.condition(field.training, parameters, start)
+        return cls(options, parameters, field, scale, stretch=stretch)
 
     @property
     def level(self) -> float | None:
@@ -53,24 +81,24 @@ class Part:
         return self.options.censor_below
 
     @property
-    def is_large(self) -> bool:
-        """Whether the samples are so many that the uncertainty of the variogram is negligible."""
-        return len(self.field.training.locations.points) > ALL_UP_TO
+    def is_spliced(self) -> bool:
+        """Whether the low values come from the plain field, through a splice."""
+        return self.level is not None and not self.hot_spots
 
     def draw_sets(self) -> list[ParameterSet]:
         """Draw `count` parameter sets, the same on every call."""
         fit = self.parameters.fit
         if not self.count or fit is None or not self.options.has_free_parameters:
             return [ParameterSet(self.field, [self.field.transform])] * self.count
-        if not self.is_large:
-            training = self.field.training
-            fields = self.options.parameter_set_fields(training, self.parameters, self.count)
+        if not self.shared:
+            arguments = self.field.training, self.parameters, self.count, self.stretch
+            fields = self.options.parameter_set_fields(*arguments)
             return [ParameterSet(own, [own.transform]) for own in fields]
-        normals = even_normals(
-            self.count * _TRANSFORMS_PER_SET, fit.family.size if fit.family else 0
-        )
-        transforms = drawn_transforms(fit, normals, self.options.transform == "normal-score")
-        return [ParameterSet(self.field, transforms[n :: self.count]) for n in range(self.count)]
+        count = self.count * _TRANSFORMS_PER_SHARED_SET
+        normals = even_normals(count, fit.family.size if fit.family else 0)
+        drawn = drawn_transforms(fit, normals, self.options.transform == "normal-score")
+        drawn = list(map(self.stretch, drawn)) if self.stretch else drawn
+        return [ParameterSet(self.field, drawn[n :: self.count]) for n in range(self.count)]
 
     def sampler(
         self,
@@ -85,32 +113,29 @@ class Part:
         field = own.field
         without_nugget = targets.blocks is not None or not targets.nugget
         drawn = self.options.without_nugget(field) if without_nugget else field
-        kriging = KrigingSampler(drawn, targets, points, drift, n_jobs, self.level is not None)
-        predictive = kriging.predictive
-        if self.level is not None:
+        kriging = KrigingSampler(drawn, targets, points, drift, n_jobs, self.is_spliced)
+        predictive, transforms = kriging.predictive, own.transforms
+        if self.is_spliced:
             sd = np.sqrt(predictive.sd**2 + without_nugget * field.variogram.nugget)
             lower = plain.field.predictive(points, drift, n_jobs)
             predictive = self._spliced(replace(predictive, sd=sd), plain, lower, points)
-        variants = [replace(predictive, transform=self._whole(t, plain)) for t in own.transforms]
+            transforms = [joined_transform(t, lower.transform, predictive.level) for t in transforms]
+        variants = [replace(predictive, transform=transform) for transform in transforms]
         modelled = field.training.censored_up_to(self.level)
         scores = [GaussianSamples.of(modelled, t).plain.values for t in own.transforms]
         shifts = scores - GaussianSamples.of(modelled, field.transform).plain.values
         return LocalSampler(kriging, self.scale, points, variants, shifts)
 
     def scaled(
-        self,
-        kriged: Sequence[Predictive],
-        plain: "Part",
-        lower: Predictive,
-        points: np.ndarray,
+        self, kriged: Sequence[Predictive], plain: "Part", lower: Predictive, points: np.ndarray
     ) -> list[Predictive]:
-        """Apply the local scale and the splice to equally likely distributions of this field.
+        """Apply the local scale, and any splice onto `lower`, to equally likely distributions.
 
-        Each takes another quantile of the scale, so that together they carry its uncertainty. One
-        distribution is used twice. `lower` is that of the plain field at the fitted parameters.
+        Each takes another quantile of the scale, so that together they carry its uncertainty. A
+        single distribution is used twice.
         """
         factor = self.scale.at(points)
-        if self.level is not None:
+        if self.is_spliced:
             kriged = [self._spliced(own, plain, lower, points) for own in kriged]
         kriged = [*kriged, *kriged] if len(kriged) == 1 else kriged
         scores = ndtri((np.arange(len(kriged)) + 0.5) / len(kriged))
@@ -122,19 +147,42 @@ class Part:
     ) -> Spliced:
         """The splice for the mean local scales. Its sd stays that of `upper`, without a scale."""
         assert self.level is not None
-        scaled = (
+        wider, wider_below = (
             replace(own, sd=own.sd * part.scale.at(points).expected)
             for own, part in ((upper, self), (lower, plain))
         )
-        return replace(Spliced.of(*scaled, self.level), sd=upper.sd)
+        return replace(Spliced.of(wider, wider_below, self.level), sd=upper.sd)
 
-    def _whole(self, transform: Transform, plain: "Part") -> Transform:
-        """One of this part's transforms, continued below any level by the plain field's."""
-        if self.level is None:
-            return transform
-        assert isinstance(transform, Piecewise)
-        assert isinstance(plain.field.transform, Piecewise)
-        return joined_transform(transform, plain.field.transform, self.level)
+
+def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Part]:
+    """The plain part, from its fitted field, and then the focused one if it has any weight."""
+    known = field.training.intervals
+    shared = len(known.low) > ALL_UP_TO
+    plain = Part.of(options, parameters, field)
+    alone = [replace(plain, count=1, shared=True) if shared else plain]
+    if options.given or options.sized or options.transform not in ("auto", "spline"):
+        return alone
+    top = top_of_background(known)
+    level = splice_level(known) if top is None else top
+    if level is None:
+        return alone
+    focusing = replace(options, censor_below=level)
+    try:
+        focused = focusing.fitted(field.training, parameters if top is None else None)
+    except TooLittleData:
+        return alone
+    if top is not None:
+        return [plain, Part(focusing, *focused, LocalScale.constant(), hot_spots=True)]
+    # With a variogram of its own, a single set could not show the spread of the parameters.
+    total, step = (_SHARED_SETS, 1) if shared else (_SETS, 2)
+    count = step * round(splice_weight(field, focused[1], level) * total / step)
+    if not count:
+        return alone
+    common = math.gcd(count, total) if shared else 1
+    return [
+        replace(plain, count=(total - count) // common, shared=shared),
+        replace(Part.of(focusing, *focused), count=count // common, shared=shared),
+    ]
 
 
 def mixture(
@@ -143,15 +191,17 @@ def mixture(
     lower: Predictive,
     points: np.ndarray,
 ) -> Weighted:
-    """Mix the parts, the plain one first, given some equally likely distributions of each."""
-    components: list[Predictive] = []
-    weights: list[float] = []
-    for part, own in zip(parts, kriged, strict=True):
-        if part.count:
-            scaled = part.scaled(own, parts[0], lower, points)
-            components += scaled
-            weights += [part.count / len(scaled)] * len(scaled)
-    return Weighted(components, np.divide(weights, sum(weights)))
+    """Mix the parts, the plain one first, given some equally likely distributions of each.
+
+    `lower` is the plain field's distribution at the fitted parameters.
+    """
+    each = [(p, own) for p, own in zip(parts, kriged, strict=True) if p.count]
+    scaled = [part.scaled(own, parts[0], lower, points) for part, own in each]
+    if parts[-1].hot_spots and (level := parts[-1].level) is not None:
+        overlaid = [Overlaid(hot, own, level) for own, hot in zip(*scaled, strict=True)]
+        return Weighted(overlaid, np.full(len(overlaid), 1 / len(overlaid)))
+    weights = [p.count / len(own) for (p, _), own in zip(each, scaled, strict=True) for _ in own]
+    return Weighted([one for own in scaled for one in own], np.divide(weights, sum(weights)))
 
 
 def kriged_mixture(
@@ -169,3 +219,18 @@ def kriged_mixture(
     else:
         kriged = [list(parallel_map(krige, [s.field for s in own], n_jobs=n_jobs)) for own in sets]
     return mixture(parts, kriged, lower, points)
+
+
+def mixture_sampler(
+    parts: Sequence[Part], sets: Sequence[Sequence[ParameterSet]], number: int, *where: Any
+) -> Sampler:
+    """The sampler of the parameter set with a number. `where` is passed to `Part.sampler`."""
+    pairs = [(part, one) for part, own in zip(parts, sets, strict=True) for one in own]
+    if parts[-1].hot_spots and (level := parts[-1].level) is not None:
+        both = pairs[number % parts[0].count :: parts[0].count]
+        background, hot = (part.sampler(own, parts[0], *where) for part, own in both)
+        return lambda streams: OverlaidRealizations(hot(streams), background(streams), level)
+    # Spreading each part's sets evenly keeps the parts' shares in any run of realisations.
+    places = [(n + 0.5) / part.count for part in parts for n in range(part.count)]
+    part, own = pairs[np.argsort(places, kind="stable")[number % len(pairs)]]
+    return part.sampler(own, parts[0], *where)

@@ -15,9 +15,9 @@ from geostat_assess.models.auto.local_scale import LocalScale, interpolate
 from geostat_assess.models.auto.splice import Spliced
 
 # The table of means over the nugget has these log factors, and this many scores.
-_LOG_FACTORS = np.linspace(-3, 2, 26)
-_SCORES = 512
-_REACH = 8.0  # standard deviations of the field
+_LOG_FACTORS = np.linspace(-2.6, 1.6, 22)  # it includes 0
+_SCORES = 768
+_REACH = 7.0  # standard deviations of the field
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -43,36 +43,32 @@ class LocalSampler:
         self._scale = scale
         self._positions = scale.positions(points)
         self._shifts = shifts
+        self._tables: dict[tuple[int, float, float], np.ndarray] = {}
 
-    def __call__(self, streams: Streams) -> Realizations:
+    def __call__(self, streams: Streams) -> "ScaledErrors":
         chosen = np.array([stream.integers(len(self.variants)) for stream in streams])
         errors = self._kriging.errors(streams, self._shifts[chosen])
         log_factors = self._scale.draw(self._positions, streams)
         errors *= np.exp(log_factors)
-        return _ScaledErrors(self, chosen, errors, log_factors)
+        return ScaledErrors(self, chosen, errors, log_factors)
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """The scores at which `nugget_tables` are given."""
+        """The scores at which a `nugget_table` is given."""
         mean = self.variants[0].mean
         reach = _REACH * self._kriging.sill**0.5
-        return np.linspace(mean.min() - reach, mean.max() + reach, 4 * _SCORES)
+        return np.linspace(mean.min() - reach, mean.max() + reach, _SCORES)
 
-    @cached_property
-    def nugget_tables(self) -> list[np.ndarray]:
-        """For each variant, the mean value over the nugget, by score and log factor.
-
-        For a splice, values below its level count as the level.
-        """
-        scores, logs = (a.ravel() for a in np.meshgrid(self.scores, _LOG_FACTORS, indexing="ij"))
-        tables = []
-        for variant in self.variants:
-            transform = variant.transform
-            if isinstance(variant, Spliced) and isinstance(transform, Piecewise):
-                transform = replace(transform, values=transform.values.clip(variant.level))
+    def nugget_table(self, variant: int, low: float, high: float) -> np.ndarray:
+        """The mean over the nugget of a variant's clipped values, by score and log factor."""
+        key = variant, low, high
+        if key not in self._tables:
+            transform = self.variants[variant].transform
+            transform = transform.clipped(low, high) if isinstance(transform, Piecewise) else transform
+            scores, logs = (a.ravel() for a in np.meshgrid(self.scores, _LOG_FACTORS, indexing="ij"))
             means = transform.moments(scores, (self.nugget_sd * np.exp(logs)).clip(1e-100))[0]
-            tables.append(means.reshape(len(self.scores), -1))
-        return tables
+            self._tables[key] = means.reshape(len(self.scores), -1)
+        return self._tables[key]
 
     @cached_property
     def even_nuggets(self) -> np.ndarray:
@@ -81,7 +77,7 @@ class LocalSampler:
         return (self.nugget_sd * ndtri(levels.clip(1e-9))).astype(np.float32)
 
 
-class _ScaledErrors(Realizations):
+class ScaledErrors(Realizations):
     """Realisations as errors on the transformed scale, with the variant and scale of each."""
 
     def __init__(
@@ -110,26 +106,28 @@ class _ScaledErrors(Realizations):
         return ndtr(gap, out=gap)
 
     def block_sums(self, count: int) -> np.ndarray:
-        assert self.targets.blocks is not None
-        blocks = self.targets.blocks
-        rows = range(len(self._errors))
-        return np.array([np.bincount(blocks, self._mean_over_nugget(r), count) for r in rows])
+        return Realizations(self.targets, self.means_over_nugget()).block_sums(count)
 
-    def _mean_over_nugget(self, row: int) -> np.ndarray:
+    def means_over_nugget(self, low: float = -np.inf, high: float = np.inf) -> np.ndarray:
+        """The (realisations, targets) means over the nugget of the values, clipped to two bounds."""
+        return np.array([self._mean(row, low, high) for row in range(len(self._errors))])
+
+    def _mean(self, row: int, low: float, high: float) -> np.ndarray:
         sampler = self._sampler
         variant = sampler.variants[self._chosen[row]]
         scores = variant.mean + self._errors[row]
         logs = self._log_factors[row]
+        low = variant.level if isinstance(variant, Spliced) else low
         means = interpolate(
-            sampler.nugget_tables[self._chosen[row]],
+            sampler.nugget_table(self._chosen[row], low, high),
             (scores - sampler.scores[0]) / (sampler.scores[1] - sampler.scores[0]),
             (logs - _LOG_FACTORS[0]) / (_LOG_FACTORS[1] - _LOG_FACTORS[0]),
         )
         if isinstance(variant, Spliced):
             # Below the level each target has its own transform, so no table serves. The values
             # there are bounded, and an even sample of the nugget within a block averages them.
-            low = variant.values_of(scores + np.exp(logs) * sampler.even_nuggets)
-            means += np.minimum(low - variant.level, 0)
+            values = variant.values_of(scores + np.exp(logs) * sampler.even_nuggets)
+            means += np.minimum(values - low, 0)
         return means
 
     def _by_variant(

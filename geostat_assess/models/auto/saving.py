@@ -66,12 +66,16 @@ def restored_part(
         for own in content["sets"]
     ]
     parameters = Parameters(field.transform, field.variogram)
-    return Part(options, parameters, field, LocalScale(**content["scale"]), len(sets)), sets
+    scale = LocalScale(**content["scale"])
+    kind = content["shared"], content["hot_spots"]
+    return Part(options, parameters, field, scale, len(sets), *kind), sets
 
 
 def _part_content(part: Part, sets: Sequence[ParameterSet]) -> dict[str, Any]:
     return {
         "level": part.level,
+        "shared": part.shared,
+        "hot_spots": part.hot_spots,
         "field": field_content(part.field),
         "scale": {key: getattr(part.scale, key) for key in ("origin", "step", "centre", "modes")},
         "sets": [

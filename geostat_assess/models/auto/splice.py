@@ -1,7 +1,7 @@
 """Join two distributions at a level: a focused field's above it, and the plain field's below.
 
 Low concentrations often vary for reasons that have nothing to do with high ones. A focused field
-treats the lowest two thirds of the samples as non-detects, so its transform and variogram suit the
+treats the samples up to a level as non-detects, so its transform and variogram suit the
 high values. It says nothing about the low ones. Its scores below the level are therefore moved and
 stretched, target by target, to the mean and spread that the plain field has there.
 """
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import erfcx
 
 from geostat_assess.kriging.field import Field, Predictive
+from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.samples.intervals import Intervals
 
@@ -58,8 +59,10 @@ def splice_weight(plain: Field, focused: Field, level: float) -> float:
     return float(np.clip(weight, 0, 1))
 
 
-def joined_transform(upper: Piecewise, lower: Piecewise, level: float) -> Piecewise:
+def joined_transform(upper: Transform, lower: Transform, level: float) -> Piecewise:
     """The `upper` transform above the level, continued below it by the `lower` one."""
+    assert isinstance(upper, Piecewise)
+    assert isinstance(lower, Piecewise)
     cut = float(upper.cut(level))
     shifted = lower.scores + cut - lower.cut(level)
     below, above = shifted < cut - 1e-9, upper.scores > cut + 1e-9
@@ -82,8 +85,6 @@ class Spliced(Predictive):
     @classmethod
     def of(cls, upper: Predictive, lower: Predictive, level: float) -> "Spliced":
         """Splice two distributions at the same targets. Both must have piecewise transforms."""
-        assert isinstance(upper.transform, Piecewise)
-        assert isinstance(lower.transform, Piecewise)
         (depth, spread), (wanted, wanted_spread) = (_depth(own, level) for own in (upper, lower))
         stretch = wanted_spread / spread
         return cls(
