@@ -6,9 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
-from geostat_assess.kriging.field import Predictive
 from geostat_assess.model.distribution import Distribution, joined
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.solvers.system import spatial_chunks
@@ -24,11 +22,11 @@ Krige = Callable[[np.ndarray, np.ndarray, int | None], Any]
 class Weighted(Distribution):
     """A mixture of distributions at the same targets. The weights add up to 1."""
 
-    components: Sequence[Predictive]
+    components: Sequence[Any]  # distributions that also have the method `cumulative`
     weights: np.ndarray
 
     def moments(self, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        each = parallel_map(Predictive.moments, self.components, n_jobs=n_jobs)
+        each = parallel_map(lambda own: own.moments(), self.components, n_jobs=n_jobs)
         means, sds = np.stack(list(each), axis=1)
         # Measuring from the first mean keeps a value exact if all components agree on it.
         mean = means[0] + self.weights @ (means - means[0])
@@ -52,10 +50,7 @@ class Weighted(Distribution):
         low, high = each.min(axis=0), each.max(axis=0)
 
         def reached(values: np.ndarray) -> np.ndarray:
-            below = [
-                ndtr((own.scores_of(values) - own.mean) / own.sd.clip(1e-100))
-                for own in self.components
-            ]
+            below = [own.cumulative(values) for own in self.components]
             return np.tensordot(self.weights, below, 1) >= np.reshape(probabilities, (-1, 1))
 
         high = np.where(reached(low), low, high)

@@ -19,7 +19,13 @@ from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.learned_drift import LearnedDrift
-from geostat_assess.models.auto.parts import ParameterSet, Part, fit_parts, kriged_mixture, mixture_sampler
+from geostat_assess.models.auto.parts import (
+    ParameterSet,
+    Part,
+    fit_parts,
+    kriged_mixture,
+    mixture_sampler,
+)
 from geostat_assess.models.auto.saving import auto_content
 from geostat_assess.models.regressors import REGRESSORS
 from geostat_assess.notes import Note

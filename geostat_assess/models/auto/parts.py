@@ -119,7 +119,9 @@ class Part:
             sd = np.sqrt(predictive.sd**2 + without_nugget * field.variogram.nugget)
             lower = plain.field.predictive(points, drift, n_jobs)
             predictive = self._spliced(replace(predictive, sd=sd), plain, lower, points)
-            transforms = [joined_transform(t, lower.transform, predictive.level) for t in transforms]
+            transforms = [
+                joined_transform(t, lower.transform, predictive.level) for t in transforms
+            ]
         variants = [replace(predictive, transform=transform) for transform in transforms]
         modelled = field.training.censored_up_to(self.level)
         scores = [GaussianSamples.of(modelled, t).plain.values for t in own.transforms]

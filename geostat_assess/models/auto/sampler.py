@@ -1,7 +1,6 @@
 """Realisations of one parameter set: kriging errors times a local scale, spliced if need be."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -64,8 +63,12 @@ class LocalSampler:
         key = variant, low, high
         if key not in self._tables:
             transform = self.variants[variant].transform
-            transform = transform.clipped(low, high) if isinstance(transform, Piecewise) else transform
-            scores, logs = (a.ravel() for a in np.meshgrid(self.scores, _LOG_FACTORS, indexing="ij"))
+            transform = (
+                transform.clipped(low, high) if isinstance(transform, Piecewise) else transform
+            )
+            scores, logs = (
+                a.ravel() for a in np.meshgrid(self.scores, _LOG_FACTORS, indexing="ij")
+            )
             means = transform.moments(scores, (self.nugget_sd * np.exp(logs)).clip(1e-100))[0]
             self._tables[key] = means.reshape(len(self.scores), -1)
         return self._tables[key]
