@@ -72,6 +72,11 @@ class StratifiedKriging(RandomField):
         """The number of threads, which is taken from `model`."""
         return None if self.model is None else self.model.n_jobs
 
+    @property
+    def predicts_at_fitted_parameters(self) -> bool:  # type: ignore[override]
+        """Whether `predict` leaves out the uncertainty of the parameters, as `model` decides."""
+        return self.model is None or self.model.predicts_at_fitted_parameters
+
     def fit(
         self, X: Any, y: Any, censored: Any = None, above: Any = None, error_variance: Any = None
     ) -> Self:

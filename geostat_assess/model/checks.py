@@ -70,11 +70,11 @@ def check_spatial_model(model: Any, X: pd.DataFrame, y: Any) -> None:
 def _check_distribution(
     field: RandomField, targets: pd.DataFrame, threshold: float, tolerance: float
 ) -> None:
-    at_fit = field.distribution(targets, at_fitted_parameters=True)
-    both = at_fit, field.distribution(targets)
+    both = field.distribution(targets), field.distribution(targets, at_fitted_parameters=True)
+    message = "predict must give the moments of the distribution."
     found = field.predict(targets, return_std=True)
-    agree = [np.allclose(found, own.moments(), 1e-7, tolerance) for own in both]
-    assert any(agree), "predict must give the moments of the distribution."
+    moments = both[field.predicts_at_fitted_parameters].moments()
+    assert_allclose(found, moments, atol=tolerance, err_msg=message)
     for predictive in both:
         (mean, sd), quantiles = predictive.moments(), predictive.quantiles(_LEVELS)
         assert (np.diff(quantiles) >= -tolerance).all(), "Quantiles must not fall."

@@ -89,6 +89,9 @@ class Joined(Distribution):
     def exceedances(self, thresholds: Sequence[float]) -> np.ndarray:
         return self._in_order(lambda part: part.exceedances(thresholds))
 
+    def summary(self, thresholds: Sequence[float], n_jobs: int | None = None) -> np.ndarray:
+        return self._in_order(lambda part: part.summary(thresholds, n_jobs))
+
     def quantiles(self, probabilities: Any) -> np.ndarray:
         return self._in_order(lambda part: part.quantiles(probabilities).T).T
 

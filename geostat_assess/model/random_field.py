@@ -34,6 +34,8 @@ class RandomField(RegressorMixin, SpatialModel):
 
     survey_: Survey
     n_jobs: int | None = None
+    # If False, `predict` averages over the parameter sets, as the probabilities do.
+    predicts_at_fitted_parameters: bool = True
 
     @abstractmethod
     def distribution(
@@ -77,7 +79,7 @@ class RandomField(RegressorMixin, SpatialModel):
         """
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean at each target, at the fitted parameters.
+        """The mean at each target.
 
         Parameters
         ----------
@@ -91,7 +93,8 @@ class RandomField(RegressorMixin, SpatialModel):
         array of shape (targets,), or two of them
             In data units, also under a transform.
         """
-        mean, sd = self.distribution(X, True, self.n_jobs).moments(self.n_jobs)
+        distribution = self.distribution(X, self.predicts_at_fitted_parameters, self.n_jobs)
+        mean, sd = distribution.moments(self.n_jobs)
         return (mean, sd) if return_std else mean
 
     def predict_exceedance(self, X: Any, threshold: float) -> np.ndarray:
@@ -271,7 +274,7 @@ def require_random_field(model: Any) -> None:
     """Refuse a model that cannot be simulated."""
     if not isinstance(model, RandomField):
         raise InputError(
-            "Simulation needs a fitted OrdinaryKriging, ExternalDriftKriging or StratifiedKriging, "
+            "Simulation needs a fitted kriging model, such as AutoKriging or OrdinaryKriging, "
             f"or a RandomField of your own, not {type(model).__name__}."
         )
     check_is_fitted(model)

@@ -17,6 +17,7 @@ from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.model.distribution import Distribution
+from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.learned_drift import LearnedDrift
 from geostat_assess.models.auto.parts import (
@@ -105,6 +106,7 @@ class AutoKriging(Kriging):
     """
 
     censor_below = None
+    predicts_at_fitted_parameters = False
 
     def __init__(
         self,
@@ -134,22 +136,7 @@ class AutoKriging(Kriging):
         self.n_jobs = n_jobs
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean at each target. It belongs to the distribution that gives the probabilities.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            The targets, with the columns that the model was fitted on.
-        return_std : bool
-            Also return the standard deviation.
-
-        Returns
-        -------
-        array of shape (targets,), or two of them
-            In data units.
-        """
-        mean, sd = self.distribution(X, n_jobs=self.n_jobs).moments(self.n_jobs)
-        return (mean, sd) if return_std else mean
+        return RandomField.predict(self, X, return_std)
 
     def distribution(
         self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
