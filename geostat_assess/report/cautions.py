@@ -42,6 +42,7 @@ _PLAIN = {
     "guessed decimal mark": "Some numbers could be read in two ways. Have them confirmed.",
     "doubtful crs": "The samples' coordinate system may be wrong. Have their positions checked.",
     "unused flags": "Some of the laboratory's flags were not used. Have the non-detects checked.",
+    "depth unit": "The depths were taken to be in metres. Have that confirmed.",
     "no skill": _NO_PATTERN,
     "no structure": _NO_PATTERN,
     "assumed variogram": _UNSTEADY,

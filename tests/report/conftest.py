@@ -28,15 +28,23 @@ def inputs(tmp_path_factory, zone_names):
     table.to_csv(folder / "samples.csv", index=False)
     corners = [(179_000 + 160 * (n % 10), 330_000 + 160 * (n // 10)) for n in range(200)]
     boxes = [shapely.box(x, y, x + 160, y + 160) for x, y in corners]
-    gpd.GeoDataFrame({"name": zone_names}, geometry=boxes, crs=28992).to_file(folder / "z.gpkg")
+    zones = gpd.GeoDataFrame({"name": zone_names, "people": 10}, geometry=boxes, crs=28992)
+    zones.to_file(folder / "z.gpkg")
     files = {"samples": folder / "samples.csv", "zones": folder / "z.gpkg"}
-    return files | {"value": VALUE, "unit": "$^$/kg", "crs": 28992, "resolution": 80}
+    return files | {
+        "value": VALUE,
+        "unit": "$^$/kg",
+        "zone_field": "name",
+        "crs": 28992,
+        "resolution": 80,
+    }
 
 
 @pytest.fixture(scope="package")
 def mapped(inputs, tmp_path_factory):
     options = {"transform": "log", "variogram": "exponential", "focus": "off", "realizations": 20}
     options |= {"title": f"Report on {VALUE}", "author": "A & B <Ltd>"}
+    options |= {"weights": f"{inputs['zones']}#people", "max_share": 0.2}
     return ga.MapStudy(
         thresholds=[500], out=tmp_path_factory.mktemp("m"), **inputs, **options
     ).run()

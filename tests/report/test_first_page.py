@@ -50,6 +50,12 @@ def test_the_title_and_the_author_stay_text(mapped):
     assert "<h1>Report on _Zn &lt;i&gt;" in report
 
 
+def test_a_study_with_weights_and_a_rule_reports_both(mapped):
+    first = (mapped.folder / "report.html").read_text(encoding="utf-8").partition("</section>")[0]
+    assert re.search(r"out of the [\d,]+ people or objects counted in z.gpkg", first)
+    assert "allows up to 20% of a zone" in first
+
+
 def test_page_one_has_cautions_in_plain_words_and_no_other_notes(page, mapped, finding):
     notes = [
         Note("Extreme outlier in line 21.", "outlier", caution=True),
