@@ -126,6 +126,10 @@ def show_explanation(outcome: "ExplanationOutcome") -> None:
     console.print(errors, end="\n\n")
     _show_samples(outcome.summary)
     console.print(f"Features   {listing(outcome.summary['features'], 20)}")
+    # These say which features and analyses are missing, which is part of the answer here.
+    for note in outcome.summary["notes"]:
+        if not as_note(note).caution:
+            console.print(f"Note: {note}")
     _show_end(outcome.summary, outcome.folder)
 
 

@@ -116,7 +116,7 @@ class MapSheet:
         """Mark (n, 2) points. `size` is in points, and `style` is that of a Matplotlib line."""
         if not len(xy):
             return
-        style = {"marker": "o", "color": "black", "markeredgecolor": "white", "zorder": 3} | style
+        style = {"marker": "o", "color": "black", "markeredgecolor": "white", "zorder": 3, **style}
         rim = style.pop("markeredgewidth", min(size / 9, 0.7) if size > 2.5 else 0)
         self.ax.plot(*xy.T, linestyle="", markersize=size, markeredgewidth=rim, **style)
         style |= {"markersize": max(size, 4), "markeredgewidth": max(rim, 0.4), "label": name}
@@ -202,7 +202,8 @@ class MapSheet:
             if not covers and bottom <= south and north <= top:
                 self._taken.append((west, east, south, north))
                 style |= {"ha": "center", "va": "center", "path_effects": _HALO, "zorder": 4}
-                self.ax.text(*middle, text, fontsize=_LABEL_POINTS, parse_math=False, **style)
+                x, y = middle
+                self.ax.text(x, y, text, fontsize=_LABEL_POINTS, parse_math=False, **style)
                 return
 
     def _draw_coordinates(self) -> None:
@@ -228,7 +229,8 @@ class MapSheet:
         corners = middle + np.array(outline) @ [east, north]
         figure = self.ax.figure
         figure.add_artist(Polygon(corners, color="black", lw=0, transform=figure.dpi_scale_trans))
-        self._write(*(middle + 0.27 * north), "N", va="center")
+        x, y = middle + 0.27 * north
+        self._write(x, y, "N", va="center")
 
     def _draw_scale(self, x: float, y: float) -> None:
         metres = self._per_inch * metres_per_unit(self.grid)
@@ -252,7 +254,7 @@ def class_breaks(values: np.ndarray, marks: Sequence[float] = ()) -> list[float]
     if isinstance(scale, LogNorm):
         steps = (1, 2, 5) if high < 300 * low else (1, 3) if high < 3000 * low else (1,)
         powers = np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
-        breaks = np.outer(10**powers, steps).ravel()
+        breaks = list(np.outer(10**powers, steps).ravel())
     shown = [mark for mark in marks if low <= mark <= high]
     kept = [
         float(f"{value:.12g}")
@@ -297,7 +299,7 @@ def _true_north(grid: xr.Dataset) -> np.ndarray | None:
         return None
     project = pyproj.Transformer.from_crs(crs.geodetic_crs, crs, always_xy=True).transform
     middle = np.array([grid.x.values.mean(), grid.y.values.mean()])
-    longitude, latitude = project(*middle, direction="INVERSE")
+    longitude, latitude = project(middle[0], middle[1], direction="INVERSE")
     step = np.array(project(longitude, latitude + 1e-4)) - middle
     return step / np.hypot(*step) if np.isfinite(step).all() and step.any() else None
 

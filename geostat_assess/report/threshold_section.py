@@ -1,6 +1,7 @@
 """The parts of a report that belong to one threshold: its maps, zones, parcels and regions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -155,9 +156,7 @@ def _add_zone_map(page: Page, result: Exceedance, grid: xr.Dataset, limit: str, 
 def _add_area_table(page: Page, table: pd.DataFrame, caption: str) -> None:
     unit = area_unit(table["area_upper_km2"].max() or table["total_km2"].max())
     table = _with_estimates(table, "share", "share{}", share_estimate)
-    table = _with_estimates(
-        table, "area", "area{}_km2", lambda *km2: area_estimate(*km2, unit=unit)
-    )
+    table = _with_estimates(table, "area", "area{}_km2", partial(area_estimate, unit=unit))
     if (table["samples"] == 0).any():
         table["gap"] = table["nearest_sample_m"].where(table["samples"] == 0)
     columns = {
