@@ -22,7 +22,7 @@ WET_HOURS = range(8, 14)
 
 
 def new_model():
-    return ga.ExternalDriftKriging(n_jobs=1)
+    return ga.AutoKriging(n_jobs=1)
 
 
 def fields():

@@ -123,7 +123,8 @@ class Exceedance:
         -------
         matplotlib Axes
         """
-        return plot_probability(self.probability, self.region, quantity(self.threshold, unit), ax)
+        threshold = quantity(self.threshold, unit)
+        return plot_probability(self.probability, self.region, threshold, ax, self.side)
 
     def plot_area(self, ax: "Axes | None" = None, unit: str | None = None) -> "Axes":
         """Draw the distribution of the exceeding area, in km², over the realisations.
@@ -143,7 +144,7 @@ class Exceedance:
         threshold = quantity(self.threshold, unit)
         draws = self.share_draws * row.total_km2
         interval = (row.area_lower_km2, row.area_upper_km2)
-        return plot_area_draws(draws, row.area_km2, interval, self.level, threshold, ax)
+        return plot_area_draws(draws, row.area_km2, interval, self.level, threshold, ax, self.side)
 
     def plot_trade_off(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the expected false-positive and false-negative areas for each probability cut-off.

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import shapely
 import xarray as xr
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import geostat_assess as ga
@@ -233,6 +234,11 @@ def test_land_beyond_the_samples_is_mapped_and_added_up_by_zone(model):
     assert_allclose(result.areas.share_not_applicable[1:], beyond, rtol=1e-6)
     assert beyond[0] < 0.05 < beyond[1] < beyond[2] == 1
     assert any(note.endswith("these zones: 1, 2.") and note.caution for note in result.notes)
+
+
+def test_the_figures_of_a_minimum_say_below(model, grid):
+    result = ga.map_exceedance(model, grid, LIMIT, 5, below=True)
+    assert result.plot_area(Figure().subplots()).get_xlabel().startswith("Area below 1.5")
 
 
 def test_a_zone_without_cells_gets_no_verdict(model, grid):
