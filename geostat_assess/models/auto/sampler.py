@@ -112,7 +112,7 @@ class ScaledErrors(Realizations):
         return Realizations(self.targets, self.means_over_nugget()).block_sums(count)
 
     def means_over_nugget(self, low: float = -np.inf, high: float = np.inf) -> np.ndarray:
-        """The (realisations, targets) means over the nugget of the values, clipped to two bounds."""
+        """The (realisations, targets) means over the nugget of the values, within two bounds."""
         return np.array([self._mean(row, low, high) for row in range(len(self._errors))])
 
     def _mean(self, row: int, low: float, high: float) -> np.ndarray:
