@@ -11,6 +11,7 @@ from sklearn.metrics import brier_score_loss
 
 import geostat_assess as ga
 from benchmarks import data, truths
+from benchmarks.coverage import MODEL
 from benchmarks.harness import gstat
 
 THRESHOLD, TRAINING, SPLITS = 50, 1_200, 5
@@ -37,7 +38,7 @@ def split(samples, seed):
     place = X.groupby(["x", "y"]).ngroup().to_numpy()
     train = np.isin(place, np.random.default_rng(seed).permutation(place.max() + 1)[:TRAINING])
     above = y > THRESHOLD
-    model = ga.OrdinaryKriging(n_jobs=1).fit(X[train], y[train], samples.censored[train])
+    model = MODEL(n_jobs=1).fit(X[train], y[train], samples.censored[train])
     low, high = X.min(), X.max()
     grid = ga.make_grid((low.x, low.y, high.x, high.y), 100e3)
     used = ga.map_exceedance(model, grid, THRESHOLD, realizations=1).model
@@ -52,7 +53,7 @@ def split(samples, seed):
     return (
         {name: brier_score_loss(above[~train], p) for name, p in chances.items()}
         | shares
-        | {"focused": used is not model}
+        | {"RMSE": np.sqrt(np.mean((model.predict(X[~train]) - y[~train]) ** 2))}
     )
 
 
@@ -67,7 +68,7 @@ def probabilities():
 
 
 def against_gstat(X, y, targets, truth):
-    model = ga.OrdinaryKriging().fit(X, y)
+    model = MODEL().fit(X, y)
     mean, variance = np.array(
         gstat("automatic", {"samples": X.assign(value=y), "cells": targets}).answer, float
     )
@@ -105,8 +106,27 @@ def predictions():
     print(pd.DataFrame(rows).T.round(2))
 
 
+def satellite():
+    """The competition of Heaton et al. (2019): 105,569 cells predict 42,740 under clouds."""
+    with np.load(data.path("landscapes/modis.npz")) as archive:
+        values, train = archive["temperature"].astype(float), archive["train"].astype(bool)
+        x, y = np.meshgrid(archive["lon"] * 90_500.0, archive["lat"] * 111_000.0)
+    test = np.isfinite(values) & ~train
+    X, targets = (pd.DataFrame({"x": x[own], "y": y[own]}) for own in (train, test))
+    distribution = MODEL().fit(X, values[train]).distribution(targets)
+    truth = values[test]
+    errors = distribution.moments()[0] - truth
+    lower, upper = distribution.quantiles([0.025, 0.975]).T
+    miss = (lower - truth).clip(0) + (truth - upper).clip(0)
+    print(
+        f"MODIS: MAE {np.abs(errors).mean():.3f}, RMSE {np.sqrt(np.mean(errors**2)):.3f}, CRPS "
+        f"{distribution.crps(truth).mean():.3f}, 95% interval score "
+        f"{np.mean(upper - lower + 40 * miss):.2f}, covers {np.mean(miss == 0):.1%}"
+    )
+
+
 if __name__ == "__main__":
-    jobs = {"probabilities": probabilities, "predictions": predictions}
+    jobs = {"probabilities": probabilities, "predictions": predictions, "satellite": satellite}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     for job in parser.parse_args().jobs:

@@ -1,4 +1,4 @@
-"""The numbers of sampled locations at which a method changes. docs/methods.md explains them."""
+"""The numbers of sampled locations at which a method changes."""
 
 # Up to this many, the likelihood is searched from several starts.
 THOROUGH_UP_TO = 250

@@ -93,7 +93,7 @@ class AutoKriging(Kriging):
 
     References
     ----------
-    Geurts, Ernst and Wehenkel (2006) for the trees. docs/methods.md describes the whole model.
+    Geurts, Ernst and Wehenkel (2006) for the trees. docs/default-model.md has the method.
 
     Examples
     --------
