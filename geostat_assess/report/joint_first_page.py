@@ -152,14 +152,14 @@ def _change_sentence(results: JointResults, interval: str) -> str:
     change = results.change
     row = change.areas.iloc[0]
     before, after = (
-        f"{area_and_share(results.findings[name].whole)[1].value} in {spoken(name)}"
-        for name in (change.before, change.after)
+        f"{area_and_share(results.findings[name].whole)[1].value} {words} {spoken(name)}"
+        for name, words in ((change.before, "of the land in"), (change.after, "in"))
     )
     subject = f"area with {results.value} {results.last.limit}"
     ends = np.array([row.change_km2, row.change_lower_km2, row.change_upper_km2])
     if row.verdict == "undecided":
         return (
-            f"The samples show no clear change in the {subject}: {before} and {after} of the land "
+            f"The samples show no clear change in the {subject}: {before} and {after} "
             f"({interval} of the change: {area_estimate(*ends).interval})."
         )
     size = area_estimate(*(ends if row.verdict == "larger" else -ends[[0, 2, 1]]))

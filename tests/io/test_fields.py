@@ -125,14 +125,14 @@ def test_rows_are_merged_within_each_period(table, merge, earlier):
     assert alone.y.equals(found.fields["2016..2017"].y)
 
 
-def test_wells_that_come_and_go_share_rows_where_they_can(table):
+def test_the_models_tables_keep_each_results_line(table):
     options = {"date": "day", "periods": ["2016..2017", "2018..2019"], "merge": "maximum"}
     path, reader = table("day;v", VISITS, **options)
     X, Y, censored, above = read_periods(path, "v", reader).tables()
-    assert X["x"].tolist() == [500_010, 500_020, 500_030]
-    np.testing.assert_array_equal(Y, [[8, 5], [3, np.nan], [np.nan, 7]])
+    assert X["x"].to_dict() == {4: 500_010, 6: 500_010, 7: 500_020, 8: 500_030}
+    np.testing.assert_array_equal(Y, [[8, np.nan], [np.nan, 5], [3, np.nan], [np.nan, 7]])
     assert not censored.any(axis=None)
-    assert np.argwhere(above).tolist() == [[2, 1]]
+    assert np.argwhere(above).tolist() == [[3, 1]]
 
 
 @pytest.mark.parametrize(

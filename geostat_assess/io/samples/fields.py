@@ -27,7 +27,7 @@ class FieldSamples:
     ----------
     rows : Samples
         Each line that any field uses, with the notes of all fields. With several substances, a
-        line's value is that of the first one measured there.
+        line's value is that of the first one measured there, and it counts as censored if any is.
     fields : dict
         The `Samples` of each field, by its name.
     details : DataFrame
@@ -52,18 +52,15 @@ class FieldSamples:
     def tables(self) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         """The X, Y, ``censored`` and ``above`` of a joint model, with a column for each field.
 
-        The fields share a row wherever they share a location. Repeated results take further rows.
+        Their index is the line in the file, which the model's notes quote.
         """
-        results = []
-        for own in self.fields.values():
-            groups = self.details["group"][own.X.index]
-            rows = pd.MultiIndex.from_arrays([groups, groups.groupby(groups).cumcount()])
-            columns = {"line": own.X.index, "value": own.y.to_numpy()}
-            results.append(pd.DataFrame(columns | {"below": own.censored, "up": own.above}, rows))
-        wide = pd.concat(results, axis=1, keys=list(self.fields)).swaplevel(axis=1)
-        lines = pd.Index(wide["line"].min(axis=1).astype(int), name="line")
-        wide = wide.set_axis(lines)
-        return self.rows.X.loc[lines], wide["value"], wide["below"].eq(True), wide["up"].eq(True)
+        fields = self.fields.items()
+        Y = pd.DataFrame({name: own.y for name, own in fields})
+        censored = pd.DataFrame(
+            {name: pd.Series(own.censored, own.y.index) for name, own in fields}
+        )
+        above = pd.DataFrame({name: pd.Series(own.above, own.y.index) for name, own in fields})
+        return self.rows.X.loc[Y.index], Y, censored.eq(True), above.eq(True)
 
     def trends(self, merge: str | None, level: float) -> pd.DataFrame:
         """A row for each well, with the trend of its yearly values under the rule `merge`."""
@@ -203,7 +200,7 @@ def _union(parts: Sequence[Samples]) -> Samples:
         parts[0],
         X=X,
         y=pd.concat([part.y for part in parts]),
-        censored=np.concatenate([part.censored for part in parts]),
+        censored=X.index.isin(np.concatenate([part.X.index[part.censored] for part in parts])),
         above=np.concatenate([part.above for part in parts]),
         extra=X[[]],
     )
