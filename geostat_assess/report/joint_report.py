@@ -120,7 +120,7 @@ def _add_layers(page: Page, results: JointResults) -> None:
     )
     with map_sheet(page, "thickness", caption, results.grid) as sheet:
         ticks = MaxNLocator(7).tick_values(0, float(results.thickness.max()) or 1)
-        breaks = ticks[ticks > 0][:-1].round(9).tolist()
+        breaks = [round(float(tick), 9) for tick in ticks[:-1] if tick > 0]
         sheet.values(results.thickness, "Expected thickness (m)", cmap="YlOrBr", breaks=breaks)
         hatch_unsupported(sheet, results.result.applicable)
         sheet.zone_names()
@@ -151,7 +151,7 @@ def _add_periods(page: Page, results: JointResults) -> None:
 def _add_change_table(page: Page, rows: pd.DataFrame, unit: str, caption: str) -> None:
     rows = rows.assign(zone=["Whole area", *rows["zone"][1:]]).dropna(subset="change_share")
     ends = rows[["change_km2", "change_lower_km2", "change_upper_km2"]].to_numpy()
-    estimates = [area_estimate(*km2, unit) for km2 in ends]
+    estimates = [area_estimate(km2, lower, upper, unit) for km2, lower, upper in ends]
     table = rows.assign(
         change=[Cell(e.number, km2) for e, km2 in zip(estimates, ends[:, 0], strict=True)],
         interval=[f"{e.lower} to {e.upper}" for e in estimates],

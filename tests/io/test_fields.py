@@ -37,7 +37,7 @@ def written(found):
 def layers(table):
     def layers(rows, header="top;base;v", boundaries=(0, 1, 2), **options):
         path, reader = table(header, rows, **options)
-        depth = [name for name in header.split(";")[: header.split(";").index("v")]]
+        depth = header.partition(";v")[0].split(";")
         return read_layers(path, "v", reader, depth, checked_layers(boundaries))
 
     return layers
