@@ -38,7 +38,7 @@ from geostat_assess.report.page import Page
 from geostat_assess.samples.trends import FEWEST_YEARS
 
 TREND_COLOURS = {
-    "rising": "#000000",
+    "rising": "#b2182b",
     "falling": "#ffffff",
     "none shown": "#5a6772",
     "too few years": "#b8c0c6",

@@ -23,6 +23,7 @@ from geostat_assess.report.joint_results import (
     SUBSTANCES,
     JointResults,
     by_field,
+    spoken,
 )
 from geostat_assess.report.layers import (
     Colouring,
@@ -151,7 +152,7 @@ def _change_layers(results: JointResults) -> list[MapLayer]:
     classes, improved, worsened, wells = _LAYERS_OF[PERIODS]
     change, trends = results.change, results.trends
     assert trends is not None
-    span = f"from {change.before} to {change.after}"
+    span = f"from {spoken(change.before)} to {spoken(change.after)}"
     per_year = f" {results.last.unit or ''}".rstrip() + " a year"
     slopes = trends["slope_per_year"]
     details = {
