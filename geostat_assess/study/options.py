@@ -56,6 +56,9 @@ _model = partial(
     help="auto (default), ok, ked, or a regressor of compare as the drift: rf, gb, gam, ...",
     default="auto",
 )
+_strata = partial(
+    option, metavar="NAME", help="A covariate whose classes each get their own model."
+)
 _group = partial(
     option, metavar="COLUMN", help="Samples that share this label are held out together."
 )
@@ -293,9 +296,7 @@ class MapOptions(CommonOptions):
     parcel_share: float = option(
         EXCEEDANCE, "SHARE", "Flag parcels from this share. Default: {default}.", 0.2
     )
-    strata: str | None = option(
-        EXCEEDANCE, "NAME", "A covariate whose classes each get their own model."
-    )
+    strata: str | None = _strata(EXCEEDANCE)
     focus: str | bool = option(
         EXCEEDANCE,
         "MODE",
@@ -351,6 +352,7 @@ class PlanOptions(CommonOptions):
     )
     below: bool = _below(PLANNING)
     weights: PathLike | None = _weights(PLANNING)
+    strata: str | None = _strata(KRIGING)
     model: str = _model(KRIGING)
 
 

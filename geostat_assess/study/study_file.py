@@ -34,14 +34,14 @@ def read_study(path: PathLike, **overrides: Any) -> Any:
     Parameters
     ----------
     path : path
-        A TOML file with ``command = "map"``, ``"compare"`` or ``"explain"``, and that study's
-        arguments as keys. Its paths are relative to the file.
+        A TOML file with ``command = "map"``, ``"plan"``, ``"compare"`` or ``"explain"``, and that
+        study's arguments as keys. Its paths are relative to the file.
     **overrides
         Arguments that replace those of the file, such as ``out``.
 
     Returns
     -------
-    MapStudy, ComparisonStudy or ExplanationStudy
+    MapStudy, PlanStudy, ComparisonStudy or ExplanationStudy
         The study, which has not been run yet.
 
     Raises
