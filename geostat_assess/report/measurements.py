@@ -53,6 +53,8 @@ def add_measurements(page: Page, finding: Finding, suffix: str = "") -> None:
     caption = "How often each value was measured."
     if (locations["qualifier"] == "<").any():
         caption += " Non-detects stand at their detection limits."
+    if (locations["value"] == 0).any():
+        caption += " On a logarithmic scale, zeros join the first bar."
     with page.figure(f"histogram{suffix}", caption, (7.2, 2.2)) as figure:
         _draw_histogram(figure.add_axes((0.1, 0.22, 0.88, 0.64)), finding, label)
 
