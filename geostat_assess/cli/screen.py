@@ -90,21 +90,23 @@ def show_exceedance(result: "Exceedance", weights: str | None = None) -> None:
 
 
 def show_comparison(outcome: "ComparisonOutcome") -> None:
-    """Print the best model, then the ranking and how it was scored."""
+    """Print the best model, the ranking and how it was scored, and the command for its map."""
+    from geostat_assess.plotting.profiles import score_label
+    from geostat_assess.report import comparison_wording as wording
+
     console = plain_console()
     summary = outcome.summary
     console.print(_verdict(summary), style="bold")
+    metric = summary["ranked_by"]
     tested = {row["model"]: row for row in summary["test"] or []}
-    table = Table("Model", "Expected RMSE", "90% band", *["Test RMSE"] * bool(tested), box=None)
+    heads = f"Expected {score_label(metric)}", "90% band", *["Test RMSE"] * bool(tested)
+    table = Table("Model", *heads, box=None)
     for row in summary["ranking"]:
-        cells = [
-            row["model"],
-            f"{row['rmse']:.4g}",
-            f"{row['rmse_lower']:.4g} to {row['rmse_upper']:.4g}",
-        ]
+        score, lower, upper = (row[metric + end] for end in ("", "_lower", "_upper"))
+        numbers = ["", ""] if score is None else [f"{score:.4g}", f"{lower:.4g} to {upper:.4g}"]
         if test := tested.get(row["model"]):
-            cells.append(f"{test['rmse']:.4g} ± {test['rmse_se'] or 0:.2g}")
-        table.add_row(*cells)
+            numbers.append(f"{test['rmse']:.4g} ± {test['rmse_se'] or 0:.2g}")
+        table.add_row(wording.capitalized(row["model"]), *numbers)
     console.print(table)
     console.print()
     _show_samples(summary)
@@ -114,6 +116,8 @@ def show_comparison(outcome: "ComparisonOutcome") -> None:
     )
     console.print(f"Distances  {distances}")
     _show_end(summary, outcome.folder)
+    console.print(" ".join([wording.next_step(outcome), *wording.command_remarks(outcome)]))
+    console.print(outcome.map_command.line, style="bold")
 
 
 def show_explanation(outcome: "ExplanationOutcome") -> None:
@@ -155,9 +159,11 @@ def show_demo(outcome: "DemoOutcome") -> None:
 
 
 def _verdict(summary: dict[str, Any]) -> str:
+    from geostat_assess.report.comparison_wording import in_words, listed
+
     ties = summary["ranking"][0]["tied_with"]
-    caveat = f", but it cannot be told apart from {', '.join(ties)}" if ties else ""
-    return f"Best for this map: {summary['best']}{caveat}."
+    caveat = f", but it cannot be told apart from {listed(ties, 'or')}" if ties else ""
+    return f"Best for this map: {in_words(summary['best'])}{caveat}."
 
 
 def _show_samples(summary: dict[str, Any]) -> None:

@@ -1,40 +1,37 @@
 """The figures of a comparison's report, with their captions and explanations."""
 
+import pandas as pd
+
 from geostat_assess.exceedance.self_check import reliability
 from geostat_assess.plotting.areas import plot_reliability
 from geostat_assess.plotting.display import rounded
-from geostat_assess.plotting.maps import plot_side_by_side, plot_values
-from geostat_assess.plotting.overlays import mark_samples
+from geostat_assess.plotting.maps import plot_side_by_side
 from geostat_assess.plotting.profiles import plot_distances, score_label
 from geostat_assess.report.comparison_results import ComparisonResults
-from geostat_assess.report.map_figures import draw_zones, map_size, thinning_remark
+from geostat_assess.report.comparison_wording import in_words
+from geostat_assess.report.map_figures import map_sheet, map_size, thinning_remark
 from geostat_assess.report.page import WIDE, Page
 
 MOST_IMPORTANCES = 4
 
 
-def add_ranking(page: Page, results: ComparisonResults, unit: str) -> None:
-    """Add the ranking, and the map of the best model's expected error."""
-    error = results.expected_error(results.best)
-    size = map_size(error)
-    with page.figure("ranking", "Expected error over the map, with 90% bands.", size) as figure:
-        results.map_error.plot(figure.subplots(), unit)
-    if not error.count():
-        return
+def add_expected_error(page: Page, results: ComparisonResults, unit: str) -> None:
+    """Add the map of the best model's expected error."""
     caption = (
-        f"The error to expect of {results.best}, from each cell's distance to a sample (dots)."
+        "How far the best model's map is typically off (root mean squared error). This follows from "
+        "the distance to the samples, and from how well those nearby were predicted."
     )
-    with page.figure("expected_error", caption, size) as figure:
-        label = f"Expected {score_label('rmse', unit)}"
-        ax = plot_values(error, label, figure.subplots(), cmap="cividis_r")
-        draw_zones(results.grid, ax)
-        mark_samples(results.samples.X[["x", "y"]].to_numpy(), ax)
+    points = results.samples.X[["x", "y"]].to_numpy()
+    with map_sheet(page, "expected_error", caption, results.grid) as sheet:
+        sheet.values(results.expected_error(results.best), f"Typical error ({unit})", cmap="YlOrBr")
+        sheet.points(points, "Sample", size=3.5 if len(points) < 1000 else 1.2)
+        sheet.zone_names()
 
 
 def add_profiles(page: Page, results: ComparisonResults, unit: str) -> None:
     """Add the error profiles, above a histogram of the distances from cells to samples."""
     page.heading("Error by distance")
-    cells = results.map_error.distances
+    cells = results.map_error.typical_distances
     schemes = ", ".join(f"{name} at {rounded(mean)} m" for name, mean in results.schemes.items())
     page.text(
         f"The map's cells lie {rounded(float(cells.mean()))} m from the nearest sample on average. "
@@ -46,8 +43,10 @@ def add_profiles(page: Page, results: ComparisonResults, unit: str) -> None:
     )
     with page.figure("profiles", caption, (WIDE[0], 5.6)) as figure:
         upper, lower = figure.subplots(2, sharex=True, height_ratios=[2.6, 1])
-        results.profile.plot(upper, unit=unit, distance_unit="m").set_xlabel("")
-        plot_distances(cells.values, results.schemes, lower, "m")
+        results.profile.plot(
+            upper, results.map_error.metric, unit=unit, distance_unit="m"
+        ).set_xlabel("")
+        plot_distances(cells, results.schemes, lower, "m")
         upper.set_xlim(0, 1.03 * max(upper.dataLim.x1, lower.dataLim.x1))
 
 
@@ -61,7 +60,7 @@ def add_importance(page: Page, results: ComparisonResults, unit: str) -> None:
     scored = set(results.importance.losses["model"])
     for row in results.map_error.scores[:MOST_IMPORTANCES].itertuples():
         if row.model in scored:
-            caption = f"Importance by distance for {row.model}, with 90% bands."
+            caption = f"Importance by distance for {in_words(row.model)}, with 90% bands."
             with page.figure(f"importance_{row.rank}", caption) as figure:
                 results.importance.plot(figure.subplots(), row.model, unit=unit, distance_unit="m")
 
@@ -82,14 +81,22 @@ def add_calibration(page: Page, results: ComparisonResults, threshold: float | N
             ax = results.profile.plot(figure.subplots(), "coverage", distance_unit="m")
             ax.axhline(0.9, color="black", linestyle=":", linewidth=1)
     if "probability" in rows:
-        pairs = rows.assign(predicted=rows["probability"], observed=rows["exceeds"])
-        table = reliability(pairs.dropna(subset=["predicted", "observed"]), "model")
+        table = _weighted_reliability(rows)
         caption = (
-            f"Probabilities of exceeding {threshold:g}, in all folds and unweighted. Reliable ones "
+            f"Probabilities of exceeding {threshold:g}, at all distances. Reliable ones "
             "follow the diagonal."
         )
         with page.figure("reliability", caption) as figure:
             plot_reliability(table, "model", figure.subplots(), order=rows["model"].unique())
+
+
+def _weighted_reliability(rows: pd.DataFrame) -> pd.DataFrame:
+    """High values are held out more often than others, so the folds are redrawn by weight."""
+    pairs = rows.assign(predicted=rows["probability"], observed=rows["exceeds"])
+    pairs = pairs.dropna(subset=["predicted", "observed"])
+    reached = (pairs["weight"] / pairs["weight"].mean()).cumsum().round()
+    copies = reached.diff().fillna(reached).astype(int)
+    return reliability(pairs.loc[pairs.index.repeat(copies)].reset_index(drop=True), "model")
 
 
 def add_maps(page: Page, results: ComparisonResults) -> None:

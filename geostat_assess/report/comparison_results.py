@@ -1,7 +1,7 @@
 """The results of a comparison, from which its files and its report are made."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import xarray as xr
@@ -10,6 +10,14 @@ from geostat_assess.io.samples.reading import Samples
 from geostat_assess.validation.holdout import HoldoutScores
 from geostat_assess.validation.map_error import MapError
 from geostat_assess.validation.profile_results import ErrorProfile, ImportanceProfile
+
+
+class MapCommand(NamedTuple):
+    """The `map` command for the best model that gives areas with intervals."""
+
+    model: str
+    line: str
+    columns: tuple[str, ...]  # the covariates of the comparison that no map can use
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +46,7 @@ class ComparisonResults:
     schemes: pd.Series  # the mean distance of each usual validation scheme
     holdout: HoldoutScores | None
     test_samples: Samples | None
+    map_command: MapCommand
     previews: ModelPreviews | None  # None without a report
 
     @property
@@ -52,5 +61,5 @@ class ComparisonResults:
 
     def expected_error(self, model: str) -> xr.DataArray:
         """A model's expected RMSE on the grid, in the grid's own CRS."""
-        values = self.map_error.expected_error.sel(model=model).values
-        return self.grid["mask"].copy(data=values).rename("expected_error")
+        error = self.map_error.expected_error_of(model)
+        return xr.DataArray(error.variable, self.grid["mask"].coords, name=error.name)

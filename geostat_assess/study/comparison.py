@@ -15,6 +15,7 @@ from geostat_assess.errors import (
     require_positive,
     require_threshold,
 )
+from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import in_metres, metres_per_unit
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.samples.reading import Samples
@@ -22,7 +23,9 @@ from geostat_assess.io.spatial.covariates import add_covariates
 from geostat_assess.models.catalog import named_model
 from geostat_assess.report.comparison_report import comparison_report, figure_files
 from geostat_assess.report.comparison_results import ComparisonResults
+from geostat_assess.samples.intervals import Intervals
 from geostat_assess.samples.table import name_rows
+from geostat_assess.study.comparison_command import map_command
 from geostat_assess.study.comparison_outputs import (
     file_names,
     summarize,
@@ -33,10 +36,15 @@ from geostat_assess.study.inputs import Inputs, KrigingOptions
 from geostat_assess.study.job import start_job
 from geostat_assess.study.options import ComparisonOptions
 from geostat_assess.study.previews import preview_models
-from geostat_assess.validation.distances import prediction_distances, validation_distances
+from geostat_assess.validation.distances import (
+    prediction_distances,
+    typical_cells,
+    validation_distances,
+)
 from geostat_assess.validation.engine import REFITS
 from geostat_assess.validation.holdout import HoldoutScores, score_holdout
 from geostat_assess.validation.profiles import importance_profile
+from geostat_assess.validation.ranking import ranking_score, with_probabilities
 
 _DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "rf", "okrf")
 _NEED_COVARIATES = ("gwr", "ked")
@@ -88,6 +96,7 @@ class ComparisonStudy(ComparisonOptions, Inputs):
             ``best`` names the model with the lowest expected error over the map. ``map_error``
             is the ranking, ``profile`` the error by distance, ``importance`` the importance by
             distance, and ``holdout`` the scores on any `test` samples. Distances are in metres.
+            ``map_command.line`` is the command that maps with the best model that gives intervals.
             ``summary`` is the content of summary.json, and ``folder`` is where it lies.
 
         Raises
@@ -142,7 +151,9 @@ class ComparisonStudy(ComparisonOptions, Inputs):
         groups = samples.extra[self.group] if self.group else None
         largest = self.max_distance
         if largest is None:
-            largest = float(np.quantile(prediction_distances(X, cells), 0.999))
+            largest = float(
+                np.quantile(prediction_distances(X, typical_cells(Cells.of(cells))), 0.999)
+            )
         shared: dict[str, Any] = {
             "threshold": threshold,
             "censored": samples.censored,
@@ -158,7 +169,13 @@ class ComparisonStudy(ComparisonOptions, Inputs):
         importance = importance_profile(
             models, X, y, largest, repeats=self.repeats, **design, **shared
         )
-        error = importance.errors.map_error(cells, list(self.covariates) * self.match_covariates)
+        if threshold is not None:
+            importance = replace(importance, errors=with_probabilities(importance.errors))
+        values = Intervals.of(*map(np.asarray, (y, samples.censored, samples.above)))
+        metric, reasons = ranking_score(values, threshold)
+        matched = list(self.covariates) * self.match_covariates
+        error = importance.errors.map_error(cells, matched, metric)
+        error.notes.extend(reasons)
         holdout = self._score_test(models, X, y, test, metres, shared) if test else None
         distances = validation_distances(X, groups=groups)
         schemes = distances.groupby("scheme", sort=False)["distance"].mean()
@@ -176,6 +193,7 @@ class ComparisonStudy(ComparisonOptions, Inputs):
             schemes=schemes,
             holdout=holdout,
             test_samples=test,
+            map_command=map_command(self, list(error.scores["model"])),
             previews=None,
         )
 

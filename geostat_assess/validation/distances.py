@@ -23,6 +23,7 @@ from geostat_assess.validation.splitters.knndm import held_out_distances
 
 _POLYGON_POINTS = 10_000
 _MOST_TRIED = 4_000_000
+_MOST_CELLS = 500_000
 
 
 def prediction_distances(X: Any, targets: Any) -> np.ndarray:
@@ -50,6 +51,18 @@ def prediction_distances(X: Any, targets: Any) -> np.ndarray:
     points = checked_points(_target_points(targets), "targets")
     require_near_samples(pd.DataFrame(points, columns=COORDINATES), samples)
     return KDTree(samples).query(points)[0]
+
+
+def typical_cells(cells: Cells) -> pd.DataFrame:
+    """The table of all assessed cells, or of a random selection if they are very many."""
+    if cells.count <= _MOST_CELLS:
+        return cells.table
+    random = np.random.default_rng(0)
+    share = _MOST_CELLS / cells.count
+    return pd.concat(
+        [cells.table_of(rows).sample(frac=share, random_state=random) for rows in cells.tiles],
+        ignore_index=True,
+    )
 
 
 def validation_distances(X: Any, cv: Any = None, groups: Any = None) -> pd.DataFrame:

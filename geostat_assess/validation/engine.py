@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import InputError, require_choice
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.models.blend import DistanceBlend
-from geostat_assess.notes import as_note
+from geostat_assess.notes import Note, as_note
 from geostat_assess.validation.answers import Answers, seeded
 from geostat_assess.validation.folds import Folds
 from geostat_assess.validation.kriging_folds import validate_kriging
@@ -136,7 +136,11 @@ def common_folds(
         raise InputError(
             " ".join(["There is no fold that the models could all predict.", *notes[:5]])
         )
-    notes += [f"{name} is left out of the comparison." for name in answers if name not in names]
+    notes += [
+        Note(f"{name} is left out of the comparison.", "failed model", caution=True)
+        for name in answers
+        if name not in names
+    ]
     if not common.all():
         notes.append(f"All models are scored on the same {common.sum():,} of {count:,} {what}.")
     return names, common, failures, notes + fit_notes(answers, what)

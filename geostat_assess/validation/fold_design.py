@@ -5,9 +5,10 @@ needed. A shared set omits the buffers of all its test samples. It may lose only
 the samples beyond the largest of those buffers. No buffer comes near another fold's test sample, so
 every fold keeps its prediction distance.
 
-Small buffers are cheap, so every sample is held out with them. Larger buffers get fewer samples,
-each of which also has all the smaller ones. Samples that are likely to have large errors are kept
-longest, and count for less in return, so that a few outliers cannot make a score depend on the seed.
+Small buffers are cheap and matter most to a map, so every sample is held out with them if the budget
+allows. Other buffers get fewer samples, always from the top of one list, so that the same samples are
+compared across distances. Samples that are likely to have large errors lead the list, and count for
+less in return. A few outliers then cannot make a score depend on the seed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_count, require_positive
@@ -29,7 +31,10 @@ _BINS = 8
 _FITS = (200, 1_250)
 _FITTED_ROWS = 400_000
 _MOST_FOLDS = 24_000
-_PROBES = 100
+_LEAST_SHARED = (1_200_000, 400)  # fitted rows and fits, whichever is reached first
+_EVEN_SHARE = 0.3
+_MOST_DRAWS = 6
+_PROBES = 200
 _NEIGHBORS = 8
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 _ENOUGH_FOR_PARAMETERS = 2_000  # samples
@@ -233,18 +238,20 @@ def _sampled(
     """Draw one step per sample and distance stratum, with the weight of all its steps there.
 
     This adds little sampling error, because errors differ more between samples than between the
-    steps of one sample. With few folds, each stratum gets only some of the samples. With many, the
-    strata are subdivided.
+    steps of one sample. Near an outlier they do not, so a large survey draws several steps there.
+    With few folds, each stratum gets only some of the samples. With many, the strata are subdivided.
     """
     random = np.random.default_rng(seed)
     count = len(around.points)
-    fits = np.clip(_FITTED_ROWS / count, *_FITS) if folds == "auto" else int(folds)
+    fits = _automatic_fits(count) if folds == "auto" else int(folds)
     splits = max(1, round(fits / (count * (len(edges) - 1))))
     lower = np.linspace(
         edges[:-1], np.minimum(edges[1:], radius_distribution.largest), splits, endpoint=False
     )
     edges = np.unique(lower)
-    sizes = _stratum_sizes(around, edges, fits, folds == "auto" and count > SHARE_FROM)
+    sharing = folds == "auto" and count > SHARE_FROM
+    sizes = _stratum_sizes(around, radius_distribution, edges, fits, sharing)
+    repeats = (influence / influence.mean()).astype(int).clip(1, _MOST_DRAWS if sharing else 1)
     chances = np.column_stack([_capped(influence, size, 1) for size in sizes])
     # One number per sample serves all strata. The numbers are spread evenly over the influences.
     rank = np.argsort(np.lexsort((random.random(count), influence)))
@@ -256,29 +263,64 @@ def _sampled(
         stratum = np.searchsorted(edges[1:], every.steps.distance)
         totals = np.bincount(stratum, weight, len(edges))
         used = np.flatnonzero(taken[sample] & (totals > 0))
-        draws = np.cumsum(totals)[used] - totals[used] * random.uniform(1e-6, 1 - 1e-6, len(used))
-        chosen = np.searchsorted(np.cumsum(weight), draws).clip(max=len(weight) - 1)
-        weights = totals[used] / chances[sample, used]
+        if not len(used):
+            continue
+        share = totals[used] / repeats[sample]
+        steps = np.arange(repeats[sample])[:, None] + random.uniform(1e-6, 1 - 1e-6, len(used))
+        draws = np.cumsum(totals)[used] - share * steps
+        drawn = np.searchsorted(np.cumsum(weight), draws.ravel()).clip(max=len(weight) - 1)
+        chosen, of_draw = np.unique(drawn, return_inverse=True)
+        weights = np.bincount(of_draw, np.tile(share / chances[sample, used], repeats[sample]))
         choices.append(_Choice(sample, every.steps, chosen, every.buffer[chosen], weights))
     return choices
 
 
+def _automatic_fits(count: int) -> float:
+    """How many fits of a model a survey of `count` samples can afford."""
+    rows, fits = _LEAST_SHARED
+    return float(np.clip(max(_FITTED_ROWS / count, min(rows / count, fits)), *_FITS))
+
+
 def _stratum_sizes(
-    around: Neighborhoods, lower: np.ndarray, fits: float, sharing: bool
+    around: Neighborhoods, radius_distribution: Radii, lower: np.ndarray, fits: float, sharing: bool
 ) -> np.ndarray:
     """How many samples each stratum can take, given its lower edge and the number of fits.
 
-    Without `sharing`, each fold is taken to cost one fit.
+    This is Neyman's allocation: in proportion to a stratum's importance, over the root of the cost
+    of a fold. Without `sharing`, each fold costs one fit.
     """
     count = len(around.points)
-    probes = [around.steps(sample) for sample in range(0, count, max(1, count // _PROBES))]
-    middles = (lower + np.append(lower[1:], around.largest)) / 2
-    removed = np.array([s.removed[np.searchsorted(s.buffer, middles, "right") - 1] for s in probes])
-    shared_cost = np.mean(removed / (removed + _EXTRA_LOSS * count), axis=0)
-    cost = shared_cost if sharing else np.ones(len(lower))
-    # Neyman's allocation, which favours the small buffers. They also matter most to a map.
-    sizes = _capped(cost / np.sqrt(shared_cost), fits, count * cost) / cost
-    return _capped(sizes, _MOST_FOLDS, sizes) if sharing else sizes
+    probes = np.unique(np.linspace(0, count - 1, _PROBES).astype(int))
+    removed = np.zeros((len(probes), len(lower)))
+    for own, sample in zip(removed, probes, strict=True):
+        every = _all_steps(around, radius_distribution, sample)
+        usable = np.isfinite(every.steps.distance) & (every.weight > 0)
+        stratum = np.searchsorted(lower[1:], every.steps.distance[usable])
+        totals = np.bincount(stratum, every.steps.removed[usable], len(lower))
+        own[:] = totals / np.bincount(stratum, minlength=len(lower)).clip(1)
+    # Not every sample has a fold in every stratum: its nearest neighbour may be too far away.
+    present = np.count_nonzero(removed, axis=0).clip(1)
+    possible = count * present / len(probes)
+    cost = np.ones(len(lower))
+    if sharing:
+        removed[0] = np.where(removed.any(axis=0), removed[0], 1)
+        cost = np.sum(removed / (removed + _EXTRA_LOSS * count), axis=0) / present
+    importance = _EVEN_SHARE / len(lower) + (1 - _EVEN_SHARE) * _land_shares(around.points, lower)
+    folds = _capped(importance * np.sqrt(cost), fits, possible * cost) / cost
+    if sharing:
+        folds = _capped(importance, _MOST_FOLDS, folds)
+    return count * folds / possible
+
+
+def _land_shares(points: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """The share of the samples' convex hull whose distance to a sample lies in each stratum."""
+    axes = np.linspace(points.min(axis=0), points.max(axis=0), 60).T
+    x, y = (axis.ravel() for axis in np.meshgrid(*axes))
+    inside = shapely.contains_xy(shapely.multipoints(points).convex_hull, x, y)
+    if not inside.any():
+        return np.full(len(lower), 1 / len(lower))
+    distances = KDTree(points).query(np.column_stack([x, y])[inside])[0]
+    return np.bincount(np.searchsorted(lower[1:], distances), minlength=len(lower)) / inside.sum()
 
 
 def _influence(points: np.ndarray, values: np.ndarray | None) -> np.ndarray:

@@ -4,18 +4,20 @@ The folds are reweighted until their distances, and optionally their covariates,
 like those of the map's cells.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.optimize import isotonic_regression
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import require_choice
 from geostat_assess.grid.cells import Cells
 from geostat_assess.grid.geometry import require_overlap
+from geostat_assess.notes import Note
 from geostat_assess.plotting.display import notebook_html
 from geostat_assess.plotting.profiles import VALUE_UNIT, plot_ranking
 from geostat_assess.samples.mix_ups import require_near_samples
@@ -26,6 +28,8 @@ from geostat_assess.samples.table import (
     numbers,
     require_columns,
 )
+from geostat_assess.validation.distances import typical_cells
+from geostat_assess.validation.expected_error import ExpectedLoss
 from geostat_assess.validation.metrics import Resampler, Scores, band, loss_terms, score, with_bands
 
 if TYPE_CHECKING:
@@ -41,6 +45,37 @@ _DISTANCE_CLASSES = (*np.arange(1, 10) / 10, 0.95, 0.98)
 _COVARIATE_CLASSES = (0.2, 0.4, 0.6, 0.8)
 _FEWEST_FOLDS = 10
 _ROUNDS = 100
+_UNMATCHED = {
+    "far cells": "lies farther from the samples than was tested, so the error there is understated. "
+    "Raise the largest distance",
+    "near cells": "lies nearer to a sample than was tested, so the error there is overstated",
+    "unlike cells": "has covariates beyond those of the samples, so the error there is unknown",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Rasters:
+    """What is needed to compute the rasters of a `MapError`, tile by tile and on demand."""
+
+    targets: Cells | np.ndarray
+    samples: KDTree
+    losses: dict[str, Callable[[], ExpectedLoss]]
+    power: float  # turns a mean loss into an error
+
+    def of(
+        self, name: str, compute: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> xr.DataArray:
+        """Lay out ``compute(points, distances)`` like the targets."""
+
+        def values(points: np.ndarray) -> np.ndarray:
+            return compute(points, self.samples.query(points)[0])
+
+        cells = self.targets
+        if not isinstance(cells, Cells):
+            return xr.DataArray(values(cells), dims="point", name=name)
+        tiles = [rows for rows in cells.tiles if cells.assessed[rows].any()]
+        layers = ((rows, values(cells.points_of(rows))[None]) for rows in tiles)
+        return cells.rasters(layers, [name])[name]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,9 +92,11 @@ class MapError:
     metric : str
         The score by which the models are ranked.
     expected_error : DataArray (model, y, x) or (model, point)
-        The RMSE, in data units, or the error rate at each cell's distance from the samples.
+        The `expected_error_of` every model. It is computed when it is first read.
     distances : DataArray (y, x) or (point,)
         Each cell's distance to the nearest sample, in coordinate units.
+    typical_distances : array
+        Those distances without their cells. Of a grid with over 500,000 cells, a random selection.
     effective_samples : float
         The effective sample size: how many equally weighted samples would be as informative.
     unmatched_share : float
@@ -71,11 +108,44 @@ class MapError:
 
     scores: pd.DataFrame
     metric: str
-    expected_error: xr.DataArray
-    distances: xr.DataArray
+    typical_distances: np.ndarray
     effective_samples: float
     unmatched_share: float
     notes: list[str]
+    _rasters: _Rasters
+
+    def expected_error_of(self, model: str) -> xr.DataArray:
+        """Map one model's error, from each cell's distance and the held-out errors around it.
+
+        Parameters
+        ----------
+        model : str
+            The model's name.
+
+        Returns
+        -------
+        DataArray (y, x) or (point,)
+            The RMSE, in data units, or the error rate.
+        """
+        rasters = self._rasters
+        require_choice("model", model, list(rasters.losses))
+        loss = rasters.losses[model]()
+        largest = 1 if rasters.power == 1 else None
+        return rasters.of(
+            "expected_error", lambda *where: loss.at(*where).clip(0, largest) ** rasters.power
+        )
+
+    @cached_property
+    def expected_error(self) -> xr.DataArray:
+        """The `expected_error_of` every model."""
+        models = list(self._rasters.losses)
+        rasters = [self.expected_error_of(model) for model in models]
+        return xr.concat(rasters, "model").assign_coords(model=models)
+
+    @cached_property
+    def distances(self) -> xr.DataArray:
+        """Each cell's distance to the nearest sample."""
+        return self._rasters.of("distance", lambda _, distances: distances)
 
     def plot(self, ax: "Axes | None" = None, unit: str | None = VALUE_UNIT) -> "Axes":
         """Draw the ranking of the models, with their 90% bands.
@@ -115,11 +185,12 @@ def estimate_map_error(
 ) -> MapError:
     """See `ErrorProfile.map_error`."""
     cells = Cells.of(targets) if isinstance(targets, xr.Dataset) else None
-    table = cells.table if cells else as_table(targets)
+    table = typical_cells(cells) if cells else as_table(targets)
     if cells:
         require_overlap(cells.frame, coordinates(samples))
     require_near_samples(table, coordinates(samples))
-    distances = KDTree(coordinates(samples)).query(coordinates(table))[0]
+    tree = KDTree(coordinates(samples))
+    distances = tree.query(coordinates(table))[0]
     by_model = dict(list(predictions[predictions["weight"] > 0].groupby("model", sort=False)))
     folds = next(iter(by_model.values()))
     margins = [distance_margin(folds["distance"].to_numpy(), distances)]
@@ -132,17 +203,23 @@ def estimate_map_error(
     scores = {name: score(rows, classes, resampler) for name, rows in by_model.items()}
     metric = _ranking_metric(scores, metric)
 
-    curves = [
-        _by_distance(rows, classes, margins[0].of_fold, distances) for rows in by_model.values()
-    ]
-    expected = xr.concat([_spread(cells, curve, "expected_error") for curve in curves], "model")
+    tests = tree.data[folds["sample"]], folds["distance"].to_numpy()
+    losses: dict[str, Callable[[], ExpectedLoss]] = {
+        name: partial(
+            ExpectedLoss.of,
+            *tests,
+            loss_terms(rows, classes).iloc[:, 0].to_numpy(),
+            weight,
+            margins[0].of_fold,
+        )
+        for name, rows in by_model.items()
+    }
+    rasters = _Rasters(cells or coordinates(table), tree, losses, 0.5 if classes is None else 1)
     effective = float(1 / np.sum(np.bincount(resampler.group_of_row[folds["sample"]], weight) ** 2))
     unmatched = float(np.any([margin.unmatched for margin in margins], axis=0).mean())
     notes = _cautions(folds["distance"], distances, [m.unmatched for m in margins[1:]], effective)
-    expected = expected.assign_coords(model=list(by_model))
     ranking = _ranking(scores, metric)
-    distance_map = _spread(cells, distances, "distance")
-    return MapError(ranking, metric, expected, distance_map, effective, unmatched, notes)
+    return MapError(ranking, metric, distances, effective, unmatched, notes, rasters)
 
 
 class Margin(NamedTuple):
@@ -195,10 +272,6 @@ def _ranking_metric(scores: dict[str, Any], asked: str | None) -> str:
     return metric
 
 
-def _spread(cells: Cells | None, values: np.ndarray, name: str) -> xr.DataArray:
-    return cells.raster(values, name) if cells else xr.DataArray(values, dims="point", name=name)
-
-
 def _ranking(scores: dict[str, Scores], metric: str) -> pd.DataFrame:
     def tied(first: str, second: str) -> bool:
         lower, upper = band(scores[first][metric] - scores[second][metric], _TIE_LEVEL)
@@ -218,44 +291,22 @@ def _ranking(scores: dict[str, Scores], metric: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _by_distance(
-    rows: pd.DataFrame, classes: np.ndarray | None, of_fold: np.ndarray, distances: np.ndarray
-) -> np.ndarray:
-    """Interpolate the error at each distance from an isotonic fit to the mean loss by class."""
-    loss = loss_terms(rows, classes).iloc[:, 0].to_numpy()
-    weight = np.where(np.isnan(loss), 0, rows["weight"].to_numpy())
-    totals, losses, centres = (
-        np.bincount(of_fold, weight * v) for v in (1, np.nan_to_num(loss), rows["distance"])
-    )
-    used = totals > 0
-    if not used.any():
-        return np.full(len(distances), np.nan)
-    rising = isotonic_regression(losses[used] / totals[used], weights=totals[used]).x
-    return np.interp(distances, centres[used] / totals[used], rising) ** (
-        0.5 if classes is None else 1
-    )
-
-
 def _cautions(
     folds: pd.Series, cells: np.ndarray, outside: list[np.ndarray], effective: float
 ) -> list[str]:
     shares = {
-        "lies farther from the samples than any fold, so the error there is understated. Raise the "
-        "largest distance": np.mean(cells > folds.max()),
-        "lies nearer to a sample than any fold, so the error there is overstated": np.mean(
-            cells < folds.min()
-        ),
-        "has covariates beyond those of the samples, so the error there is unknown": np.mean(
-            np.any(outside, axis=0)
-        ),
+        "far cells": np.mean(cells > folds.max()),
+        "near cells": np.mean(cells < folds.min()),
+        "unlike cells": np.mean(np.any(outside, axis=0)),
     }
-    notes = [
-        f"{share:.0%} of the map {text}."
-        for text, share in shares.items()
+    notes: list[str] = [
+        Note(f"{share:.0%} of the map {_UNMATCHED[kind]}.", kind, caution=kind != "near cells")
+        for kind, share in shares.items()
         if share >= _NOTABLE_SHARE
     ]
     if effective < _FEW_EFFECTIVE:
-        notes.append(f"The map's error rests on the equivalent of only {effective:.0f} samples.")
+        text = f"The map's error rests on the equivalent of only {effective:.0f} samples."
+        notes.append(Note(text, "few effective samples", caution=True))
     return notes
 
 

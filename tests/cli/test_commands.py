@@ -41,7 +41,7 @@ def test_demo_compares_models_and_leaves_a_template(demo):
     out, _, screen = demo
     summary = json.loads((out / "comparison/summary.json").read_text(encoding="utf-8"))
     assert set(files_in(out / "comparison")) == set(summary["files"]) >= {"report.html"}
-    assert f"Best for this map: {summary['best']}" in screen
+    assert f"({summary['best']})" in screen.partition("Best for this map: ")[2].split(",")[0]
     for name in ("map.toml", "compare.toml"):
         inputs = ga.read_study(out / "template" / name).input_files()
         assert {os.path.dirname(path) for path in inputs} == {str(out / "template")}

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import geostat_assess as ga
+from geostat_assess.report.comparison_wording import in_words
 
 FILES = ga.datasets.meuse_files()
 WORDS = ["--value", "zinc", "--crs", 28992, "--resolution", 160, "--folds", 150, "--no-report"]
@@ -30,7 +31,7 @@ def comparison(succeed, tables):
 def test_the_ranking_leads_the_screen_and_matches_its_table(comparison):
     out, summary, screen = comparison
     assert {"predictions.csv", "profile.csv", "importance.csv"} <= set(summary["files"])
-    assert screen.startswith(f"Best for this map: {summary['best']}")
+    assert screen.startswith(f"Best for this map: {in_words(summary['best'])}")
     assert_allclose(pd.read_csv(out / "ranking.csv").rmse, [r["rmse"] for r in summary["ranking"]])
 
 
