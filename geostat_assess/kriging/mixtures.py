@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from geostat_assess.model.distribution import Distribution, joined
 from geostat_assess.parallel import parallel_map, slices
@@ -13,6 +14,7 @@ from geostat_assess.solvers.system import spatial_chunks
 
 _TARGETS_AT_ONCE = 40_000
 _QUANTILES_AT_ONCE = 100_000
+_CRPS_NODES = 200
 
 # Kriges (m, 2) points with (m, terms) drift, on a number of threads.
 Krige = Callable[[np.ndarray, np.ndarray, int | None], Any]
@@ -41,8 +43,26 @@ class Weighted(Distribution):
         parts = slices(count, max(1, _QUANTILES_AT_ONCE // np.size(probabilities))) or [slice(0)]
         return np.concatenate([self.take(part)._bisect(probabilities) for part in parts])
 
+    def crps(self, observed: np.ndarray) -> np.ndarray:
+        """Integrate between the components' own quantiles, which spares finding the mixture's."""
+        levels = ndtr(np.linspace(-4.5, 4.5, max(24, _CRPS_NODES // len(self.components))))
+        scores = np.empty(len(observed))
+        for part in slices(len(observed), _QUANTILES_AT_ONCE // _CRPS_NODES):
+            own = self.take(part)
+            each = [component.quantiles(levels).T for component in own.components]
+            nodes = np.sort(np.vstack([*each, observed[part]]), axis=0)
+            middles = (nodes[1:] + nodes[:-1]) / 2
+            misses = own._cumulative(middles) - (middles > observed[part])
+            scores[part] = np.sum(misses**2 * np.diff(nodes, axis=0), axis=0)
+        return scores
+
     def take(self, targets: np.ndarray | slice) -> "Weighted":
         return replace(self, components=[own.take(targets) for own in self.components])
+
+    def _cumulative(self, values: np.ndarray) -> np.ndarray:
+        """The probability of at most each of (m, targets) values."""
+        below = [own.cumulative(values) for own in self.components]
+        return np.tensordot(self.weights, below, 1)
 
     def _bisect(self, probabilities: Any) -> np.ndarray:
         """Find the quantiles between the lowest and the highest of the components' own."""
@@ -50,8 +70,7 @@ class Weighted(Distribution):
         low, high = each.min(axis=0), each.max(axis=0)
 
         def reached(values: np.ndarray) -> np.ndarray:
-            below = [own.cumulative(values) for own in self.components]
-            return np.tensordot(self.weights, below, 1) >= np.reshape(probabilities, (-1, 1))
+            return self._cumulative(values) >= np.reshape(probabilities, (-1, 1))
 
         high = np.where(reached(low), low, high)
         for _ in range(32):

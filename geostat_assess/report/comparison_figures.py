@@ -6,7 +6,7 @@ from geostat_assess.exceedance.self_check import reliability
 from geostat_assess.plotting.areas import plot_reliability
 from geostat_assess.plotting.display import rounded
 from geostat_assess.plotting.maps import plot_side_by_side
-from geostat_assess.plotting.profiles import plot_distances, score_label
+from geostat_assess.plotting.profiles import plot_distances
 from geostat_assess.report.comparison_results import ComparisonResults
 from geostat_assess.report.comparison_wording import in_words
 from geostat_assess.report.map_figures import map_sheet, map_size, thinning_remark
@@ -18,8 +18,8 @@ MOST_IMPORTANCES = 4
 def add_expected_error(page: Page, results: ComparisonResults, unit: str) -> None:
     """Add the map of the best model's expected error."""
     caption = (
-        "How far the best model's map is typically off (root mean squared error). This follows from "
-        "the distance to the samples, and from how well those nearby were predicted."
+        "How far the best model's map is typically off (root mean squared error). This follows "
+        "from the distance to the samples, and from how well those nearby were predicted."
     )
     points = results.samples.X[["x", "y"]].to_numpy()
     with map_sheet(page, "expected_error", caption, results.grid) as sheet:

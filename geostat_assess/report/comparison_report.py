@@ -7,8 +7,8 @@ import pandas as pd
 from geostat_assess.plotting.display import estimate, percent, quantity, rounded
 from geostat_assess.plotting.profiles import VALUE_UNIT, score_label
 from geostat_assess.report import comparison_figures as figures
-from geostat_assess.report import provenance
 from geostat_assess.report import comparison_wording as wording
+from geostat_assess.report import provenance
 from geostat_assess.report.cautions import client_cautions
 from geostat_assess.report.comparison_results import ComparisonResults
 from geostat_assess.report.page import Page, figure_file
@@ -66,8 +66,7 @@ def _add_answer(page: Page, results: ComparisonResults, summary: dict[str, Any],
             f"{wording.listed(best['tied_with'], 'or')}. Any of these is a defensible choice."
         )
     elif len(scored) > 1:
-        others = wording.listed(scored[1:]) if len(scored) < 4 else f"the {len(scored) - 1} others"
-        verdict = f"It is clearly better than {others}."
+        verdict = f"It is clearly better than {wording.listed(scored[1:])}."
     else:
         verdict = "No other model was scored."
     if unscored := [model for model in summary["models"] if model not in scored]:

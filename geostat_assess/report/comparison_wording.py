@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from geostat_assess.models.catalog import MODEL_NAMES
 from geostat_assess.report.comparison_results import ComparisonResults
 
-_KRIGING = ("auto", "ok", "ked")
+_MOST_NAMED = 3
+_KRIGING = ("auto", "ok", "ked", "rk", "okrf")
 _SHORTER = {"okrf": "a blend of ordinary kriging and random forest"}
 
 
@@ -27,6 +28,8 @@ def capitalized(model: str) -> str:
 
 def listed(models: Sequence[str], word: str = "and") -> str:
     """Several models within a sentence."""
+    if len(models) > _MOST_NAMED:
+        return f"{len(models)} other models ({', '.join(models)})"
     *others, last = map(in_words, models)
     return f"{', '.join(others)} {word} {last}" if others else last
 
@@ -35,7 +38,9 @@ def next_step(results: ComparisonResults) -> str:
     """Say which model the `map` command should get, and why if that is not the best one."""
     model = results.map_command.model
     step = f"Map the affected area with {in_words(model)}"
-    step += "." if model in _KRIGING else ", combined with kriging to give its uncertainty."
+    step += (
+        "." if model in _KRIGING else ". The command combines it with kriging, for the interval."
+    )
     if model == results.best.strip().lower():
         return step
     ranked = [name.strip().lower() for name in results.map_error.scores["model"]]
@@ -57,6 +62,6 @@ def command_remarks(results: ComparisonResults) -> list[str]:
 def _plain_name(model: str) -> str:
     """The catalogue's name, without the remarks on covariates and in brackets."""
     name = _SHORTER.get(model) or MODEL_NAMES.get(model, model)
-    for remark in (" (", " on the covariates", " of the covariates", ":"):
+    for remark in (" (", " on the covariates", " of the covariates", ","):
         name = name.partition(remark)[0]
     return name[0].lower() + name[1:]

@@ -46,7 +46,7 @@ from geostat_assess.validation.holdout import HoldoutScores, score_holdout
 from geostat_assess.validation.profiles import importance_profile
 from geostat_assess.validation.ranking import ranking_score, with_probabilities
 
-_DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "rf", "okrf")
+_DEFAULT_MODELS = ("nn", "lm", "gwr", "ok", "ked", "auto", "rf", "okrf")
 _NEED_COVARIATES = ("gwr", "ked")
 
 

@@ -11,10 +11,9 @@ from typing import Any
 
 from geostat_assess.report.comparison_results import MapCommand
 from geostat_assess.study.declaration import flag_of
+from geostat_assess.study.map_model import MAP_MODELS
 from geostat_assess.study.options import CommonOptions, ComparisonOptions
 
-# `map` takes these as its model, or as the drift of its kriging.
-_WITH_INTERVALS = ("auto", "ok", "ked", "lm", "gwr", "rf", "gb", "gam", "boost", "ebm")
 _NOT_PASSED_ON = ("samples", "out", "title", "jobs", "overwrite", "report")
 LIMIT = "LIMIT"
 
@@ -22,7 +21,7 @@ LIMIT = "LIMIT"
 def map_command(study: ComparisonOptions, ranked: Sequence[str]) -> MapCommand:
     """The command that maps the study's data with the best of the `ranked` models that can."""
     names = (name.strip().lower() for name in ranked)
-    possible = [name for name in _WITH_INTERVALS if study.covariates or name not in ("ked", "gwr")]
+    possible = [name for name in MAP_MODELS if study.covariates or name not in ("ked", "gwr")]
     model = next((name for name in names if name in possible), "auto")
     options = {entry.name: getattr(study, entry.name) for entry in fields(CommonOptions)}
     # A column of the table is known only at the samples, so no map can use it.

@@ -11,13 +11,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_choice
-from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.models.blend import DistanceBlend
 from geostat_assess.notes import Note, as_note
 from geostat_assess.validation.answers import Answers, seeded
 from geostat_assess.validation.folds import Folds
-from geostat_assess.validation.kriging_folds import validate_kriging
-from geostat_assess.validation.refitting import PlainFit, record, refit_all
+from geostat_assess.validation.held_fields import Run
+from geostat_assess.validation.kriging_folds import has_shortcut, validate_kriging
+from geostat_assess.validation.refitting import PlainFit, record
 from geostat_assess.validation.task import Task, Variants
 
 REFITS = ("auto", "never", "always")
@@ -65,23 +65,15 @@ class Engine:
         return self._known[key]
 
     def _run(self, model: Any, name: str) -> Answers:
-        task = self.task
-        folds = self.folds
-        label = f"Validating {name}"
         if isinstance(model, DistanceBlend):
             return self._blend(model, name)
-        # The kriging shortcuts would bypass the fit or predict of a subclass that overrides them.
-        if isinstance(model, Kriging) and (type(model).fit, type(model).predict) == (
-            Kriging.fit,
-            Kriging.predict,
-        ):
-            return validate_kriging(
-                model, task, self.variants, folds, self.refit, self.n_jobs, label
-            )
-        answers = Answers(len(folds.table))
-        fit = PlainFit(model, task, self.variants)
-        sets = folds.training_sets()
-        record(refit_all(fit, sets, folds.samples, len(task.values), self.n_jobs, label), answers)
+        wanted = np.full(len(self.folds.table), True)
+        run = Run(self.task, self.variants, self.folds, wanted, self.n_jobs, f"Validating {name}")
+        if has_shortcut(model, self.refit):
+            return validate_kriging(model, run, self.refit)
+        answers = Answers(len(wanted))
+        fit = PlainFit(model, self.task, self.variants)
+        record(run.fold_by_fold(fit, threadsafe=False), answers)
         return answers
 
     def _blend(self, model: DistanceBlend, name: str) -> Answers:

@@ -20,6 +20,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_count, require_positive
+from geostat_assess.method_limits import SHARED_FOLDS_FROM
 from geostat_assess.samples.survey import PARTS, split_into_parts
 from geostat_assess.samples.table import as_table
 from geostat_assess.validation.folds import Chain, Folds, Neighborhoods, Radii, Steps
@@ -38,7 +39,6 @@ _PROBES = 200
 _NEIGHBORS = 8
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 _ENOUGH_FOR_PARAMETERS = 2_000  # samples
-SHARE_FROM = 400  # samples
 _EXTRA_LOSS = 0.05
 _CLEARANCE = 1.5  # least separation of two test samples, over the sum of their fold distances
 
@@ -99,7 +99,7 @@ def design_folds(
             )
         )
     table, chains, notes = _assemble(choices, around)
-    if buffers is None and folds != "all" and len(points) > SHARE_FROM:
+    if buffers is None and folds != "all" and len(points) > SHARED_FOLDS_FROM:
         singles = [
             Single(c.rows[:n], f) for c in chains for f, n in zip(c.folds, c.removed, strict=True)
         ]
@@ -249,7 +249,7 @@ def _sampled(
         edges[:-1], np.minimum(edges[1:], radius_distribution.largest), splits, endpoint=False
     )
     edges = np.unique(lower)
-    sharing = folds == "auto" and count > SHARE_FROM
+    sharing = folds == "auto" and count > SHARED_FOLDS_FROM
     sizes = _stratum_sizes(around, radius_distribution, edges, fits, sharing)
     repeats = (influence / influence.mean()).astype(int).clip(1, _MOST_DRAWS if sharing else 1)
     chances = np.column_stack([_capped(influence, size, 1) for size in sizes])

@@ -1,172 +1,205 @@
-"""Cross-validate kriging models: in closed form if they use all samples, else fold by fold."""
+"""Cross-validate kriging models, whose parameters are fitted once for each part of the samples."""
 
-import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from geostat_assess.kriging.estimators import Kriging
-from geostat_assess.kriging.field import Field, Predictive
+from geostat_assess.kriging.field import Predictive
 from geostat_assess.kriging.notes import fit_notes
-from geostat_assess.kriging.options import ALL_UP_TO, Options, Parameters
+from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.training import Training
-from geostat_assess.parallel import parallel_map, slices
-from geostat_assess.samples.drift import has_full_rank
-from geostat_assess.samples.survey import PARTS
-from geostat_assess.solvers.dense import DenseSystem
-from geostat_assess.solvers.removal import Removal
-from geostat_assess.solvers.system import Observations
-from geostat_assess.validation.answers import Answers, Columns, describe, explain, noted
-from geostat_assess.validation.folds import Chain, Folds
-from geostat_assess.validation.refitting import Fit, Reply, record, refit_all
+from geostat_assess.model.distribution import Distribution
+from geostat_assess.models.auto.estimator import AutoKriging
+from geostat_assess.models.auto.learned_drift import LearnedDrift, RandomTrees, ShrunkSum
+from geostat_assess.models.auto.parts import mixture
+from geostat_assess.parallel import parallel_map
+from geostat_assess.validation.answers import Answers, Columns, describe, explain, fit_rows, noted
+from geostat_assess.validation.held_fields import HeldField, Run, targets
+from geostat_assess.validation.refitting import record
 from geostat_assess.validation.task import Task, Variants
 
-_TARGETS_PER_TASK = 50_000
-_SMALL_LOSS = 0.1  # the share of the samples that a fold may remove and keep the trend
+
+def has_shortcut(model: object, refit: str) -> bool:
+    """Whether `validate_kriging` applies. It would bypass a subclass's own fit or predict."""
+    if isinstance(model, AutoKriging):
+        return type(model) is AutoKriging and model.learner in ("auto", None) and refit != "always"
+    own = getattr(type(model), "fit", None), getattr(type(model), "predict", None)
+    return isinstance(model, Kriging) and own == (Kriging.fit, Kriging.predict)
 
 
-@dataclass(frozen=True)
-class KrigingFit:
-    """Conditions a kriging model on some rows, with held parameters or with new ones."""
-
-    options: Options
-    task: Task
-    variants: Variants
-    training: Training
-    parameters: Parameters | None = None
-    hidden: np.ndarray | None = None  # rows that were left out when the parameters were fitted
-    notes: Sequence[str] = ()  # of the fit that gave the parameters
-
-    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
-        training = self.training.subset(rows)
-        parameters = self.parameters or self.options.estimate(training)
-        field = self.condition(training, parameters)
-        # A least-squares fit is so quick that computing the notes would take most of the time.
-        checked = not self.parameters and self.options.fit_method == "reml"
-        notes = fit_notes(self.options, parameters, field) if checked else []
-        return lambda tests: self.answer(training, field, tests) | noted(notes, len(tests))
-
-    def condition(self, training: Training, parameters: Parameters) -> Field:
-        """Condition the field so that no hidden row affects another row's pseudo-observation."""
-        hidden = None if self.hidden is None else self.hidden[training.rows]
-        return self.options.condition(training, parameters, hidden=hidden)
-
-    def targets(self, training: Training, tests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The location indices and drift matrix of the test rows, in each of their variants."""
-        locations = self.training.locations.of_row[self.variants.sources("x", tests).ravel()]
-        if training.drift is self.training.drift and not self.variants.features:
-            return locations, self.training.drift_matrix[tests]
-        return locations, training.drift.matrix(self.variants.rows(self.task.table, tests))
-
-    def answer(self, training: Training, field: Field, tests: np.ndarray) -> Columns:
-        locations, drift = self.targets(training, tests)
-        predictive = field.predictive(self.training.locations.points[locations], drift, 1)
-        return describe(predictive, self.task.values[tests], self.task.threshold)
-
-
-@dataclass(frozen=True)
-class WindowFit:
-    """Kriges a large survey in moving windows, which pass over the samples that a fold removes.
-
-    The trend and the pseudo-observations are held, like the parameters, and owe nothing to the
-    hidden rows. To estimate them again would take a hundred times as long as the windows.
-    """
-
-    fit: KrigingFit
-    field: Field  # of all samples, but with the trend of those that are not hidden
-
-    @classmethod
-    def of(cls, fit: KrigingFit) -> Fit:
-        """This shortcut, or `fit` itself where the shortcut does not apply."""
-        training = fit.training
-        count = len(training.locations.points)
-        seen = (
-            np.full(count, True)
-            if fit.hidden is None
-            else training.locations.total(fit.hidden) == 0
-        )
-        if count <= ALL_UP_TO or not fit.options.window(int(seen.sum() * (1 - _SMALL_LOSS))):
-            return fit
-        if not has_full_rank(training.drift_by_location[seen]):
-            return fit
-        assert fit.parameters is not None
-        try:
-            field = fit.condition(training, fit.parameters)
-            known = Observations(*(column[seen] for column in field.system.observations))
-            others = training.subset(training.locations.rows_at(np.flatnonzero(seen)))
-            system = fit.options.system(field.system.covariance, known, others)
-        except ValueError:  # the samples at fault may be absent from some training sets
-            return fit
-        system.observations = field.system.observations
-        return cls(fit, replace(field, system=system))
-
-    def __call__(self, rows: np.ndarray) -> Callable[[np.ndarray], Columns]:
-        whole = self.fit.training
-        training = whole.subset(rows)
-        kept = np.unique(whole.locations.of_row[rows])
-        if (
-            len(kept) < (1 - _SMALL_LOSS) * len(whole.locations.points)
-            or training.drift is not whole.drift
-        ):
-            return self.fit(rows)
-        system = copy.copy(self.field.system)
-        system.observations = Observations(*(column[kept] for column in system.observations))
-        field = replace(self.field, system=system, training=training, certain=training.certain)
-        return partial(self.fit.answer, training, field)
-
-
-def validate_kriging(
-    model: Kriging,
-    task: Task,
-    variants: Variants,
-    folds: Folds,
-    refit: str,
-    n_jobs: int | None,
-    label: str,
-) -> Answers:
+def validate_kriging(model: Kriging, run: Run, refit: str) -> Answers:
     """Predict the test sample of every fold with a kriging model."""
+    task, folds = run.task, run.folds
     training = Training.of(task.table, task.values, model.drift, **task.row_arguments)
     options = model.checked_options()
     answers = Answers(len(folds.table))
-    count = len(task.values)
     if refit == "always" and options.has_free_parameters:
-        fit = KrigingFit(options, task, variants, training)
-        record(refit_all(fit, folds.training_sets(), folds.samples, count, n_jobs, label), answers)
+        fit = partial(_refitted, options, training, task, run.variants)
+        record(run.fold_by_fold(fit, threadsafe=False), answers)
         return answers
-    whole = refit == "never" or not options.has_free_parameters
-    parts = np.zeros(count, dtype=int) if whole else folds.parts
+    automatic = isinstance(model, AutoKriging)
+    whole = refit == "never" or not (automatic or options.has_free_parameters)
+    parts = np.zeros(len(task.values), dtype=int) if whole else folds.parts
 
-    def prepare(part: int) -> KrigingFit | str:
+    def prepare(part: int) -> _Held | str:
+        hidden = None if whole else parts == part
+        rows = np.flatnonzero(whole | (parts != part))
         try:
-            others = training if whole else training.subset(np.flatnonzero(parts != part))
+            if automatic:
+                return _HeldAuto.of(fit_rows(model, task, rows), training, hidden)
+            others = training if whole else training.subset(rows)
             parameters = options.estimate(others)
-            hidden = None if whole else parts == part
             notes = _notes(options, others, parameters)
-            held = replace(parameters, fit=None)
-            return KrigingFit(options, task, variants, training, held, hidden, notes)
+            return _Held([HeldField.of(options, parameters, training, hidden)], notes)
         except ValueError as error:
             return explain(error)
 
-    tested = [part for part in range(PARTS) if (parts[folds.samples] == part).any()]
-    fitting = f"{label}: parameters"
-    fits = list(parallel_map(prepare, tested, n_jobs=n_jobs, label=fitting, remote=not whole))
+    tested = np.unique(parts[folds.samples]).tolist()
+    fitting = f"{run.label}: parameters"
+    fits = list(parallel_map(prepare, tested, n_jobs=run.n_jobs, label=fitting, remote=not whole))
     for part, held in zip(tested, fits, strict=True):
         wanted = parts[folds.samples] == part
         if isinstance(held, str):
             answers.fail(np.flatnonzero(wanted), held)
-            continue
-        answers.notes.update(dict.fromkeys(held.notes, int(wanted.sum())))
-        for done, columns in _closed_form(held, folds, wanted, n_jobs):
-            record([(done, columns)], answers)
-            wanted[done] = False
-        if wanted.any():
-            sets = folds.training_sets(wanted)
-            windows = WindowFit.of(held)
-            replies = refit_all(windows, sets, folds.samples, count, n_jobs, label, threadsafe=True)
-            record(replies, answers)
+        else:
+            answers.notes.update(dict.fromkeys(held.notes, int(wanted.sum())))
+            held.answer(replace(run, wanted=wanted), answers)
     return answers
+
+
+@dataclass(frozen=True)
+class _Held:
+    """A kriging model with its parameters held, and the notes of their fit."""
+
+    fields: list[HeldField]
+    notes: Sequence[str]
+
+    def answer(self, run: Run, answers: Answers) -> None:
+        """Enter the predictions of the run's folds in `answers`."""
+        kriged = self.krige(run)
+        done = run.wanted.copy()
+        for own in kriged:
+            answers.failures.update(own.failures)
+            done[list(own.failures)] = False
+        if not done.any():
+            return
+        each = [
+            field.predictive(own.columns["mean"][done], own.columns["variance"][done])
+            for field, own in zip(self.fields, kriged, strict=True)
+        ]
+        tests = run.folds.samples[done]
+        distribution = self.distribution(each, run, tests)
+        columns = describe(distribution, run.task.values[tests], run.task.threshold)
+        answers.put(np.flatnonzero(done), columns)
+
+    def krige(self, run: Run) -> list[Answers]:
+        return [field.krige(run) for field in self.fields]
+
+    def distribution(self, each: list[Predictive], run: Run, tests: np.ndarray) -> Distribution:
+        return each[0]
+
+
+@dataclass(frozen=True)
+class _HeldAuto(_Held):
+    """`AutoKriging` with its local scale and its splice held too.
+
+    A learned drift is learned anew in each fold. If it had seen the samples in the buffer, it would
+    seem better at long distances than it is.
+    """
+
+    model: AutoKriging
+    linear: Training  # all samples, with the linear drift
+
+    @classmethod
+    def of(cls, model: AutoKriging, linear: Training, hidden: np.ndarray | None) -> "_HeldAuto":
+        training = linear
+        # A hidden row may have a category that the model lacks. The linear drift then stands in.
+        with suppress(ValueError):
+            training = _with_learned_terms(model.learned_drift_, linear)
+        fields = [HeldField.of(p.options, p.parameters, training, hidden) for p in model.parts_]
+        return cls(fields, model.notes_, model, linear)
+
+    def distribution(self, each: list[Predictive], run: Run, tests: np.ndarray) -> Distribution:
+        points = run.task.points[run.variants.sources("x", tests).ravel()]
+        return mixture(self.model.parts_, [[own] for own in each], each[0], points)
+
+    def krige(self, run: Run) -> list[Answers]:
+        drift = self.model.learned_drift_
+        if not (drift.shrunk or drift.learner):
+            return super().krige(run)
+        both = Answers(len(run.wanted))
+        record(run.fold_by_fold(partial(self._learn, run.task, run.variants, self._scores())), both)
+        return [
+            replace(both, columns={name: own[:, number] for name, own in both.columns.items()})
+            for number in range(len(self.fields))
+        ]
+
+    def _scores(self) -> np.ndarray:
+        """What the learner is to predict at each location, on the Gaussian scale."""
+        fitted = self.model.parts_[0].field
+        known = self.linear.intervals.values
+        scores = fitted.transform.forward(known.clip(fitted.training.intervals.values.min()))
+        hidden = self.fields[0].hidden
+        seen = slice(None) if hidden is None else self.linear.locations.total(hidden) == 0
+        scores[seen] = fitted.plausible_scores()
+        return scores
+
+    def _learn(
+        self, task: Task, variants: Variants, scores: np.ndarray, rows: np.ndarray
+    ) -> Callable[[np.ndarray], Columns]:
+        linear = self.linear.subset(rows)
+        scores = scores[np.unique(self.linear.locations.of_row[rows])]
+        chosen = self.model.learned_drift_
+        drift = LearnedDrift(
+            linear,
+            ShrunkSum.fit(linear) if chosen.shrunk else None,
+            RandomTrees.fit(linear, scores) if chosen.learner else None,
+        )
+        training = drift.applied()
+        systems = [field.system(training, settled=True) for field in self.fields]
+
+        def answer(tests: np.ndarray) -> Columns:
+            points = task.points[variants.sources("x", tests).ravel()]
+            matrix = drift.matrix(variants.rows(task.table, tests), 1)
+            kriged = np.array([system.predict(points, matrix, 1) for system in systems])
+            kriged = kriged.reshape(len(systems), 2, len(tests), -1).transpose(1, 2, 0, 3)
+            return dict(zip(("mean", "variance"), kriged, strict=True))
+
+        return answer
+
+
+def _with_learned_terms(drift: LearnedDrift, linear: Training) -> Training:
+    """All samples, with the terms that were learned from some of them."""
+    learned = {name: own for name in ("shrunk", "learner") if (own := getattr(drift, name))}
+    if not learned:
+        return linear
+    table = linear.one_row_each(np.arange(len(linear.values)))[1]
+    columns = drift.matrix(table, 1).T[-len(learned) :]
+    each = zip(learned.items(), columns, strict=True)
+    terms = {name: replace(own, at_samples=column) for (name, own), column in each}
+    return LearnedDrift(linear, **terms).applied()
+
+
+def _refitted(
+    options: Options, whole: Training, task: Task, variants: Variants, rows: np.ndarray
+) -> Callable[[np.ndarray], Columns]:
+    """Fit the parameters to a fold's own training set."""
+    training = whole.subset(rows)
+    parameters = options.estimate(training)
+    field = options.condition(training, parameters)
+    # A least-squares fit is so quick that computing the notes would take most of the time.
+    notes = fit_notes(options, parameters, field) if options.fit_method == "reml" else []
+
+    def answer(tests: np.ndarray) -> Columns:
+        at, drift = targets(whole, training, task, variants, tests)
+        predictive = field.predictive(whole.locations.points[at], drift, 1)
+        return describe(predictive, task.values[tests], task.threshold) | noted(notes, len(tests))
+
+    return answer
 
 
 def _notes(options: Options, training: Training, parameters: Parameters) -> list[str]:
@@ -175,57 +208,3 @@ def _notes(options: Options, training: Training, parameters: Parameters) -> list
         return fit_notes(options, parameters, options.condition(training, parameters, start))
     except ValueError:  # the samples at fault fail only the folds that hold them
         return []
-
-
-def _closed_form(
-    fit: KrigingFit, folds: Folds, wanted: np.ndarray, n_jobs: int | None
-) -> list[Reply]:
-    """Predict the wanted folds from one factorisation of all samples, where that is possible."""
-    assert fit.parameters is not None
-    if fit.options.window(len(fit.training.locations.points)):
-        return []
-    try:
-        field = fit.condition(fit.training, fit.parameters)
-    except ValueError:  # the samples at fault may be absent from some training sets
-        return []
-    assert isinstance(field.system, DenseSystem)
-    chains = [chain for chain in folds.chains if wanted[chain.folds[0]]]
-    size = max(1, _TARGETS_PER_TASK * len(chains) // (wanted.sum() * fit.variants.count))
-    solve = partial(_solve_chains, fit, field, Removal(field.system), folds.samples)
-    tasks = [chains[part] for part in slices(len(chains), size)]
-    return [reply for reply in parallel_map(solve, tasks, n_jobs=n_jobs) if reply is not None]
-
-
-def _solve_chains(
-    fit: KrigingFit, field: Field, removal: Removal, samples: np.ndarray, chains: list[Chain]
-) -> Reply | None:
-    done = np.concatenate([chain.folds for chain in chains])
-    tests = np.unique(samples[done])
-    at, drift = fit.targets(fit.training, tests)
-    copies = np.arange(fit.variants.count)
-    results = []
-    for chain in chains:
-        own, of_fold = np.unique(tests.searchsorted(samples[chain.folds]), return_inverse=True)
-        targets = (own[:, None] * len(copies) + copies).ravel()
-        removed, counts = _removed_locations(fit.training, chain)
-        which = of_fold[:, None] * len(copies) + copies
-        results.append(removal.predict(removed, counts, at[targets], drift[targets], which))
-    mean, variance = np.concatenate(results, axis=1)
-    reached = ~np.isnan(mean[:, 0])
-    if not reached.any():
-        return None
-    sd = np.sqrt(variance[reached].clip(0)).ravel()
-    predictive = Predictive(field.transform, mean[reached].ravel(), sd)
-    return done[reached], describe(
-        predictive, fit.task.values[samples[done[reached]]], fit.task.threshold
-    )
-
-
-def _removed_locations(training: Training, chain: Chain) -> tuple[np.ndarray, np.ndarray]:
-    """The locations that a chain of folds removes, in order, and how many each fold removes.
-
-    The chain counts rows, but replicates at one location are a single observation in kriging.
-    """
-    locations = training.locations.of_row[chain.rows]
-    first = np.sort(np.unique(locations, return_index=True)[1])
-    return locations[first], first.searchsorted(chain.removed)

@@ -1,15 +1,17 @@
 """Fit a model to each distinct training set, on all cores."""
 
+import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pickle import PicklingError
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.parallel import parallel_map, slices
@@ -24,8 +26,10 @@ Reply = tuple[np.ndarray, Columns | str]
 
 MAX_FITS = 200_000
 _WORTH_PROCESSES = 4.0  # seconds of work; about twice the cost of starting worker processes
+_WORTH_RUNNING_PROCESSES = 1.0  # the same, if they have been started before
 _WORTH_THREADS = 0.02  # seconds per fit; faster fits are mostly Python, which holds the GIL
 _TASK_SECONDS = 0.25
+_MOST_KEPT_ENTRIES = 50_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,22 @@ class PlainFit:
         task = self.task
 
         def answer(tests: np.ndarray) -> Columns:
-            targets = self.variants.rows(task.table, tests)
+            targets = self._targets(tests)
             targets.attrs[SAME_CRS] = True
             return ask(fitted, task, targets, task.values[tests])
 
         return answer
+
+    def _targets(self, tests: np.ndarray) -> pd.DataFrame:
+        """The copies of the test rows. A small survey's are made once, as each is needed often."""
+        count = self.variants.count
+        if self.variants.space is not None or self.task.table.size * count > _MOST_KEPT_ENTRIES:
+            return self.variants.rows(self.task.table, tests)
+        return self._all_targets.take((tests[:, None] * count + np.arange(count)).ravel())
+
+    @cached_property
+    def _all_targets(self) -> pd.DataFrame:
+        return self.variants.rows(self.task.table, np.arange(len(self.task.table))).copy()
 
 
 def refit_all(
@@ -78,12 +93,14 @@ def refit_all(
         seconds = min(seconds, time.perf_counter() - start)
     tasks = [jobs[part] for part in slices(len(jobs), max(1, int(_TASK_SECONDS / seconds)))]
     slow = seconds * len(jobs) > _WORTH_PROCESSES
-    workers = n_jobs if slow or (threadsafe and seconds > _WORTH_THREADS) else 1
+    running = any("Loky" in child.name for child in multiprocessing.active_children())
+    processes = slow or (running and seconds * len(jobs) > _WORTH_RUNNING_PROCESSES)
+    workers = n_jobs if processes or (threadsafe and seconds > _WORTH_THREADS) else 1
     finished: list[list[Reply]] = []
     # If the workers cannot receive or import the model, the remaining tasks run in this process.
     with suppress(BrokenExecutor, PicklingError):
         finished.extend(
-            parallel_map(run, tasks, n_jobs=workers, label=label, processes=slow, remote=slow)
+            parallel_map(run, tasks, n_jobs=workers, label=label, processes=processes, remote=slow)
         )
     finished.extend(parallel_map(run, tasks[len(finished) :], n_jobs=1))
     return replies + [reply for done in finished for reply in done]

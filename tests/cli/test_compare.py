@@ -1,3 +1,6 @@
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import geostat_assess as ga
 from geostat_assess.report.comparison_wording import in_words
+from geostat_assess.study.comparison_command import map_command
 
 FILES = ga.datasets.meuse_files()
 WORDS = ["--value", "zinc", "--crs", 28992, "--resolution", 160, "--folds", 150, "--no-report"]
@@ -86,3 +90,35 @@ def test_a_mistake_exits_with_status_2(invoke, tmp_path, mistake, said):
     assert result.exit_code == 2
     assert said in result.stderr
     assert not (tmp_path / "o").exists()
+
+
+def test_the_screen_ends_with_a_map_command_that_runs(succeed, invoke, tmp_path):
+    table = pd.read_csv(FILES["samples"]).rename(columns={"zinc": "-Zn's $total"})
+    table.assign(kind="a b").to_csv(path := tmp_path / "my wells.csv", index=False)
+    words = [
+        "--value=-Zn's $total",
+        "--where",
+        "kind=a b",
+        "--models",
+        "idw,ok",
+        "--threshold",
+        500,
+    ]
+    _, summary, screen = succeed("compare", path, *WORDS[2:], *words, "--variogram", "spherical")
+    assert (summary["ranked_by"], summary["map_model"]) == ("brier", "ok")
+    assert all(row["brier"] < 0.2 for row in summary["ranking"])
+    _, *command = shlex.split(screen.strip().splitlines()[-1])
+    assert invoke(*command, "--no-report", "--realizations", 20).exit_code == 0
+    study = ga.read_study(Path(command[-1], "study.toml"))
+    assert (study.model, study.value, study.variogram) == ("ok", "-Zn's $total", "spherical")
+    assert (study.thresholds, study.where, study.resolution) == ([500], {"kind": ["a b"]}, 160)
+
+
+def test_the_map_command_takes_the_best_model_with_an_interval_and_no_column():
+    options = {"samples": "a.csv", "value": "v", "out": "c", "covariates": {"d": "d.tif"}}
+    study = ga.ComparisonStudy(**options, columns=["elev"], drift=["d", "d:elev"])
+    assert map_command(study, ["idw", "ok+rf", "gb", "ok"]).line == (
+        "geostat-assess map a.csv --value v --covariate d=d.tif --drift d --threshold LIMIT "
+        "--model gb --out c-map"
+    )
+    assert map_command(study, ["nn", "ik"]).model == "auto"

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from geostat_assess.plotting.display import area_estimate, rounded, share_estimate
+from geostat_assess.report.comparison_wording import capitalized, in_words
 
 
 @pytest.fixture
@@ -99,6 +100,6 @@ def test_page_one_with_its_map_fills_one_sheet_of_a4(show, mapped):
 
 def test_the_comparison_report_shows_the_ranking_of_the_summary(show, compared):
     page, ranking = show(compared), compared.summary["ranking"]
-    expected = [[row["model"], rounded(row["rmse"])] for row in ranking]
+    expected = [[capitalized(row["model"]), rounded(row["rmse"])] for row in ranking]
     assert [row[1:3] for row in rows(page, "table")] == expected
-    assert f"Use {compared.summary['best']} " in page.inner_text(".answer")
+    assert f"Use {in_words(compared.summary['best'])} " in page.inner_text(".answer")

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 import geostat_assess as ga
 from geostat_assess.report.comparison_report import comparison_report
+from geostat_assess.report.comparison_wording import listed
 from geostat_assess.report.page import Page
 from geostat_assess.study import previews
 
@@ -55,7 +56,7 @@ def test_the_winner_is_not_said_to_beat_a_model_without_a_score(compared, monkey
     models = [best["model"], other["model"], "gwr"]
     comparison_report(compared, compared.summary | {"ranking": ranking, "models": models})
     assert "clearly better" not in said[-1]
-    assert f"not ranked against {other['model']}, gwr" in said[-1]
+    assert f"not ranked against {listed([other['model'], 'gwr'])}" in said[-1]
 
 
 def test_test_samples_that_are_not_independent_are_named_beside_their_scores(inputs, tmp_path):
