@@ -1,8 +1,8 @@
 """The error to expect at any place, from the held-out errors at the samples around it.
 
-The mean loss is a product of two parts. One rises with the distance to the nearest sample. The other
-is a local factor: how the losses of the samples nearby compare with what their distances predict.
-It is 1 everywhere unless it helps to predict the loss of a sample that is left out.
+The mean loss is a product of two parts. One rises with the distance to the nearest sample. The
+other is a local factor: how the losses of the samples nearby compare with what their distances
+predict. It is 1 everywhere unless it helps to predict the loss of a sample that is left out.
 """
 
 from dataclasses import dataclass

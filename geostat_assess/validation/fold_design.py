@@ -5,10 +5,10 @@ needed. A shared set omits the buffers of all its test samples. It may lose only
 the samples beyond the largest of those buffers. No buffer comes near another fold's test sample, so
 every fold keeps its prediction distance.
 
-Small buffers are cheap and matter most to a map, so every sample is held out with them if the budget
-allows. Other buffers get fewer samples, always from the top of one list, so that the same samples are
-compared across distances. Samples that are likely to have large errors lead the list, and count for
-less in return. A few outliers then cannot make a score depend on the seed.
+Small buffers are cheap and matter most to a map, so every sample is held out with them if the
+budget allows. Other buffers get fewer samples, always from the top of one list, so that the same
+samples are compared across distances. Samples that are likely to have large errors lead the list,
+and count for less in return. A few outliers then cannot make a score depend on the seed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -239,7 +239,7 @@ def _sampled(
 
     This adds little sampling error, because errors differ more between samples than between the
     steps of one sample. Near an outlier they do not, so a large survey draws several steps there.
-    With few folds, each stratum gets only some of the samples. With many, the strata are subdivided.
+    With few folds, each stratum gets only some of the samples. With many, strata are subdivided.
     """
     random = np.random.default_rng(seed)
     count = len(around.points)
@@ -261,18 +261,28 @@ def _sampled(
         every = _all_steps(around, radius_distribution, sample)
         weight = np.where(np.isfinite(every.steps.distance), every.weight, 0)
         stratum = np.searchsorted(edges[1:], every.steps.distance)
-        totals = np.bincount(stratum, weight, len(edges))
-        used = np.flatnonzero(taken[sample] & (totals > 0))
-        if not len(used):
-            continue
-        share = totals[used] / repeats[sample]
-        steps = np.arange(repeats[sample])[:, None] + random.uniform(1e-6, 1 - 1e-6, len(used))
-        draws = np.cumsum(totals)[used] - share * steps
-        drawn = np.searchsorted(np.cumsum(weight), draws.ravel()).clip(max=len(weight) - 1)
-        chosen, of_draw = np.unique(drawn, return_inverse=True)
-        weights = np.bincount(of_draw, np.tile(share / chances[sample, used], repeats[sample]))
+        drawn = _drawn(weight, stratum, len(edges), repeats[sample], random)
+        chosen = np.flatnonzero((drawn > 0) & taken[sample, stratum])
+        weights = drawn[chosen] / chances[sample, stratum[chosen]]
         choices.append(_Choice(sample, every.steps, chosen, every.buffer[chosen], weights))
     return choices
+
+
+def _drawn(
+    weight: np.ndarray, stratum: np.ndarray, strata: int, repeats: int, random: np.random.Generator
+) -> np.ndarray:
+    """Move the weight of each stratum's steps onto `repeats` of them, drawn systematically."""
+    totals = np.bincount(stratum, weight, strata)
+    used = np.flatnonzero(totals > 0)
+    shares = totals[used] / repeats
+    places = np.arange(repeats)[:, None] + random.uniform(1e-6, 1 - 1e-6, len(used))
+    draws = np.cumsum(totals)[used] - shares * places
+    steps = np.searchsorted(np.cumsum(weight), draws.ravel()).clip(max=len(weight) - 1)
+    drawn = np.bincount(steps, np.tile(shares, repeats), len(weight))
+    # Few folds are as short as the distances of a map's nearest cells, so each counts for much.
+    if strata > 1 and np.sum(stratum == 0) <= _MOST_DRAWS:
+        return np.where(stratum == 0, weight, drawn)
+    return drawn
 
 
 def _automatic_fits(count: int) -> float:

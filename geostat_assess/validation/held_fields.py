@@ -81,10 +81,8 @@ class HeldField:
             return self.conditioned(training).system
         whole = self.field.system.observations
         kept = np.unique(self.training.locations.of_row[training.rows])
-        drift = training.drift_by_location
-        observations = Observations(
-            whole.points[kept], whole.values[kept], drift, whole.noise[kept]
-        )
+        observations = Observations(*(column[kept] for column in whole))
+        observations = observations._replace(drift=training.drift_by_location)
         small_loss = len(kept) >= (1 - _SMALL_LOSS) * len(whole.points)
         if self.windows and small_loss and training.drift.terms == self.training.drift.terms:
             system = copy.copy(self.windows)
@@ -128,11 +126,9 @@ class HeldField:
 
         def answer(tests: np.ndarray) -> Columns:
             at, drift = targets(self.training, training, task, variants, tests)
-            mean, variance = system.predict(self.training.locations.points[at], drift, 1)
-            return {
-                "mean": mean.reshape(len(tests), -1),
-                "variance": variance.reshape(len(tests), -1),
-            }
+            kriged = system.predict(self.training.locations.points[at], drift, 1)
+            mean, variance = np.reshape(kriged, (2, len(tests), -1))
+            return {"mean": mean, "variance": variance}
 
         return answer
 

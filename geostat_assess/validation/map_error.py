@@ -46,8 +46,8 @@ _COVARIATE_CLASSES = (0.2, 0.4, 0.6, 0.8)
 _FEWEST_FOLDS = 10
 _ROUNDS = 100
 _UNMATCHED = {
-    "far cells": "lies farther from the samples than was tested, so the error there is understated. "
-    "Raise the largest distance",
+    "far cells": "lies farther from the samples than was tested, so the error there is "
+    "understated. Raise the largest distance",
     "near cells": "lies nearer to a sample than was tested, so the error there is overstated",
     "unlike cells": "has covariates beyond those of the samples, so the error there is unknown",
 }

@@ -170,9 +170,7 @@ class Variants:
         if not self.features:
             return table.iloc[samples]
         source = table if self.components is None else self.components
-        columns = {
-            n: own.values.take(self.sources(n, samples).ravel()) for n, own in source.items()
-        }
+        columns = {n: source[n].array.take(self.sources(n, samples).ravel()) for n in source}
         copies = pd.DataFrame(columns, table.index[np.repeat(samples, self.count)], copy=False)
         return copies if self.space is None else self.space.inverse_transform(copies)[table.columns]
 
