@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from geostat_assess.samples.locations import Locations
 
 _NEIGHBORS = (8, 16, 32, 64, 128)
-_PRIOR_WEIGHTS = (0.25, 1, 4, 16)  # of a factor of 1, in samples
+_PRIOR_WEIGHTS = (1 / 16, 1 / 4, 1, 4, 16)  # of a factor of 1, in samples
 _LEAST_GAIN = 2.0  # in log-likelihood, for the two choices that are made
 _MOST_TESTED = 5_000
 _MOST_NODES = 160  # along each side of the lattice

@@ -31,7 +31,7 @@ def test_outliers_are_in_every_bin_and_the_weights_undo_it():
         assert found == pytest.approx(exact, rel=0.08)
         far, nearer = (
             set(table["sample"][table["distance"].between(*folds.bins[k : k + 2])])
-            for k in (-2, -3)
+            for k in (7, 6)
         )
         assert {0, 1, 2} <= far
         assert min(len(far - nearer), len(nearer - far)) <= 2
@@ -63,11 +63,11 @@ def test_a_model_of_values_gets_probabilities_that_owe_nothing_to_the_sample():
             return np.exp(X["clue"])
 
     random = np.random.default_rng(2)
-    X = pd.DataFrame(random.normal(size=(300, 3)), columns=["x", "y", "clue"])
-    y = X["clue"] + random.normal(size=300)
+    X = pd.DataFrame(random.normal(size=(600, 3)), columns=["x", "y", "clue"])
+    y = X["clue"] + random.normal(size=600)
     profile = ga.error_profile(Clue(), X, y, buffers=[0], threshold=0.5)
     rows = with_probabilities(profile).predictions
-    truth = Normal(X["clue"].to_numpy(), np.ones(300)).exceedance(0.5)
+    truth = Normal(X["clue"].to_numpy(), np.ones(600)).exceedance(0.5)
     assert np.abs(rows["probability"] - truth).mean() < 0.06
     profile.predictions.loc[7, "exceeds"] = 1 - rows["exceeds"][7]
     assert with_probabilities(profile).predictions["probability"][7] == rows["probability"][7]
