@@ -268,7 +268,7 @@ def _polygon_of_cell(shapes: np.ndarray, cells: Cells, parts: Parts) -> np.ndarr
     shapely.prepare(shapes)
     for rows in cells.tiles:
         span = cells.numbers(rows)
-        own = slice(*parts.cells.searchsorted(np.int32([span.start, span.stop])))
+        own = slice(*parts.cells.searchsorted(np.array([span.start, span.stop], np.int32)))
         polygon, cell = parts.blocks[own], parts.cells[own]
         holds = shapely.intersects_xy(shapes[polygon], cells.points_of(rows)[cell - span.start])
         found[cell[holds]] = polygon[holds]
