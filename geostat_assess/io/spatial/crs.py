@@ -59,7 +59,12 @@ def crs_label(crs: Any) -> str | None:
     """
     if crs is None:
         return None
-    crs = parse_crs(crs)
+    return _label(parse_crs(crs))
+
+
+@lru_cache(maxsize=64)
+def _label(crs: pyproj.CRS) -> str:
+    """The search for a code can take a third of a second, and every figure asks for it."""
     if code := crs.to_epsg(min_confidence=100):
         return f"EPSG:{code}"
     code = crs.to_epsg()

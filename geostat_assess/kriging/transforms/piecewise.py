@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import eval_hermitenorm, ndtr, ndtri
@@ -10,12 +10,13 @@ from scipy.special import eval_hermitenorm, ndtr, ndtri
 from geostat_assess.errors import TooLittleData
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.samples.intervals import Intervals
-from geostat_assess.solvers.compiled import compiled
+from geostat_assess.solvers.compiled import compiled, compiled_exactly
 
 _FAR = 1_000.0  # scores beyond the outer knots up to which the tails run
 _REACH = 8
 _PER_UNIT = 64
 _DEGREE = 6
+_STEPS = 512
 _KNOT_SPACING = 0.05
 _PILE = 0.05  # ties with this share of the weight are a point mass
 
@@ -69,7 +70,18 @@ class Piecewise(Transform):
         return np.interp(thresholds, self.values, self.scores, -math.inf, math.inf)
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
-        return np.interp(scores, self.scores, self.values)
+        flat = np.require(scores, float, ["C", "W"]).ravel()
+        return _interpolate(flat, *self._pieces).reshape(np.shape(scores))[()]
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, ...]:
+        """The knots, their slopes, and the piece in which each of some equal steps begins."""
+        scores, values = (np.array(own, dtype=float) for own in (self.scores, self.values))
+        slopes = np.r_[np.diff(values) / np.diff(scores), 0]
+        inner = min(scores[1], scores[-2]) - 1, max(scores[1], scores[-2]) + 1
+        starts = np.linspace(*inner, _STEPS, endpoint=False) - 1e-9 * np.ptp(inner)
+        first = (scores.searchsorted(starts, "right") - 1).clip(0).astype(np.uint32)
+        return np.r_[scores, np.inf], values, slopes, first, np.array(inner)
 
     def clipped(self, low: float, high: float) -> "Piecewise":
         """The transform whose inverse stops at two values."""
@@ -132,6 +144,30 @@ def normal_scores(known: Intervals, weights: np.ndarray) -> Piecewise:
     return Piecewise.with_tails(
         "normal-score", knots, scores, lower if len(knots) > 1 else usual, upper
     )
+
+
+@compiled_exactly
+def _interpolate(
+    wanted: np.ndarray,
+    scores: np.ndarray,
+    values: np.ndarray,
+    slopes: np.ndarray,
+    first: np.ndarray,
+    inner: np.ndarray,
+) -> np.ndarray:
+    """As `numpy.interp`, but a table of `first` pieces replaces its slow binary search."""
+    found = np.empty(len(wanted))
+    per_score = len(first) / (inner[1] - inner[0])
+    for i in range(len(wanted)):
+        if np.isnan(wanted[i]):
+            found[i] = np.nan
+            continue
+        score = min(max(wanted[i], scores[0]), scores[-2])
+        piece = first[np.uint64(min(max((score - inner[0]) * per_score, 0), len(first) - 1))]
+        while scores[piece + 1] <= score:
+            piece += 1
+        found[i] = values[piece] + slopes[piece] * (score - scores[piece])
+    return found
 
 
 @cache

@@ -1,5 +1,6 @@
 """`AutoKriging`, the model that the `map` command uses by default."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
@@ -13,7 +14,7 @@ from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.mixtures import InPieces
 from geostat_assess.kriging.notes import fit_notes
-from geostat_assess.kriging.options import Options
+from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.model.distribution import Distribution
@@ -207,11 +208,19 @@ class AutoKriging(Kriging):
         table = self.named(X)
         return coordinates(table), self.learned_drift_.matrix(table, self.n_jobs)
 
-    def _fit(self, training: Training) -> None:
+    def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
+        if options or rows is None:
+            return super().refitted(rows, **options)
+        # Choosing the variogram's form takes most of a fit, and hardly depends on a few samples.
+        model = copy.copy(self)
+        model._fit(self.training_.subset(rows), self.parameters_)
+        return model
+
+    def _fit(self, training: Training, like: Parameters | None = None) -> None:
         options = self.checked_options()
         with single_threaded_blas():
             linear = LearnedDrift.linear(training)
-            parameters, field = options.fitted(linear.applied())
+            parameters, field = options.fitted(linear.applied(), like)
             drift = linear.with_learner(self.learner, field)
             if drift is not linear:
                 parameters, field = options.fitted(drift.applied(), parameters)
