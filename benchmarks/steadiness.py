@@ -11,6 +11,7 @@ from benchmarks import data
 
 CHICAGO = (690_000, 2_125_000)
 NEAR = 40_000
+THRESHOLD = 50
 
 
 def compare(seed, **options):
@@ -36,15 +37,16 @@ def show_local_errors(outcome):
 
 
 def main(seeds, **options):
+    """The folds do not depend on the threshold, so one run gives the ranking without it too."""
     tables = []
     for seed in seeds:
-        outcome = compare(seed, **options)
-        scores, metric = outcome.map_error.scores, outcome.map_error.metric
-        tied = sorted(scores["model"][scores["tied_with_best"]])
-        print(f"Seed {seed}: best by {metric} is {outcome.best}, of the tie {tied}", flush=True)
-        tables.append(scores)
+        outcome = compare(seed, threshold=THRESHOLD, **options)
+        for error in (outcome.map_error, outcome.profile.map_error(outcome.grid, metric="mae")):
+            tied = list(error.scores["model"][error.scores["tied_with_best"]])
+            print(f"Seed {seed}, by {error.metric}: {' = '.join(tied)}", flush=True)
+        tables.append(outcome.map_error.scores)
     table = pd.concat(tables).groupby("model")
-    for name in dict.fromkeys([metric, "mae", "rmse"]):
+    for name in ("brier", "mae", "rmse"):
         ranges = table[name].agg(["min", "max"])
         print(f"\n{name}\n{ranges.assign(spread=ranges['max'] / ranges['min'] - 1).round(4)}")
     show_local_errors(outcome)
@@ -53,7 +55,6 @@ def main(seeds, **options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
-    parser.add_argument("--models", default="nn,idw,ok,rf,okrf")
-    parser.add_argument("--threshold", type=float)
+    parser.add_argument("--models", default="nn,idw,ok,auto,rf,okrf")
     parser.add_argument("--jobs", type=int)
     main(**vars(parser.parse_args()))

@@ -79,8 +79,8 @@ def _add_answer(page: Page, results: ComparisonResults, summary: dict[str, Any],
     if best["mae"] is not None:
         error = estimate(best["mae"], best["mae_lower"], best["mae_upper"], unit)
         facts["How good it is"] = (
-            f"At a single spot, expect its map to be off by {error.value} on average (90% "
-            f"interval: {error.interval})."
+            f"Its predictions of single samples were off by {error.value} on average (90% "
+            f"interval: {error.interval}). The map below shows where it is better or worse."
         )
     step = f"{wording.next_step(results)} The command is at the end of this report."
     page.facts(facts | {"What to do next": step})

@@ -363,7 +363,7 @@ class ComparisonOptions(CommonOptions):
     models: Sequence[str] | None = option(
         COMPARISON,
         "A,B,...",
-        "Of nn, idw, lm, gwr, ok, ked, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend such "
+        "Of nn, idw, lm, gwr, ok, ked, auto, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend such "
         "as ked+gb. Default: nn, lm, ok, rf, okrf, and with covariates gwr and ked.",
         parse=parse_names,
         text=True,

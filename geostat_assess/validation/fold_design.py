@@ -251,7 +251,9 @@ def _sampled(
     edges = np.unique(lower)
     sharing = folds == "auto" and count > SHARED_FOLDS_FROM
     sizes = _stratum_sizes(around, radius_distribution, edges, fits, sharing)
-    repeats = (influence / influence.mean()).astype(int).clip(1, _MOST_DRAWS if sharing else 1)
+    # Further steps of one sample cannot share a training set, so only the full strata get them.
+    repeats = np.outer(influence / influence.mean(), sharing & (sizes > count / 2))
+    repeats = repeats.astype(int).clip(1, _MOST_DRAWS)
     chances = np.column_stack([_capped(influence, size, 1) for size in sizes])
     # One number per sample serves all strata. The numbers are spread evenly over the influences.
     rank = np.argsort(np.lexsort((random.random(count), influence)))
@@ -261,7 +263,7 @@ def _sampled(
         every = _all_steps(around, radius_distribution, sample)
         weight = np.where(np.isfinite(every.steps.distance), every.weight, 0)
         stratum = np.searchsorted(edges[1:], every.steps.distance)
-        drawn = _drawn(weight, stratum, len(edges), repeats[sample], random)
+        drawn = _drawn(weight, stratum, repeats[sample], random)
         chosen = np.flatnonzero((drawn > 0) & taken[sample, stratum])
         weights = drawn[chosen] / chances[sample, stratum[chosen]]
         choices.append(_Choice(sample, every.steps, chosen, every.buffer[chosen], weights))
@@ -269,18 +271,17 @@ def _sampled(
 
 
 def _drawn(
-    weight: np.ndarray, stratum: np.ndarray, strata: int, repeats: int, random: np.random.Generator
+    weight: np.ndarray, stratum: np.ndarray, repeats: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Move the weight of each stratum's steps onto `repeats` of them, drawn systematically."""
-    totals = np.bincount(stratum, weight, strata)
-    used = np.flatnonzero(totals > 0)
-    shares = totals[used] / repeats
-    places = np.arange(repeats)[:, None] + random.uniform(1e-6, 1 - 1e-6, len(used))
-    draws = np.cumsum(totals)[used] - shares * places
-    steps = np.searchsorted(np.cumsum(weight), draws.ravel()).clip(max=len(weight) - 1)
-    drawn = np.bincount(steps, np.tile(shares, repeats), len(weight))
+    """Move the weight of each stratum's steps onto its `repeats` of them, drawn systematically."""
+    totals = np.bincount(stratum, weight, len(repeats))
+    own = np.repeat(np.arange(len(repeats)), repeats * (totals > 0))
+    shares = (totals / repeats)[own]
+    offsets = random.uniform(1e-6, 1 - 1e-6, len(repeats))[own]
+    steps = np.searchsorted(np.cumsum(weight), np.cumsum(shares) - shares * offsets)
+    drawn = np.bincount(steps.clip(max=len(weight) - 1), shares, len(weight))
     # Few folds are as short as the distances of a map's nearest cells, so each counts for much.
-    if strata > 1 and np.sum(stratum == 0) <= _MOST_DRAWS:
+    if len(repeats) > 1 and np.sum(stratum == 0) <= _MOST_DRAWS:
         return np.where(stratum == 0, weight, drawn)
     return drawn
 

@@ -22,7 +22,7 @@ from geostat_assess.validation.refitting import Fit, Reply, record, refit_all
 from geostat_assess.validation.task import Task, Variants
 
 _TARGETS_PER_TASK = 50_000
-_SMALL_LOSS = 0.1  # the share of the samples that a fold may remove and keep the trend
+_SMALL_LOSS = 0.2  # the share of the samples that a fold may remove and keep the trend
 
 
 @dataclass(frozen=True)
