@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 import geostat_assess as ga
 from benchmarks import data
 
-REALIZATIONS = 208
+REALIZATIONS = 320
 CELL = 100
 SIDE = 30  # cells, of the simulated sites
 REAL_CELLS = 2_500
@@ -187,12 +187,15 @@ def jura():
     X, Y = X[~held_out], both.loc[~held_out, list(limits)]
     start = time.process_time()
     result = ga.map_joint_exceedance(ga.JointKriging(n_jobs=1).fit(X, Y), grid, limits)
-    middle = time.process_time()
-    for name, limit in limits.items():
-        ga.map_exceedance(ga.OrdinaryKriging(n_jobs=1).fit(X, Y[name]), grid, limit, focus=False)
-    ratio = (middle - start) / (time.process_time() - middle)
+    cost = time.process_time() - start
     counted = (both.loc[held_out, list(limits)] > pd.Series(limits)).any(axis=1).mean()
-    print(f"{result}. Validation sites: {counted:.0%}. Cost: {ratio:.2f} of three single maps")
+    print(f"{result}. Validation sites: {counted:.0%}")
+    for kind in (ga.OrdinaryKriging, ga.AutoKriging):
+        start = time.process_time()
+        for name, limit in limits.items():
+            ga.map_exceedance(kind(n_jobs=1).fit(X, Y[name]), grid, limit, focus=False)
+        ratio = cost / (time.process_time() - start)
+        print(f"CPU time: {ratio:.2f} of that of three maps by {kind.__name__}")
 
 
 if __name__ == "__main__":

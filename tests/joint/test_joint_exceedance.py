@@ -15,6 +15,12 @@ CELL_KM2 = 1 / 16**2
 
 
 @pytest.fixture(scope="module")
+def joint(survey):
+    """The default model, which has local scales."""
+    return ga.JointKriging(n_jobs=1).fit(*survey)
+
+
+@pytest.fixture(scope="module")
 def drawn(joint, grid):
     return ga.simulate(joint, grid, DRAWS)
 

@@ -24,6 +24,7 @@ from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.model.realizations import Realizations, Streams, Targets
+from geostat_assess.models.auto.local_scale import interpolate
 from geostat_assess.samplers.unconditional import normals
 from geostat_assess.solvers.system import Observations, spatial_chunks
 from geostat_assess.variogram.model import Variogram
@@ -44,6 +45,13 @@ class Link:
     columns: np.ndarray  # the columns of the drift matrix that the remainder uses
     scores: np.ndarray  # at the field's own locations; pseudo-observations for non-detects
     noise: np.ndarray  # the error variance of those
+    lattice: np.ndarray  # x and y of the first node of `log_factors`, and the nodes' spacing
+    log_factors: np.ndarray  # of the local scale; see `LocalScale`
+
+    def factors(self, points: np.ndarray) -> np.ndarray:
+        """The local factor on the remainder's kriging error at (m, 2) points."""
+        positions = ((points - self.lattice[:2]) / self.lattice[2]).T.astype(np.float32, order="C")
+        return np.exp(interpolate(self.log_factors, *positions))
 
 
 class UnknownScores:
@@ -64,11 +72,12 @@ class UnknownScores:
         for start, (field, link) in zip(self._starts, pairs, strict=False):
             self.mean[start + field.own] = link.scores
             noise[start + field.own] = link.noise
-        self.to_remainders = _to_remainders(sites, links)
+        self._to_remainders = _to_remainders(sites, links)
+        self._factors = np.concatenate([link.factors(field.points) for field, link in pairs])
         self._unknown = np.flatnonzero(noise > 0)
         require_few_unknown(len(self._unknown))
         if self.any:
-            self._solve(sites, links, noise[self._unknown] ** -0.5)
+            self._solve(sites, links, (noise**0.5 * self._factors)[self._unknown] ** -1)
 
     @property
     def any(self) -> bool:
@@ -86,21 +95,34 @@ class UnknownScores:
             drawn[self._unknown] = self._least_squares(normals(streams, self._design.shape[0]).T)
         return drawn
 
+    def expected_remainders(self) -> list[np.ndarray]:
+        """The mean of each field's remainder."""
+        return self.by_field(self._to_remainders @ self.mean)
+
+    def remainder_deviations(self, streams: Streams) -> list[np.ndarray]:
+        """For each field, (streams, sites) draws of its remainder's deviation from the mean.
+
+        They are divided by the local scale, which is applied again after kriging them.
+        """
+        drawn = self._to_remainders @ self.deviations(streams) / self._factors[:, None]
+        return [own.T for own in self.by_field(drawn)]
+
     def _solve(self, sites: Sites, links: Sequence[Link], weights: np.ndarray) -> None:
         """Build G and r, and find the mean. `weights` are 1 / sd of the pseudo-observations."""
-        factors = []
+        roots = []
         drifts = []
         for field, link in zip(sites.fields, links, strict=False):
             count = len(field.reach)
             whitener = field.sparse_factorizer(link.variogram.compiled(), np.zeros(count))
-            factors.append(whitener.whiten(sparse.eye_array(count, format="csr")))
+            roots.append(whitener.whiten(sparse.eye_array(count, format="csr")))
             drifts.append(whitener.whiten(sites.drift_matrix[field.reach][:, link.columns]))
-        whitened = (sparse.block_diag(factors, "csr") @ self.to_remainders).tocsc()
+        unscaled = sparse.diags_array(1 / self._factors)
+        whitened = (unscaled @ sparse.block_diag(roots, "csr") @ self._to_remainders).tocsc()
         observed = weights * self.mean[self._unknown]
         self.mean[self._unknown] = 0
         self._design = sparse.block_array(
             [
-                [whitened[:, self._unknown], -sparse.block_diag(drifts)],
+                [whitened[:, self._unknown], -unscaled @ sparse.block_diag(drifts)],
                 [sparse.diags_array(weights), None],
             ],
             format="csc",
@@ -130,12 +152,12 @@ class Chain:
         # Row j holds the weight of each remainder in field j.
         self.loadings = linalg.solve_triangular(identity - slopes, identity, lower=True)
         unknown = UnknownScores(sites, links)
-        remainders = unknown.by_field(unknown.to_remainders @ unknown.mean)
+        remainders = unknown.expected_remainders()
         self.remainders = [self._kriged(n, own, options) for n, own in enumerate(remainders)]
         self._deviations = None
         if unknown.any:
-            drawn = unknown.deviations(np.random.default_rng(seed).spawn(_DRAWS))
-            self._deviations = unknown.by_field((unknown.to_remainders @ drawn).astype(np.float32))
+            drawn = unknown.remainder_deviations(np.random.default_rng(seed).spawn(_DRAWS))
+            self._deviations = [own.astype(np.float32) for own in drawn]
 
     def predict(
         self, wanted: Sequence[int], points: np.ndarray, drift: np.ndarray, n_jobs: int | None
@@ -194,17 +216,20 @@ class Chain:
             system = self.remainders[position].system
             own = drift[:, self.links[position].columns]
             loading = loadings[:, position]
+            factors = self.links[position].factors(points)
             if self._deviations and self._deviations[position].any():
                 weights = system.weights(points, own, n_jobs)
                 mean, variance = weights.predict(True)
                 kriged = np.zeros((_DRAWS, len(points)), np.float32)
-                weights.subtract(self._deviations[position].T.astype(float), kriged)
+                weights.subtract(self._deviations[position].astype(float), kriged)
+                kriged *= factors
                 for row in np.flatnonzero(loading):
                     spread[row] += np.float32(loading[row]) * kriged
             else:
                 mean, variance = system.predict(points, own, n_jobs)
             means += loading[:, None] * mean
-            covariances += variance.clip(0)[:, None, None] * np.outer(loading, loading)
+            variance = variance.clip(0) * factors**2
+            covariances += variance[:, None, None] * np.outer(loading, loading)
         if self._deviations:
             covariances += np.einsum("irt,jrt->tij", spread, spread) / _DRAWS
         return means, covariances
@@ -256,6 +281,7 @@ class ChainSampler:
             )
             for position in np.flatnonzero(self._loadings.any(axis=0))
         }
+        self._factors = [link.factors(points) for link in chain.links]
         kriged = [sampler.predictive.mean for sampler in self._samplers.values()]
         means = self._loadings[:, list(self._samplers)] @ kriged
         self._predictives = [
@@ -264,11 +290,11 @@ class ChainSampler:
         ]
 
     def __call__(self, streams: Streams) -> "JointRealizations":
-        unknown = self._unknown
-        shifts = unknown.by_field(unknown.to_remainders @ unknown.deviations(streams))
+        shifts = self._unknown.remainder_deviations(streams)
         errors = np.zeros((len(self._loadings), len(streams), len(self._targets.table)), np.float32)
         for position, sampler in self._samplers.items():
-            own = sampler.errors(streams, shifts[position].T)
+            own = sampler.errors(streams, shifts[position])
+            own *= self._factors[position]
             for row in np.flatnonzero(self._loadings[:, position]):
                 errors[row] += np.float32(self._loadings[row, position]) * own
         pairs = zip(self._predictives, errors, strict=True)

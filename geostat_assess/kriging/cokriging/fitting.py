@@ -20,6 +20,7 @@ from scipy.spatial import KDTree
 from geostat_assess.errors import InputError, listing
 from geostat_assess.kriging.cokriging.chain import Link, UnknownScores
 from geostat_assess.kriging.cokriging.sites import FieldSamples, Sites, about_field
+from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.fit.joint import JointFit
 from geostat_assess.kriging.fit.spline import Spline
@@ -28,6 +29,8 @@ from geostat_assess.kriging.notes import fit_notes
 from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
+from geostat_assess.models.auto.local_scale import LocalScale, Stretch
 from geostat_assess.notes import Note, as_note, prefixed
 from geostat_assess.parallel import parallel_map
 from geostat_assess.samples.survey import Survey
@@ -117,11 +120,13 @@ class _LinkFitter:
         notes = self.notes + self._own_notes(fit_notes(self.options, parameters, conditioned))
         if self.errors.any() and not fit.given:
             self._allow_for_unknown_drift()
+        self.scale, self.stretch = self._local_scale(conditioned)
         drawn = parameter_sets(fit, self.options.transform == "normal-score")
         # Each field takes its sets in another order, as their errors are independent.
         random = np.random.default_rng(len(self.earlier))
         order = random.permutation(SETS)
-        normals = even_normals(SETS, len(self.parents))[random.permutation(SETS)]
+        count = len(self.parents) + len(self.scale.modes)
+        normals = even_normals(SETS, count)[random.permutation(SETS)]
 
         def link_of(number: int) -> tuple[Link, np.ndarray]:
             transform, variogram = drawn[order[number - 1]]
@@ -132,7 +137,7 @@ class _LinkFitter:
             return self._link(transform, variogram, expected, normals[number - 1])
 
         n_jobs = self.training.workers(self.options.n_jobs)
-        best = self._link(fit.transform, fit.variogram, self.expected, np.zeros(len(self.parents)))
+        best = self._link(fit.transform, fit.variogram, self.expected, np.zeros(count))
         sets = parallel_map(link_of, range(1, SETS + 1), n_jobs=n_jobs, label="Parameter sets")
         links, plain = zip(best, *sets, strict=True)
         return _Fitted(list(links), np.array(plain), self.spread, notes)
@@ -157,6 +162,20 @@ class _LinkFitter:
                 fit.family = self._refitted_spline(self.expected)
                 fit.transform = fit.family.transform
 
+    def _local_scale(self, conditioned: Field) -> tuple[LocalScale, Stretch | None]:
+        """Fit the remainder's local scale, unless the user has chosen the form of the model."""
+        fit = self.fit
+        if (
+            fit.given
+            or self.options.variogram != "auto"
+            or not isinstance(fit.transform, Piecewise)
+        ):
+            return LocalScale.constant(), None
+        system = self.options.system(fit.variogram.compiled(), fit.observations(), self.training)
+        remainder = replace(conditioned, variogram=fit.variogram, system=system)
+        scale = LocalScale.fit(remainder)
+        return scale, Stretch.of(remainder, scale)
+
     def _refitted_spline(self, expected: np.ndarray) -> Spline:
         fit = self.fit
         spline = copy.copy(fit.family)
@@ -179,7 +198,9 @@ class _LinkFitter:
     def _link(
         self, transform: Transform, variogram: Variogram, expected: np.ndarray, normals: np.ndarray
     ) -> tuple[Link, np.ndarray]:
-        """The link whose slopes lie `normals` from their estimate, and the samples' scores."""
+        """A link and the samples' scores. `normals` move its slopes, and then its local scale."""
+        normals, amounts = np.split(normals, [len(self.parents)])
+        transform = self.stretch(transform) if self.stretch else transform
         gaussian = GaussianSamples.of(self.training, transform)
         gaussian = replace(gaussian, plain=gaussian.plain._replace(drift=self._drift(expected)))
         settled = gaussian.settle(self._with_noise(variogram), self.fit.pseudo_observations)
@@ -190,7 +211,17 @@ class _LinkFitter:
             slopes[self.parents] = estimate + root @ normals
             if self.fit.noise.any():
                 slopes[self.parents], variogram = self._balanced(slopes[self.parents], variogram)
-        link = Link(transform, variogram, slopes, self.columns, settled.values, settled.noise)
+        scale = self.scale
+        link = Link(
+            transform,
+            variogram,
+            slopes,
+            self.columns,
+            settled.values,
+            settled.noise,
+            lattice=np.r_[scale.origin, scale.step],
+            log_factors=(scale.centre + np.tensordot(amounts, scale.modes, 1)).astype(np.float32),
+        )
         return link, gaussian.plain.values
 
     def _balanced(self, slopes: np.ndarray, variogram: Variogram) -> tuple[np.ndarray, Variogram]:
