@@ -35,7 +35,6 @@ from .io.spatial.writing import write_raster as write_raster
 from .joint.mapping import map_joint_exceedance as map_joint_exceedance
 from .joint.result import Change as Change
 from .joint.result import JointExceedance as JointExceedance
-from .kriging.cokriging.model import JointKriging as JointKriging
 from .kriging.estimators import ExternalDriftKriging as ExternalDriftKriging
 from .kriging.estimators import OrdinaryKriging as OrdinaryKriging
 from .kriging.fit.variogram import fit_variogram_reml as fit_variogram_reml
@@ -48,6 +47,7 @@ from .models.auto.estimator import AutoKriging as AutoKriging
 from .models.blend import DistanceBlend as DistanceBlend
 from .models.catalog import named_classifier as named_classifier
 from .models.catalog import named_model as named_model
+from .models.cokriging.model import JointKriging as JointKriging
 from .models.effects import Effects as Effects
 from .models.encoded import EncodedRegressor as EncodedRegressor
 from .models.gwr import GeographicallyWeightedRegression as GeographicallyWeightedRegression

@@ -17,10 +17,10 @@ from scipy.stats import qmc
 
 from geostat_assess.exceedance.chances import PointChances
 from geostat_assess.exceedance.events import Limit
-from geostat_assess.kriging.cokriging.chain import JointRealizations
-from geostat_assess.kriging.cokriging.model import JointKriging
 from geostat_assess.kriging.field import Predictive
 from geostat_assess.model.distribution import chance_above
+from geostat_assess.models.cokriging.chain import JointRealizations
+from geostat_assess.models.cokriging.model import JointKriging
 from geostat_assess.parallel import parallel_map, slices
 from geostat_assess.simulation import Batch
 

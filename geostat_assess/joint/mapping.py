@@ -24,7 +24,7 @@ from geostat_assess.grid.cells import masked
 from geostat_assess.grid.geometry import grid_frame
 from geostat_assess.joint.events import JointChances, JointLimits
 from geostat_assess.joint.result import JointExceedance
-from geostat_assess.kriging.cokriging.model import JointKriging, Marginal
+from geostat_assess.models.cokriging.model import JointKriging, Marginal
 from geostat_assess.notes import prefixed
 from geostat_assess.simulation import require_cells
 

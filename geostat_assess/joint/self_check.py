@@ -9,8 +9,8 @@ import numpy as np
 from geostat_assess.errors import InputError
 from geostat_assess.exceedance.self_check import SelfCheck, check_probabilities
 from geostat_assess.joint.mapping import checked_joint_limits
-from geostat_assess.kriging.cokriging.model import JointKriging, Marginal
-from geostat_assess.kriging.cokriging.sites import survey_fields
+from geostat_assess.models.cokriging.model import JointKriging, Marginal
+from geostat_assess.models.cokriging.sites import survey_fields
 from geostat_assess.parallel import parallel_map
 from geostat_assess.samples.survey import PARTS, Survey, split_into_parts
 

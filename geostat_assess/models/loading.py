@@ -7,9 +7,6 @@ import pandas as pd
 
 from geostat_assess.errors import InputError
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.cokriging.chain import Link
-from geostat_assess.kriging.cokriging.model import JointKriging
-from geostat_assess.kriging.cokriging.sites import Sites, survey_of_rows
 from geostat_assess.kriging.estimators import ExternalDriftKriging, Kriging, OrdinaryKriging
 from geostat_assess.kriging.options import Parameters
 from geostat_assess.kriging.saving import read_archive, restored_field, restored_transform
@@ -17,6 +14,9 @@ from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.kriging.training import Training
 from geostat_assess.models.auto.estimator import AutoKriging
 from geostat_assess.models.auto.saving import restored_drift, restored_part
+from geostat_assess.models.cokriging.chain import Link
+from geostat_assess.models.cokriging.model import JointKriging
+from geostat_assess.models.cokriging.sites import Sites, survey_of_rows
 from geostat_assess.samples.locations import Locations
 from geostat_assess.variogram.model import Variogram
 

@@ -16,7 +16,7 @@ from geostat_assess.io.samples.fields import (
 from geostat_assess.io.samples.periods import checked_periods
 from geostat_assess.io.samples.reading import SampleReader
 from geostat_assess.io.samples.selection import checked_conditions
-from geostat_assess.kriging.cokriging.model import MAX_FIELDS
+from geostat_assess.models.cokriging.model import MAX_FIELDS
 from geostat_assess.report.joint_results import ANY, LAYERS, PERIODS, SUBSTANCES
 from geostat_assess.study.declaration import flag_of
 from geostat_assess.study.options import MapOptions

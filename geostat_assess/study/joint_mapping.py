@@ -17,7 +17,7 @@ from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.joint.mapping import map_joint_exceedance
 from geostat_assess.joint.result import JointExceedance
 from geostat_assess.joint.self_check import check_joint_probabilities
-from geostat_assess.kriging.cokriging.model import JointKriging
+from geostat_assess.models.cokriging.model import JointKriging
 from geostat_assess.report.finding import Finding
 from geostat_assess.report.joint_report import figure_files, joint_report
 from geostat_assess.report.joint_results import (

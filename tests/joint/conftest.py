@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import geostat_assess as ga
-from geostat_assess.kriging.cokriging.model import JointKriging
+from geostat_assess.models.cokriging.model import JointKriging
 
 
 @pytest.fixture(scope="session")

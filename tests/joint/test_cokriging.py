@@ -6,9 +6,9 @@ import pytest
 from scipy import linalg
 
 import geostat_assess as ga
-from geostat_assess.kriging.cokriging.chain import ChainSampler
-from geostat_assess.kriging.cokriging.model import JointKriging
 from geostat_assess.model.realizations import Targets
+from geostat_assess.models.cokriging.chain import ChainSampler
+from geostat_assess.models.cokriging.model import JointKriging
 
 QUICK = {"variogram": "exponential", "transform": "log", "n_jobs": 1}
 
@@ -116,6 +116,7 @@ def test_a_field_leaves_out_a_covariate_with_a_category_that_it_lacks(survey):
         (lambda Y: {"Y": Y.assign(b=np.nan)}, "no value of 'b'"),
         (lambda Y: {"Y": Y.assign(b="<1")}, "Column 'b' of Y must hold numbers"),
         (lambda Y: {"Y": Y.assign(a=np.arange(60) * 0 + 2.0)}, "a: The values are constant"),
+        (lambda Y: {"Y": Y.assign(b=Y.b[:3])}, "b: It was measured at 3 location"),
         (lambda Y: {"Y": Y[["a", "a"]]}, "several columns named 'a'"),
         (lambda Y: {"Y": Y, "censored": Y.add_suffix("_nd") < 0}, "censored has the columns"),
         (lambda Y: {"Y": Y, "above": np.zeros(60, bool)}, "above must be a table"),

@@ -17,9 +17,7 @@ import pandas as pd
 from scipy import linalg, stats
 from scipy.spatial import KDTree
 
-from geostat_assess.errors import InputError, listing
-from geostat_assess.kriging.cokriging.chain import Link, UnknownScores
-from geostat_assess.kriging.cokriging.sites import FieldSamples, Sites, about_field
+from geostat_assess.errors import InputError, TooLittleData, listing
 from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.fit.joint import JointFit
@@ -31,6 +29,8 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.models.auto.local_scale import LocalScale, Stretch
+from geostat_assess.models.cokriging.chain import Link, UnknownScores
+from geostat_assess.models.cokriging.sites import FieldSamples, Sites, about_field
 from geostat_assess.notes import Note, as_note, prefixed
 from geostat_assess.parallel import parallel_map
 from geostat_assess.samples.survey import Survey
@@ -43,6 +43,7 @@ from geostat_assess.variogram.model import Variogram
 SETS = 16
 _DRAWS = 200  # of the unknown earlier scores, to find their variances
 _ROUNDS = 2
+_LEAST_FREEDOM = 5  # locations beyond the number of drift terms, to fit a variogram
 _BLUR = 0.01  # in standard deviations of the scores
 _SAMPLES_PER_SLOPE = 5
 _LEAST_REMAINDER = 0.05  # share of the fitted variance of the remainder that a set must keep
@@ -112,6 +113,7 @@ class _LinkFitter:
         self.errors = errors[self.parents]
 
     def run(self) -> _Fitted:
+        self._require_enough()
         parameters = self.options.estimate(self.training)
         assert parameters.fit is not None
         self.fit = fit = _FitWithNoise(**vars(parameters.fit))
@@ -141,6 +143,14 @@ class _LinkFitter:
         sets = parallel_map(link_of, range(1, SETS + 1), n_jobs=n_jobs, label="Parameter sets")
         links, plain = zip(best, *sets, strict=True)
         return _Fitted(list(links), np.array(plain), self.spread, notes)
+
+    def _require_enough(self) -> None:
+        count, terms = self.training.drift_by_location.shape
+        if count < terms + _LEAST_FREEDOM and not self.options.given:
+            raise TooLittleData(
+                f"It was measured at {count} location(s), and needs {terms + _LEAST_FREEDOM} with "
+                f"{terms - 1} drift terms. Leave it out, or merge it with another layer or period."
+            )
 
     def _spread(self) -> float:
         """The sd of the scores: that of the drift together with that of the remainder."""
@@ -331,7 +341,9 @@ def _parents(survey: Survey, expected: np.ndarray, earlier: list[_Fitted], terms
     usable.sort(key=lambda n: -abs(np.corrcoef(expected[:, n], ranks)[0, 1]))
     detected = int(np.sum(~known.censored))
     affordable = max(detected - terms, 0) // _SAMPLES_PER_SLOPE
-    return sorted(usable[: min(max(affordable, 1), max(len(ranks) - terms - 6, 0))])
+    return sorted(
+        usable[: min(max(affordable, 1), max(len(ranks) - terms - 1 - _LEAST_FREEDOM, 0))]
+    )
 
 
 def _training(survey: Survey, terms: pd.DataFrame) -> Training:

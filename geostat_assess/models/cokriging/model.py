@@ -12,9 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from geostat_assess.errors import InputError, TooLittleData, suggestion
 from geostat_assess.io.paths import PathLike
-from geostat_assess.kriging.cokriging.chain import Chain, ChainSampler, Link
-from geostat_assess.kriging.cokriging.fitting import fit_links
-from geostat_assess.kriging.cokriging.sites import MAX_FIELDS, Sites, checked_surveys
 from geostat_assess.kriging.estimators import OrdinaryKriging, TransformParameter
 from geostat_assess.kriging.mixtures import equal_mixture
 from geostat_assess.kriging.notes import target_cautions
@@ -25,6 +22,9 @@ from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.model.spatial_model import Needs
+from geostat_assess.models.cokriging.chain import Chain, ChainSampler, Link
+from geostat_assess.models.cokriging.fitting import fit_links
+from geostat_assess.models.cokriging.sites import MAX_FIELDS, Sites, checked_surveys
 from geostat_assess.parallel import parallel_map, single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.survey import Survey

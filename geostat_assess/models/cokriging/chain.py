@@ -17,7 +17,6 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from geostat_assess.errors import InputError
-from geostat_assess.kriging.cokriging.sites import Sites, require_few_unknown, survey_fields
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.options import Options
 from geostat_assess.kriging.sampler import KrigingSampler
@@ -25,6 +24,7 @@ from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.model.realizations import Realizations, Streams, Targets
 from geostat_assess.models.auto.local_scale import interpolate
+from geostat_assess.models.cokriging.sites import Sites, require_few_unknown, survey_fields
 from geostat_assess.samplers.unconditional import normals
 from geostat_assess.solvers.system import Observations, spatial_chunks
 from geostat_assess.variogram.model import Variogram
