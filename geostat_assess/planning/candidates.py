@@ -22,6 +22,7 @@ from geostat_assess.samples.mix_ups import box_around, box_text
 
 _MOST_CELLS = 1_000_000
 _SAME_PLACE = 2.0  # metres, or half a cell if that is less
+_CROWD = 6  # the distance to so many candidates tells how crowded they are
 _EVEN_SHARE = 0.5  # of the mean importance, which every candidate gets on top of its own
 
 
@@ -66,6 +67,9 @@ class Candidates:
         kept = along_curve(self.points)
         if len(kept) > size:
             importance = land.importance[self.cells[kept]]
+            if self.names is not None or self.polygons is not None:
+                # A lone candidate stands for more land than one among many, and must not be lost.
+                importance *= KDTree(self.points).query(self.points[kept], [_CROWD])[0][:, 0] ** 2
             importance += _EVEN_SHARE * importance.mean()
             kept = kept[np.unique(in_proportion(importance, size, random))]
         return random.permutation(kept)

@@ -13,7 +13,6 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, owens_t
 
 from geostat_assess.model.random_field import RandomField
-from geostat_assess.model.target_errors import TargetErrors
 from geostat_assess.parallel import slices
 from geostat_assess.planning.intervals import ShareIntervals
 from geostat_assess.planning.land import LandPoints, stacked
@@ -40,9 +39,9 @@ class Forecaster:
         self, model: RandomField, points: LandPoints, sites: pd.DataFrame, widths: np.ndarray
     ) -> None:
         self._points = points
-        self.errors = model.target_errors(stacked([points.table, sites]))
+        self._errors = model.target_errors(stacked([points.table, sites]))
         self._locations = coordinates(sites)
-        self._intervals = ShareIntervals.of(widths, len(model.locations_), points, self.errors)
+        self._intervals = ShareIntervals.of(widths, len(model.locations_), points, self._errors)
 
     def follow(self, sites: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Add samples at these sites in order, and forecast after each number of them in `steps`.
@@ -64,6 +63,22 @@ class Forecaster:
             widths
         )
 
+    def losses_without(self, locations: np.ndarray) -> np.ndarray:
+        """The share by which the Brier score rises without each of the model's (n, 2) locations.
+
+        If the probability p is right, another probability q adds (q - p)² to the expected score.
+        """
+        points = self._points
+        probability = ndtr(points.scores)
+        losses = np.zeros(len(locations))
+        for (_, informed), own in zip(points.patches, points.by_patch(locations), strict=True):
+            for part in slices(len(own), _LOCATIONS_AT_ONCE):
+                shift, added = self._errors.omission(informed, own[part])
+                without = ndtr((points.scores[informed, None] + shift) / np.sqrt(1 + added))
+                change = without - probability[informed, None]
+                losses[own[part]] = points.stakes[informed] @ change**2
+        return losses / (points.stakes @ (probability * (1 - probability)) or 1.0)
+
     def _updates(self, sites: np.ndarray) -> Iterator[np.ndarray]:
         """For each site in turn, its `Knowledge` update u at all points."""
         points = self._points
@@ -73,7 +88,7 @@ class Forecaster:
             if len(ranks):
                 around = len(points) + sites[ranks]
                 knowledge = Knowledge(len(around) + len(own))
-                correlations = self.errors.correlation(np.r_[around, own], around)
+                correlations = self._errors.correlation(np.r_[around, own], around)
                 for position, rank in enumerate(ranks):
                     update = knowledge.add(position, correlations[:, position])
                     parts[rank].append((own, update[len(around) :]))
@@ -106,23 +121,6 @@ def expected_errors(points: LandPoints, explained: np.ndarray) -> Errors:
     wrong = _only_one(scores, inside(cutoff), known)
     brier = 2 * owens_t(scores, unknown / np.sqrt(1 + explained))
     return Errors(points.sizes @ wrong, points.stakes @ wrong, points.stakes @ brier)
-
-
-def losses_without(points: LandPoints, errors: TargetErrors, locations: np.ndarray) -> np.ndarray:
-    """The rise in the Brier score without each of the model's (n, 2) locations, as a share of it.
-
-    If the probability p is right, another probability q adds (q - p)² to the expected score.
-    """
-    probability = ndtr(points.scores)
-    losses = np.zeros(len(locations))
-    for (_, informed), own in zip(points.patches, points.by_patch(locations), strict=True):
-        for part in slices(len(own), _LOCATIONS_AT_ONCE):
-            shift, added = errors.omission(informed, own[part])
-            without = ndtr((points.scores[informed, None] + shift) / np.sqrt(1 + added))
-            losses[own[part]] = (
-                points.stakes[informed] @ (without - probability[informed, None]) ** 2
-            )
-    return losses / (points.stakes @ (probability * (1 - probability)) or 1.0)
 
 
 def _only_one(first: np.ndarray, second: np.ndarray, correlation: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.planning.candidates import Candidates
-from geostat_assess.planning.forecast import Errors, Forecaster, losses_without
+from geostat_assess.planning.forecast import Errors, Forecaster
 from geostat_assess.planning.land import Land
 from geostat_assess.planning.result import SamplingPlan, aim_column
 from geostat_assess.planning.siting import choose_sites
@@ -32,6 +32,7 @@ _MOST_SIMULATED = 100_000  # cells; a larger grid is simulated more coarsely
 # The number of points that stand for the land.
 _POINTS_PER_SAMPLE, _POINTS_PER_ZONE = 10, 30
 _FEWEST_POINTS, _MOST_POINTS = 2_400, 300_000
+_ALIKE_UP_TO = 100  # new samples; such plans use the same points, and so begin with the same sites
 # The number of candidates that are compared.
 _FEWEST_CANDIDATES, _POINTS_PER_CANDIDATE, _CANDIDATES_PER_SITE = 1_200, 3, 5
 # Random siting is averaged over several designs, with about this many sites in all.
@@ -60,7 +61,7 @@ def plan_samples(
     """Choose where to take new samples, and forecast by how much they will improve the map.
 
     Each site is the one that adds most to the present samples and to the sites before it. The first
-    k sites are therefore the plan for k samples.
+    k sites therefore serve as a plan for k samples.
 
     Parameters
     ----------
@@ -152,8 +153,8 @@ def _plan(
 ) -> SamplingPlan:
     model = present.model
     widths = (present.areas["share_upper"] - present.areas["share_lower"]).fillna(0).to_numpy()
-    size = _POINTS_PER_SAMPLE * (len(model.locations_) + count) + _POINTS_PER_ZONE * len(widths)
-    size = min(max(size, _FEWEST_POINTS), _MOST_POINTS)
+    size = _POINTS_PER_SAMPLE * (len(model.locations_) + max(count, _ALIKE_UP_TO))
+    size = min(max(size + _POINTS_PER_ZONE * len(widths), _FEWEST_POINTS), _MOST_POINTS)
     compared = max(_FEWEST_CANDIDATES, size // _POINTS_PER_CANDIDATE, _CANDIDATES_PER_SITE * count)
     shortlist = places.shortlist(land, compared, random)
     table = places.table_of(shortlist, land)
@@ -163,32 +164,35 @@ def _plan(
     designs = min(max(_RANDOM_SITES // count, _FEWEST_DESIGNS), _MOST_DESIGNS)
     others = [random.choice(len(places.points), count, replace=False) for _ in range(designs)]
     rows, positions = np.unique(np.concatenate([chosen, *others]), return_inverse=True)
-    points = land.points(size, random)
-    forecaster = Forecaster(model, points, places.table_of(rows, land), widths)
-    steps = _steps(count)
-    planned, *by_chance = (forecaster.follow(own, steps) for own in positions.reshape(-1, count))
-    errors, zone_widths = (np.mean(own, axis=0) for own in zip(*by_chance, strict=True))
-    curves = {"planned": planned, "random": (errors, zone_widths)}
-    curve = pd.concat(
-        [_curve(present, land, steps, *own).assign(siting=name) for name, own in curves.items()],
-        ignore_index=True,
-    )
+    forecaster = Forecaster(model, land.points(size, random), places.table_of(rows, land), widths)
+    curve, zones = _forecasts(forecaster, positions.reshape(-1, count), present, land)
 
-    x, y = places.points[chosen].T
-    gains = _gains(curve[curve["siting"] == "planned"], aim)
-    sites = pd.DataFrame(
-        {"x": x, "y": y, "gain": gains, "probability": land.probability[places.cells[chosen]]},
-        pd.RangeIndex(1, count + 1, name="rank"),
-    )
+    sites = pd.DataFrame(places.points[chosen], columns=["x", "y"])
+    sites["gain"] = _gains(curve[curve["siting"] == "planned"], aim)
+    sites["probability"] = land.probability[places.cells[chosen]]
     if (names := places.names_of(chosen)) is not None:
         sites["name"] = names
-    zones = present.areas[["zone", "share"]].assign(
-        width=widths, width_planned=planned[1][-1], width_random=zone_widths[-1]
-    )
-    existing = _ranking(model, losses_without(points, forecaster.errors, model.locations_))
+    existing = _ranking(model, forecaster.losses_without(model.locations_))
     return SamplingPlan(
         sites, curve, zones, existing, present, aim, len(places.points), places.notes
     )
+
+
+def _forecasts(
+    forecaster: Forecaster, designs: np.ndarray, present: Exceedance, land: Land
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The curve and the table of zones. Of the (designs, count) sites, the first are planned."""
+    steps = _steps(designs.shape[1])
+    planned, *others = (forecaster.follow(sites, steps) for sites in designs)
+    errors, widths = (np.mean(own, axis=0) for own in zip(*others, strict=True))
+    curves = [
+        _curve(present, land, steps, *planned).assign(siting="planned"),
+        _curve(present, land, steps, errors, widths).assign(siting="random"),
+    ]
+    zones = present.areas[["zone", "share"]].assign(
+        width=widths[0], width_planned=planned[1][-1], width_random=widths[-1]
+    )
+    return pd.concat(curves, ignore_index=True), zones
 
 
 def _steps(count: int) -> np.ndarray:

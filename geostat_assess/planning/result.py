@@ -43,7 +43,7 @@ class SamplingPlan:
     Attributes
     ----------
     sites : DataFrame
-        The sites, best first and numbered from 1: ``x`` and ``y`` in the grid's CRS, the expected
+        The sites, best first: ``x`` and ``y`` in the grid's CRS, the expected
         ``gain`` in the unit of the column `measure`, the present ``probability`` in the site's
         cell, and with `candidates` the ``name`` of the point or polygon.
     curve : DataFrame
@@ -185,7 +185,7 @@ class SamplingPlan:
         return plot_forecast(factor * errors, with_unit(MEASURES[measure].capitalize(), unit), ax)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.headline, self.sites.reset_index(), self.notes)
+        return notebook_html(self.headline, self.sites, self.notes)
 
     def __repr__(self) -> str:
         return self.headline

@@ -134,7 +134,7 @@ def _add_first_page(page: Page, results: PlanResults, summary: dict[str, Any], e
         sheet.points(existing, "Present sample", min(max(45 / len(existing) ** 0.5, 0.7), 4))
         size = min(max(55 / count**0.5, 2.6), 7)
         sheet.points(sites, "Proposed site", size, color=SITE_COLOUR, markeredgecolor="black")
-        ranks = plan.sites.index[:_MOST_NUMBERED]
+        ranks = results.sites["rank"][:_MOST_NUMBERED]
         sheet.labels(sites[:_MOST_NUMBERED], map(str, ranks), weight="bold")
 
 

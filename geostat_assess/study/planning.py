@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -109,7 +110,7 @@ class PlanStudy(PlanOptions, Inputs):
                 weights=weights,
                 seed=self.seed,
             )
-            sites = _with_degrees(plan.sites.reset_index(), samples)
+            sites = _for_files(plan.sites, samples)
             results = PlanResults(samples, grid, plan, sites, _existing(plan, samples))
             found = self._summary(results, model.notes_)
             self._write(job.folder, results, found)
@@ -164,14 +165,13 @@ class PlanStudy(PlanOptions, Inputs):
 def _existing(plan: SamplingPlan, samples: Samples) -> pd.DataFrame:
     """The sampled locations with their names and values, most valuable first."""
     ranked = plan.existing.merge(sample_table(samples, {}), on=["x", "y"])
-    ranked["rank"] = ranked.index + 1
-    columns = ["rank", "name", "x", "y", "loss", "qualifier", "value", "line"]
-    return _with_degrees(ranked[columns], samples)
+    return _for_files(ranked[["name", "x", "y", "loss", "qualifier", "value", "line"]], samples)
 
 
-def _with_degrees(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
-    """Add the longitude and latitude in WGS 84 after x and y, unless the grid is a local one."""
+def _for_files(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
+    """Add each row's rank, and its longitude and latitude in WGS 84 unless the grid is local."""
     table = table.copy()
+    table.insert(0, "rank", np.arange(len(table)) + 1)
     if samples.crs is not None:
         degrees = move((table["x"].to_numpy(), table["y"].to_numpy()), samples.crs, WGS84)
         for name, values in zip(("latitude", "longitude"), degrees[::-1], strict=True):

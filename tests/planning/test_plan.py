@@ -27,7 +27,7 @@ Y = np.sin(X.x / 170) + np.cos(X.y / 230)
 def _small_plans():
     sizes = {"_FEWEST_POINTS": 700, "_FEWEST_CANDIDATES": 200, "_MOST_DESIGNS": 3}
     with pytest.MonkeyPatch.context() as patch:
-        for name, size in (sizes | {"_REALIZATIONS": 100}).items():
+        for name, size in sizes.items():
             patch.setattr(planning, name, size)
         yield
 
@@ -74,7 +74,7 @@ def test_the_forecast_is_what_simulated_campaigns_achieve(model, plan):
         assert planned < random < now
     missed = np.mean(exceeding - probability, axis=1)
     width = np.diff(np.quantile(missed, [0.05, 0.95]))[0]
-    assert plan.outcomes("width")[1] == pytest.approx(width, rel=0.2)
+    assert plan.outcomes("width")[1] == pytest.approx(width, rel=0.1)
 
 
 def test_the_gains_fall_and_add_up_to_the_forecast(plan):
@@ -91,6 +91,18 @@ def test_the_first_site_is_the_best_candidate(model):
     each = [outcomes(model, candidates[i : i + 1], 200)[0] for i in range(4)]
     best = np.argmin([np.mean(own * (1 - own)) for own in each])
     assert ga.plan_samples(model, GRID, THRESHOLD, 1, candidates).sites.name.tolist() == [best]
+
+
+def test_a_shorter_plan_is_the_start_of_a_longer_one(model, plan):
+    shorter = ga.plan_samples(model, GRID, THRESHOLD, 3)
+    assert shorter.sites[["x", "y"]].equals(plan.sites[["x", "y"]][:3])
+
+
+def test_lone_candidates_are_not_lost_in_a_crowd(model, plan):
+    lone = plan.sites[["x", "y"]][:3].to_numpy()
+    crowd = np.mgrid[0:120:2.5, 880:1000:2.5].reshape(2, -1).T + 1
+    sites = ga.plan_samples(model, GRID, THRESHOLD, 4, np.r_[lone, crowd]).sites
+    assert {0, 1, 2} <= set(sites.name)
 
 
 def test_the_loss_is_that_of_kriging_without_the_sample(model, plan):
