@@ -27,7 +27,7 @@ Y = np.sin(X.x / 170) + np.cos(X.y / 230)
 def _small_plans():
     sizes = {"_FEWEST_POINTS": 700, "_FEWEST_CANDIDATES": 200, "_MOST_DESIGNS": 3}
     with pytest.MonkeyPatch.context() as patch:
-        for name, size in sizes.items():
+        for name, size in (sizes | {"_REALIZATIONS": 64}).items():
             patch.setattr(planning, name, size)
         yield
 
@@ -44,7 +44,10 @@ def model():
 
 @pytest.fixture(scope="module")
 def plan(model):
-    return ga.plan_samples(model, GRID, THRESHOLD, 10)
+    """Only this plan has enough realisations for a steady interval."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(planning, "_REALIZATIONS", 500)
+        return ga.plan_samples(model, GRID, THRESHOLD, 10)
 
 
 def outcomes(model, sites, draws=1_000):
