@@ -1,6 +1,6 @@
 """The figures of a sampling plan: its sites on a map, and its forecast."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,12 @@ _MOST_NUMBERED = 30
 def mark_sites(sites: np.ndarray, samples: np.ndarray, ax: "Axes") -> None:
     """Draw (n, 2) new sites on a map, the first ones with their ranks, and the present samples."""
     mark_samples(samples, ax)
-    rims = {"c": SITE_COLOUR, "edgecolors": "black", "linewidths": 0.5, "clip_on": False}
+    rims: dict[str, Any] = {
+        "c": SITE_COLOUR,
+        "edgecolors": "black",
+        "linewidths": 0.5,
+        "clip_on": False,
+    }
     small = float(np.clip(3_000 / len(sites), 8, 25))
     ax.scatter(*sites[_MOST_NUMBERED:].T, s=small, zorder=4, **rims)
     for rank, (x, y) in enumerate(sites[:_MOST_NUMBERED], start=1):

@@ -142,7 +142,7 @@ def _purpose(plan: SamplingPlan, event: str) -> str:
     if plan.aim == "zones":
         where = "each zone" if plan.measure == "zone_width" else "the land"
         return f"To learn more precisely what share of {where} is {event}."
-    weighted = ", where the counts are highest" * (plan.measure == "misclassified_weight")
+    weighted = ", above all where the counts are high" * (plan.measure == "misclassified_weight")
     return (
         f"To settle which land is {event}{weighted}. Land is misclassified if it is designated but "
         "meets the limit, or fails the limit but is not designated."
@@ -152,12 +152,13 @@ def _purpose(plan: SamplingPlan, event: str) -> str:
 def _worth(plan: SamplingPlan) -> str:
     gains = plan.sites["gain"]
     first, last = in_words(gains.iloc[[0, -1]], plan.measure)
+    best = f"The first sample lowers the {MEASURES[plan.measure]} by {first}"
     if len(gains) == 1 or not gains.any():
-        return f"A sample gains {first}."
+        return f"{best}."
     half = int((gains.cumsum() < gains.sum() / 2).sum()) + 1
     return (
-        f"The first sample gains {first}, and the last {last}. Half of the gain comes from the "
-        f"best {half:,} of {len(gains):,}."
+        f"{best}, and the last by {last}. Half of the gain comes from the best {half:,} of "
+        f"{len(gains):,}."
     )
 
 
