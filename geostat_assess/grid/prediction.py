@@ -9,8 +9,10 @@ import xarray as xr
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from geostat_assess.errors import InputError
 from geostat_assess.grid.cells import Cells, Findings, assess, covariate_names, layer
 from geostat_assess.grid.geometry import grid_frame, require_overlap
+from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.spatial_model import has_sd, needs_of
 from geostat_assess.parallel import as_task, single_threaded_blas
 from geostat_assess.samples.mix_ups import SAME_CRS
@@ -49,6 +51,10 @@ def predict_grid(model: Any, grid: xr.Dataset) -> xr.Dataset:
     3103
     """
     require_fitted(model)
+    if isinstance(model, JointFields):
+        raise InputError(
+            f"model has several fields. Map one at a time, as model.marginal({model.fields_[0]!r})."
+        )
     if isinstance(grid, xr.Dataset) and any(v.chunks for v in grid.data_vars.values()):
         return _predict_lazily(model, grid)
     cells = Cells.of(grid, model)

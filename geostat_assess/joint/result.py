@@ -177,7 +177,9 @@ class JointExceedance(Exceedance):
                 "be the other's later state. Give both the same `below`."
             )
         earlier, later = (self.fields[name].areas.area_km2.to_numpy() for name in (before, after))
-        drawn = np.subtract(self.fields[after].area_draws, self.fields[before].area_draws)
+        drawn = np.diff(
+            np.array([self.fields[name].area_draws for name in (before, after)]), axis=0
+        )[0]
         lower, upper = interval(drawn, self.level)
         whole = self.areas.total_km2.where(self.areas.total_km2 > 0).to_numpy()
         columns = {

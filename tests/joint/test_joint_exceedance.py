@@ -145,5 +145,7 @@ def test_bad_questions_are_refused(result, joint, grid):
         result.change("a", "a")
     with pytest.raises(ga.InputError, match="not the means of cells"):
         ga.map_exceedance(joint.marginal("a"), grid, 1, 4, support="cell")
+    with pytest.raises(ga.InputError, match="Map one at a time"):
+        ga.predict_grid(joint, grid)
     with pytest.raises(ga.InputError, match="the limit is"):
         map_joint_exceedance(joint, ga.make_grid((0, 0, 1000, 1000), 0.25), 1, coarsen=1)

@@ -212,7 +212,7 @@ class Chain:
         means = np.zeros((len(loadings), len(points)))
         covariances = np.zeros((len(points), len(loadings), len(loadings)))
         spread = np.zeros((len(loadings), _DRAWS * bool(self._deviations), len(points)), np.float32)
-        for position in np.flatnonzero(loadings.any(axis=0)):
+        for position in np.flatnonzero(loadings.any(axis=0)).tolist():
             system = self.remainders[position].system
             own = drift[:, self.links[position].columns]
             loading = loadings[:, position]
@@ -279,7 +279,7 @@ class ChainSampler:
                 drift[:, chain.links[position].columns],
                 n_jobs,
             )
-            for position in np.flatnonzero(self._loadings.any(axis=0))
+            for position in np.flatnonzero(self._loadings.any(axis=0)).tolist()
         }
         self._factors = [link.factors(points) for link in chain.links]
         kriged = [sampler.predictive.mean for sampler in self._samplers.values()]

@@ -38,7 +38,8 @@ class JointKriging(TransformParameter, JointFields):
 
     Each field has its own transform. Its scores are regressed on those of the better sampled
     fields, and what remains has its own variogram. Every sample informs every field, whether or not
-    the fields were measured at the same locations.
+    the fields were measured at the same locations. With the default `variogram` and `transform`,
+    each remainder has a local error scale, as in `AutoKriging`.
 
     Parameters
     ----------
