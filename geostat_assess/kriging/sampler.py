@@ -18,6 +18,7 @@ from scipy.special import ndtr
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.model.realizations import Realizations, Streams, Targets
 from geostat_assess.samplers.unconditional import normals, prepare_sampler
+from geostat_assess.samplers.white_noise import white_noise
 from geostat_assess.samples.locations import Locations, find_points
 from geostat_assess.solvers.compiled import compiled
 
@@ -68,9 +69,8 @@ class KrigingSampler:
         fields, samples = self._unconditional.draw(streams)
         if self._drawn_nugget_sd:
             samples += self._drawn_nugget_sd * normals(streams, samples.shape[1])
-            noise = np.empty(fields.shape[1], np.float32)
             for field, stream in zip(fields, streams, strict=True):
-                stream.standard_normal(dtype=np.float32, out=noise)
+                noise = white_noise(stream, len(field))
                 noise *= np.float32(self._drawn_nugget_sd)
                 field += noise
         # The nugget is real variation, so targets and samples at one location share its value.

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft, linalg
 
 from geostat_assess.errors import InputError
+from geostat_assess.samplers.white_noise import white_noise
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.variogram.families import FAMILIES, distance_at
 from geostat_assess.variogram.model import Structure, Variogram
@@ -132,7 +133,7 @@ class Embedding:
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """One field: (rows, columns), float32."""
         rows, columns = self.lattice.shape
-        noise = random.standard_normal(self._amplitudes.shape, np.float32)
+        noise = white_noise(random, self._amplitudes.size).reshape(self._amplitudes.shape)
         noise *= self._amplitudes
         waves = fft.ifft(noise.view(np.complex64), axis=0, norm="forward", overwrite_x=True)
         field = fft.irfft(waves[:rows], self._torus[0], axis=1, norm="forward")[:, :columns]

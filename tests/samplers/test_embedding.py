@@ -11,8 +11,8 @@ class UnitVector:
     def __init__(self, position):
         self.position, self.used = position, 0
 
-    def standard_normal(self, shape, dtype=float):
-        values = np.zeros(shape, dtype)
+    def standard_normal(self, count):
+        values = np.zeros(count, np.float32)
         if 0 <= self.position - self.used < values.size:
             values.flat[self.position - self.used] = 1
         self.used += values.size
@@ -30,7 +30,8 @@ class UnitVector:
     ],
     ids=str,
 )
-def test_the_linear_map_from_noise_has_the_models_semivariance(structure, size):
+def test_the_linear_map_from_noise_has_the_models_semivariance(structure, size, monkeypatch):
+    monkeypatch.setattr(f"{Embedding.__module__}.white_noise", UnitVector.standard_normal)
     lattice = Lattice(np.zeros(2), np.array([1.0, -2.0]), np.array(size))
     embedding, counter = Embedding(structure, 0.0, lattice), UnitVector(-1)
     embedding.draw(counter)
