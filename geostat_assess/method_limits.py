@@ -16,5 +16,6 @@ ALL_UP_TO = 1_000
 EXACT_TREND_UP_TO = 1_500
 # From this many, the likelihood's trials run in threads.
 THREADED_TRIALS_FROM = 2_000
-# Above this many, the variogram's form is chosen on a part of the samples, the pilot.
+# Above this many, the variogram's form is chosen on a part of the samples, the pilot, and the
+# default model has no splice.
 PILOT_ABOVE = 12_000

@@ -99,7 +99,9 @@ class LocalScale:
         shaped = np.array(modes.T.reshape(-1, *lattice.shape), np.float32, order="C")
         scale = cls(lattice.origin, lattice.step, centre.reshape(lattice.shape), shaped)
         level = math.log(scale.at(points).expected.mean())
-        return cls(lattice.origin, lattice.step, scale.centre - level, shaped)
+        neutral = -np.sum(modes**2, axis=1) / 2  # at which the factor's mean is 1
+        centre = neutral + _relevance(field, lattice) * (centre - level - neutral)
+        return cls(lattice.origin, lattice.step, centre.reshape(lattice.shape), shaped)
 
     @classmethod
     def constant(cls) -> "LocalScale":
@@ -230,6 +232,19 @@ class _Errors(NamedTuple):
     def information(self) -> np.ndarray:
         """Fisher's information of each error about its log factor."""
         return _INDEPENDENCE * 2 * _FREEDOM / (_FREEDOM + 3) * self.scaled**2
+
+
+def _relevance(field: Field, lattice: Lattice) -> np.ndarray:
+    """How much the leave-one-out errors say about the error at each node, from 0 to 1.
+
+    They show the roughness between neighbouring samples. In a wide gap, most of the error comes
+    from longer distances, which they do not show.
+    """
+    nodes = lattice.origin + lattice.step * np.array(list(np.ndindex(lattice.shape)))
+    drift = np.tile(field.system.observations.drift.mean(axis=0), (len(nodes), 1))
+    variances = field.system.predict(nodes, drift, 1)[1]
+    tested = 2 * np.quantile(field.left_out[1], 0.9)
+    return tested / np.maximum(variances, tested)
 
 
 def _posterior(

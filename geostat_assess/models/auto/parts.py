@@ -24,7 +24,7 @@ from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
-from geostat_assess.method_limits import ALL_UP_TO
+from geostat_assess.method_limits import ALL_UP_TO, PILOT_ABOVE
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
 from geostat_assess.models.auto.local_scale import LocalScale, Stretch
@@ -165,7 +165,8 @@ def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Pa
     if options.given or options.sized or options.transform not in ("auto", "spline"):
         return alone
     top = top_of_background(known)
-    level = splice_level(known) if top is None else top
+    # The splice gains about 1%, which in the largest surveys is not worth doubling the time.
+    level = splice_level(known) if top is None and len(known.low) <= PILOT_ABOVE else top
     if level is None:
         return alone
     focusing = replace(options, censor_below=level)
