@@ -363,8 +363,8 @@ class ComparisonOptions(CommonOptions):
     models: Sequence[str] | None = option(
         COMPARISON,
         "A,B,...",
-        "Of nn, idw, lm, gwr, ok, ked, auto, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend such "
-        "as ked+gb. Default: nn, lm, ok, rf, okrf, and with covariates gwr and ked.",
+        "Of nn, idw, lm, gwr, ok, ked, auto, ik, rf, gb, rk, okrf, gam, boost, ebm, or a blend "
+        "such as ked+gb. Default: nn, lm, ok, auto, rf, okrf, and with covariates gwr and ked.",
         parse=parse_names,
         text=True,
     )
@@ -383,7 +383,7 @@ class ComparisonOptions(CommonOptions):
     repeats: int = _repeats(COMPARISON)
     group: str | None = _group(COMPARISON)
     threshold: float | None = option(
-        COMPARISON, "T", "Also score the probability of exceeding this."
+        COMPARISON, "T", "Rank by how well the models tell where this is exceeded."
     )
     score_scale: str = option(
         COMPARISON, "SCALE", "data (default), or log10 to model and score logarithms.", "data"
