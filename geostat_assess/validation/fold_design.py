@@ -122,8 +122,7 @@ def checked_bins(bins: Any) -> np.ndarray:
 def default_bins(around: Neighborhoods) -> np.ndarray:
     """Edges of bins that widen with distance. The first bin ends at about the sample spacing."""
     probes = np.linspace(0, len(around.points) - 1, min(len(around.points), 200)).astype(int)
-    nearest = Neighborhoods(around.points, around.group_of_row, 0.0)
-    first = np.quantile([nearest.steps(sample).distance[0] for sample in probes], 0.3)
+    first = np.quantile(around.gaps(probes), 0.3)
     if around.largest <= 1.5 * first:
         return np.array([0, max(first, around.largest)])
     return np.r_[0, np.linspace(first**0.5, around.largest**0.5, _BINS) ** 2]
@@ -275,9 +274,9 @@ def _drawn(
 ) -> np.ndarray:
     """Move the weight of each stratum's steps onto its `repeats` of them, drawn systematically."""
     totals = np.bincount(stratum, weight, len(repeats))
-    own = np.repeat(np.arange(len(repeats)), repeats * (totals > 0))
-    shares = (totals / repeats)[own]
-    offsets = random.uniform(1e-6, 1 - 1e-6, len(repeats))[own]
+    counts = repeats[totals > 0]
+    shares = np.repeat(totals[totals > 0] / counts, counts)
+    offsets = np.repeat(random.uniform(1e-6, 1 - 1e-6, len(counts)), counts)
     steps = np.searchsorted(np.cumsum(weight), np.cumsum(shares) - shares * offsets)
     drawn = np.bincount(steps.clip(max=len(weight) - 1), shares, len(weight))
     # Few folds are as short as the distances of a map's nearest cells, so each counts for much.

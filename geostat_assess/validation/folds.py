@@ -9,6 +9,8 @@ from scipy.spatial import KDTree
 
 from geostat_assess.errors import InputError, require_positive
 
+_SORTED_UP_TO = 500  # samples; to sort them all is then quicker than to search a tree
+
 
 class Chain(NamedTuple):
     """Nested folds: each holds out the first so many of `rows`."""
@@ -79,23 +81,36 @@ class Neighborhoods:
         self.group_of_row = group_of_row
         self.largest = largest
         self._tree = KDTree(points)
+        self._axes = np.array(points.T, order="C")
         order = np.argsort(group_of_row, kind="stable")
         self._rows_of_group = np.split(order, np.cumsum(np.bincount(group_of_row))[:-1])
 
     def steps(self, sample: int) -> Steps:
         """Find every buffer around the sample that gives a different training set."""
-        centre = self.points[sample]
         own = self._rows_of_group[self.group_of_row[sample]]
-        inside = self._tree.query_ball_point(centre, self.largest * (1 + 1e-9), return_length=True)
-        count = min(inside + len(own) + 1, len(self.points))
-        near = np.atleast_1d(self._tree.query(centre, count)[1])
+        near = self._candidates(self.points[sample], len(own))
         near = near[self.group_of_row[near] != self.group_of_row[sample]]
-        distances = np.hypot(*(self.points[near] - centre).T)
-        order = np.argsort(distances, kind="stable")
+        x, y = self._axes
+        distances = np.hypot(x[near] - x[sample], y[near] - y[sample])
+        order = distances.argsort(kind="stable")
         rows = np.concatenate([own, near[order]])
         distances = np.concatenate([np.zeros(len(own)), distances[order], [np.inf]])
         last = np.flatnonzero((distances[1:] > distances[:-1]) & (distances[:-1] <= self.largest))
         return Steps(rows, last + 1, distances[last], distances[last + 1])
+
+    def gaps(self, samples: np.ndarray) -> np.ndarray:
+        """The distance from each of the samples to the nearest row of another group."""
+        groups = self.group_of_row
+        count = np.bincount(groups)[groups[samples]].max() + 1
+        distances, near = self._tree.query(self.points[samples], count)
+        return np.where(groups[near] == groups[samples, None], np.inf, distances).min(axis=1)
+
+    def _candidates(self, centre: np.ndarray, own: int) -> np.ndarray:
+        """Rows that include the largest buffer, and one more than the `own` rows of a group."""
+        if len(self.points) <= _SORTED_UP_TO:
+            return np.arange(len(self.points))
+        inside = self._tree.query_ball_point(centre, self.largest * (1 + 1e-9), return_length=True)
+        return np.atleast_1d(self._tree.query(centre, min(inside + own + 1, len(self.points)))[1])
 
 
 @dataclass(frozen=True)
