@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.special import betaincinv
 
 from geostat_assess.errors import InputError
@@ -118,20 +119,26 @@ def with_what_samples_missed(
         # An undecided non-detect may well be low, and a result such as ">100" may well be high.
         all_high = all_affected != limit.below
         leaning = survey.intervals.censored if all_high else survey.intervals.above
-        if (leaning & np.isnan(affected)).any():
-            continue
         inside = _cells_of_part(model, support.cells, part)
+        outer = 1 - levels if all_affected else levels
+        if (open_ := leaning & np.isnan(affected)).any():
+            # Nothing bounds their values, so all land that is nearest to them may be on that side.
+            near = inside & _nearest_to(support.cells, survey.locations.points, open_)
+            most = np.array([[layout.zones.total(parts, near)] for parts in layout.measures])
+            lacking = (most - (layout.totals - widened if all_affected else widened)).clip(0)
+            reach = ((outer - 0.5) / 0.4).clip(0, 1)
+            widened = widened + (-1 if all_affected else 1) * reach * lacking
+            continue
         count = likelihood_weights(survey.locations.points[affected == sides[0]]).sum()
         other_side = 1 - probability[inside] if all_affected else probability[inside]
         # The Jeffreys posterior has a mean share of 0.5 / (count + 1). Add only the part of it
         # that the model's own probabilities do not already cover.
         lacking = 1 - other_side.sum() / max(len(other_side), 1) * 2 * (count + 1)
-        outer = 1 - levels if all_affected else levels
         shares = betaincinv(0.5, count + 0.5, outer) * (outer > 0.5) * max(lacking, 0)
         sizes = np.array([[layout.zones.total(parts, inside)] for parts in layout.measures])
         widened = widened + (-1 if all_affected else 1) * shares * sizes
         notes[all_affected] = _missed_note(limit, all_affected, len(model.surveys()) > 1)
-    return widened.clip(0, layout.totals) if notes else drawn, list(notes.values())
+    return drawn if widened is drawn else widened.clip(0, layout.totals), list(notes.values())
 
 
 def _missed_note(limit: Limit, all_affected: bool, stratified: bool) -> Note:
@@ -148,6 +155,12 @@ def _missed_note(limit: Limit, all_affected: bool, stratified: bool) -> Note:
         "missed by the samples",
         caution=True,
     )
+
+
+def _nearest_to(cells: Cells, points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Whether the nearest of the points to each cell is one of the chosen."""
+    tree = KDTree(points)
+    return np.concatenate([chosen[tree.query(cells.points_of(rows))[1]] for rows in cells.tiles])
 
 
 def _cells_of_part(model: RandomField, cells: Cells, part: int) -> np.ndarray:

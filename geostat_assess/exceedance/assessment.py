@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from geostat_assess.exceedance.areas import area_table, mean_columns, with_what_samples_missed
 from geostat_assess.exceedance.chances import PointChances, block_chances
@@ -32,6 +33,7 @@ class Assessment:
     means: np.ndarray  # (realisations, zones)
     blocks: pd.DataFrame | None
     notes: list[str]
+    maps: xr.Dataset | None = None
 
     def result(
         self, position: int, model: RandomField, limit: Limit, region: str, max_share: float | None
@@ -66,6 +68,7 @@ class Assessment:
             below=limit.below,
             max_share=max_share,
             applicable=self.layout.applicable,
+            maps=self.maps,
             area_draws=drawn[0] * support.cell_km2,
         )
 
@@ -78,23 +81,25 @@ def assess(
     level: float,
     with_means: bool = True,
     chances: PointChances | None = None,
+    with_maps: bool = False,
 ) -> Assessment:
     """Compute the probabilities on the support, and add up each realisation.
 
     `chances` computes the probabilities at points, if the limits are events of several fields.
+    `with_maps` asks for the mean and sd too, where the kriging of the probabilities gives them.
     """
     # Draw the parameter sets now, or else every worker of a cluster would draw them again.
     model.count_parameter_sets()
     support = layout.support
     chances = chances or PointChances(limits, draws.n_jobs)
-    blocks = None
+    blocks = maps = None
     if layout.coarse is not None:
-        return _assess_coarsely(model, layout, chances, draws, level, with_means)
+        return _assess_coarsely(model, layout, chances, draws, level, with_means, with_maps)
     if support.points_per_cell > 1:
         each = chances(model, support.targets.table)
         probabilities = each.reshape(len(limits), -1, support.points_per_cell).mean(axis=2)
     elif support.name == "point":
-        probabilities = chances.of_cells(model, support.cells)
+        probabilities, maps = _at_cells(model, layout, chances, with_maps)
     else:
         probabilities, blocks = block_chances(model, support, limits, draws, level)
     if blocks is not None and support.tiled_side:
@@ -102,7 +107,7 @@ def assess(
         tallies, means = tally_by_tile(model, layout, limits, probabilities, cell_means, draws)
     else:
         tallies, means = tally(model, layout, limits, probabilities, draws, with_means)
-    return Assessment(layout, level, probabilities, tallies, means, blocks, [])
+    return Assessment(layout, level, probabilities, tallies, means, blocks, [], maps)
 
 
 def _assess_coarsely(
@@ -112,6 +117,7 @@ def _assess_coarsely(
     draws: Draws,
     level: float,
     with_means: bool,
+    with_maps: bool,
 ) -> Assessment:
     """Compute the probabilities in every cell, but simulate on the coarse grid only."""
     coarse = layout.coarse
@@ -120,11 +126,21 @@ def _assess_coarsely(
     chances, notes = chances.cheapest(model, coarse.targets.table)
     # Simulating first frees its working memory before the probabilities are allocated.
     drawn, means = tally_coarsely(model, layout, chances.limits, draws, with_means)
-    probabilities = chances.of_cells(model, layout.support.cells)
+    probabilities, maps = _at_cells(model, layout, chances, with_maps)
     rough = chances(model, coarse.targets.table)
     each = zip(drawn, probabilities, rough, strict=True)
     tallies = [shifted(amounts, layout, exact, approximate) for amounts, exact, approximate in each]
-    return Assessment(layout, level, probabilities, tallies, means, None, [coarse.note, *notes])
+    return Assessment(
+        layout, level, probabilities, tallies, means, None, [coarse.note, *notes], maps
+    )
+
+
+def _at_cells(
+    model: RandomField, layout: Layout, chances: PointChances, with_maps: bool
+) -> tuple[np.ndarray, xr.Dataset | None]:
+    if with_maps and not model.predicts_at_fitted_parameters:
+        return chances.with_maps(model, layout.support.cells)
+    return chances.of_cells(model, layout.support.cells), None
 
 
 def zone_means(model: RandomField, layout: Layout, draws: Draws) -> np.ndarray:

@@ -4,11 +4,12 @@ Probabilities at points come from the predictive distribution, and those of bloc
 simulation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from geostat_assess.exceedance.areas import mean_columns
 from geostat_assess.exceedance.events import Event, Limit
@@ -47,8 +48,27 @@ class PointChances:
             found[:, cells.numbers(rows)] = tile
         return found
 
+    def with_maps(self, model: RandomField, cells: Cells) -> tuple[np.ndarray, xr.Dataset]:
+        """As `of_cells`, and also the rasters of the mean and the sd, from the same kriging."""
+        kind = np.float32 if cells.count > MOST_IN_MEMORY else np.float64
+        found = np.empty((len(self.limits), cells.count), kind)
+
+        def moments() -> Iterator[tuple[slice, np.ndarray]]:
+            for rows, tile in cells.map(self._summary, (model,), "Mapping"):
+                found[:, cells.numbers(rows)] = list(map(Limit.from_above, self.limits, tile[2:]))
+                yield rows, tile[:2]
+
+        maps = cells.rasters(moments(), ["prediction", "sd"])
+        return found, maps.assign_attrs(notes=cells.notes)
+
+    def _summary(self, model: RandomField, table: pd.DataFrame) -> np.ndarray:
+        distribution = model.distribution(table, not self.mixed, self.n_jobs)
+        return distribution.summary([limit.cut for limit in self.limits], self.n_jobs)
+
     def cheapest(self, model: RandomField, table: pd.DataFrame) -> tuple["PointChances", list[str]]:
         """Use the fitted parameters alone if their uncertainty hardly changes the result."""
+        if not getattr(model, "predicts_at_fitted_parameters", True):
+            return self, []  # its probabilities must stay with its mean
         probes = table.iloc[:: -(-len(table) // _PROBES)]
         plain = replace(self, mixed=False)
         change = self(model, probes) - plain(model, probes)

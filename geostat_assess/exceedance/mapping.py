@@ -18,6 +18,7 @@ from geostat_assess.exceedance.region_rules import cutoff_of
 from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.support import is_point, require_support
 from geostat_assess.exceedance.tally import Draws
+from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.model.random_field import RandomField, require_random_field
 from geostat_assess.notes import Note
 from geostat_assess.simulation import require_draws
@@ -72,7 +73,8 @@ def map_exceedance(
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
         shows that it improves the probabilities. If there are only a few hot spots, the background
-        values are censored. It needs point support and a fitted variogram.
+        values are censored. It needs point support and a fitted variogram. `AutoKriging` is never
+        refitted, since it has a focused part of its own.
     support : "point", "cell", or polygons as a path or GeoDataFrame
         Compare the threshold with point values, with cell means, or with polygon means.
     region : str
@@ -142,6 +144,7 @@ def map_exceedances(
     region: str = "area-true",
     level: float = 0.9,
     coarsen: int | str = "auto",
+    with_maps: bool = False,
     n_jobs: int | None = None,
 ) -> dict[float, Exceedance]:
     """Run `map_exceedance` for several thresholds, with one model and one set of realisations.
@@ -173,7 +176,8 @@ def map_exceedances(
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
         shows that it improves the probabilities. If there are only a few hot spots, the background
-        values are censored. It needs point support and a fitted variogram.
+        values are censored. It needs point support and a fitted variogram. `AutoKriging` is never
+        refitted, since it has a focused part of its own.
     support : "point", "cell", or polygons as a path or GeoDataFrame
         Compare the threshold with point values, with cell means, or with polygon means.
     region : str
@@ -190,6 +194,9 @@ def map_exceedances(
         docs/large-jobs.md. "auto" also assesses several points in each cell if the cell centres are
         too few, or too near the samples, to represent the area, and simulates the means of very
         many cells by tile.
+    with_maps : bool
+        Also give each result the ``maps`` of `predict_grid`. With `AutoKriging` that saves kriging
+        the grid a second time.
     n_jobs : int, optional
         Number of workers. Default: the model's.
 
@@ -219,7 +226,9 @@ def map_exceedances(
     if is_point(support) and focus:
         model = model.focused(checked_thresholds(thresholds), focus != "auto", draws.n_jobs)
     # A focused model says nothing about low values, so the means must come from the other one.
-    found = assess(model, layout, limits, draws, level, with_means=model is original)
+    found = assess(model, layout, limits, draws, level, model is original, with_maps=with_maps)
+    if with_maps and found.maps is None:
+        found = replace(found, maps=predict_grid(original, grid))
     if model is not original:
         found = replace(found, means=zone_means(original, layout, draws))
     found = replace(found, notes=focus_notes(original, model, focus) + found.notes)

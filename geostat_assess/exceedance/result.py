@@ -65,6 +65,8 @@ class Exceedance:
     area_draws : array of shape (realizations, zones)
         Each zone's exceeding area in km² in each realisation. Add its columns, not the ends of
         their intervals, to get the interval of several zones together.
+    maps : Dataset or None
+        The mean and sd that `predict_grid` gives, if `map_exceedances` was asked for them.
     """
 
     threshold: float
@@ -83,6 +85,7 @@ class Exceedance:
     max_share: float | None = None
     applicable: xr.DataArray | None = None
     area_draws: np.ndarray | None = None
+    maps: xr.Dataset | None = None
 
     @property
     def side(self) -> str:

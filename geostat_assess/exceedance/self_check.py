@@ -81,7 +81,8 @@ def check_probabilities(
     """Cross-validate a model's exceedance probabilities.
 
     A fifth of the locations is held out at a time, and the whole fit is repeated, including the
-    choice of focus. Large surveys hold out only some of the fifths. The check is for point support,
+    choice of focus; `AutoKriging` keeps only its variogram's form.
+    Large surveys hold out only some of the fifths. The check is for point support,
     at the distances between the samples. It cannot detect preferential sampling.
 
     Parameters

@@ -160,8 +160,7 @@ def _censoring_notes(training: Training) -> list[str]:
             notes.append(
                 Note(
                     f"{most:,} values are exactly {value:.10g} and were taken as measured. If "
-                    f"that is a detection limit, declare it with --detection-limit {value:.10g} "
-                    "(censored= in Python).",
+                    f"that is a detection limit, declare it with --detection-limit {value:.10g}.",
                     "pile",
                     caution=True,
                 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,7 @@ class ModelDescription:
     variogram: Variogram  # with distances in metres
     coefficients: pd.DataFrame  # a row per drift term
     curves: ModelCurves | None  # None unless a report draws them
+    adaptations: dict[str, Any] | None = None  # what `AutoKriging` added; see docs/outputs.md
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """The part of a report that describes the kriging models, and their self-check."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
@@ -29,7 +31,8 @@ def add_model(page: Page, results: MapResults) -> None:
     for number, (model, focused) in enumerate(pairs, start=1):
         place = f" of stratum {model.stratum}" if model.stratum else ""
         suffix = f"_stratum{number}" if model.stratum else ""
-        _add_description(page, model, f"concentration model{place}", suffix, results)
+        name = "concentration model" if results.is_focused else "model"
+        _add_description(page, model, name + place, suffix, results)
         if focused is not model:
             _add_description(page, focused, f"focused model{place}", f"{suffix}_focused", results)
 
@@ -41,7 +44,7 @@ def add_self_check(page: Page, check: SelfCheck) -> None:
         page.text("The self-check could not be made with these samples.")
         return
     page.text(
-        "The whole fit was repeated without a fifth of the sites at a time, to predict whether "
+        "The fit was repeated without a fifth of the locations at a time, to predict whether "
         "those exceed. A lower Brier score is better. A skill of 0 is no better than one "
         "probability everywhere, and 1 is perfect. The check is of points, at the distances "
         "between the samples."
@@ -69,13 +72,32 @@ def _add_description(
     level = model.censored_up_to
     censoring = "" if level is None else f" Values up to {level:g} count only as being that low."
     page.text(
-        f"The {name} is {method} of {model.n_locations:,} sites. "
+        f"The {name} is {method} of {model.n_locations:,} locations. "
         f"Transform: {model.transform_detail}.{censoring}"
     )
+    if model.adaptations:
+        page.text(" ".join(_adaptations(model.adaptations)))
     page.table(model.variogram.table(), _STRUCTURES, "Variogram, on the transformed scale")
     page.table(model.coefficients, _COEFFICIENTS, "Drift, on the transformed scale")
     if model.curves is not None:
         _add_curves(page, model.curves, name, suffix, results)
+
+
+def _adaptations(found: dict[str, Any]) -> list[str]:
+    low, high = found["local_scale"]
+    sentences = [
+        "The size of the error follows the landscape: at nine in ten locations, it is "
+        f"{low:.2g} to {high:.2g} times what the variogram gives."
+    ]
+    if learner := found["learner"]:
+        name = "a forest of trees" if learner == "auto" else f"the model {learner}"
+        sentences.append(f"The drift term “learned” is the prediction of {name}.")
+    if second := found["second_field"]:
+        role = (
+            "models hot spots" if second["hot_spots"] else f"has a weight of {second['weight']:.0%}"
+        )
+        sentences.append(f"A second field, for the values above {second['level']:g}, {role}.")
+    return sentences
 
 
 def _add_curves(

@@ -208,4 +208,5 @@ def _parameters(model: ModelDescription) -> dict[str, Any]:
         "variogram": model.variogram.to_dict(),
         "practical_ranges": [part.practical_range for part in model.variogram.structures],
         "drift": as_records(model.coefficients),
+        "adaptations": model.adaptations,
     }

@@ -15,7 +15,6 @@ from geostat_assess.exceedance.mapping import checked_thresholds, map_exceedance
 from geostat_assess.exceedance.regions import require_share
 from geostat_assess.exceedance.self_check import check_probabilities
 from geostat_assess.grid.geometry import metres_per_unit
-from geostat_assess.grid.prediction import predict_grid
 from geostat_assess.io.features import read_features
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.spatial.counts import read_counts
@@ -153,17 +152,17 @@ class MapStudy(MapOptions, Inputs):
             region=self.region,
             level=self.level,
             coarsen=self.coarsen,
+            with_maps=True,
         )
-        # Mapping the exceedances adds the parameter sets to the model. Predicting afterwards means
-        # that a cluster receives the model only once.
-        maps = predict_grid(model, grid).assign(applicable=exceedances[thresholds[0]].applicable)
+        first = exceedances[thresholds[0]]
+        assert first.maps is not None
+        maps = first.maps.assign(applicable=first.applicable)
         shares = None if parcels is None else self._parcel_shares(exceedances, parcels)
         focus = self.support == "point" and self.focus
         check = check_probabilities(model, thresholds, focus, below=self.below)
         contrast = contrast_areas(model, grid, thresholds, maps.prediction, below=self.below)
-        focused = exceedances[thresholds[0]].model
         descriptions, focused_descriptions = describe_models(
-            model, focused, metres_per_unit(grid), with_curves=self.report
+            model, first.model, metres_per_unit(grid), with_curves=self.report
         )
         return MapResults(
             label=self.label(samples),

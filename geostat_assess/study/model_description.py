@@ -1,11 +1,15 @@
 """Describe a fitted kriging model in plain data, for summary.json and for the report."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from geostat_assess.errors import InputError
 from geostat_assess.kriging.estimators import Kriging
 from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.model.random_field import RandomField
+from geostat_assess.models.auto.estimator import AutoKriging
 from geostat_assess.report.map_results import ModelCurves, ModelDescription
 
 _MOST_STRATA_DRAWN = 6
@@ -47,7 +51,21 @@ def _describe(model: Kriging, stratum: str | None, metres: float, drawn: bool) -
         variogram=model.variogram_.rescaled(distance=metres),
         coefficients=model.coefficients_.reset_index(),
         curves=_curves(model) if drawn else None,
+        adaptations=_adaptations(model) if isinstance(model, AutoKriging) else None,
     )
+
+
+def _adaptations(model: AutoKriging) -> dict[str, Any]:
+    plain, second = model.parts_[0], model.parts_[-1]
+    factors = plain.scale.at(model.locations_).expected
+    weight = 1.0 if second.hot_spots else second.count / (plain.count + second.count)
+    return {
+        "learner": model.learner if model.learned_drift_.learner else None,
+        "local_scale": np.quantile(factors, [0.05, 0.95]).tolist(),
+        "second_field": None
+        if second is plain
+        else {"level": second.level, "hot_spots": second.hot_spots, "weight": weight},
+    }
 
 
 def _curves(model: Kriging) -> ModelCurves:
