@@ -73,9 +73,10 @@ def _local_factors(points: np.ndarray, ratios: np.ndarray, box: np.ndarray) -> n
         return np.ones((1, 1))
     count, prior = smoothing
     side = min(_MOST_NODES, int(4 * len(points) ** 0.5))
-    axes = np.linspace(*box, side).T
+    axes = np.linspace(box[0], box[1], side).T
     nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
-    sums, totals = _kernel_sums(*tree.query(nodes, count), ratios)
+    distances, neighbors = tree.query(nodes, count)
+    sums, totals = _kernel_sums(distances, neighbors, ratios)
     return ((sums + prior) / (totals + prior)).reshape(side, side)
 
 

@@ -151,7 +151,7 @@ def shared_chains(
 
     shuffled = [singles[i] for i in np.random.default_rng(seed).permutation(len(singles))]
     shuffled.sort(key=lambda single: -len(single.rows))
-    chains = []
+    chains: list[Chain] = []
     for part in np.unique(parts):
         queue = [single for single in shuffled if parts[samples[single.fold]] == part]
         folds = [single.fold for single in queue]
