@@ -117,7 +117,7 @@ def summarize(rows, aims):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--surveys", type=int, default=10, help="of each field")
+    parser.add_argument("--surveys", type=int, default=9, help="of each field")
     parser.add_argument("--first-seed", type=int, default=3_000)
     parser.add_argument("--aims", nargs="+", default=["designation", "zones"])
     parser.add_argument("--jobs", type=int, default=-1)
