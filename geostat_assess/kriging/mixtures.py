@@ -39,7 +39,7 @@ class Weighted(Distribution):
         return (each[0] + np.tensordot(self.weights, each - each[0], 1)).clip(0, 1)
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
-        count = len(self.components[0].mean)
+        count = len(self.components[0].quantiles([0.5]))
         parts = slices(count, max(1, _QUANTILES_AT_ONCE // np.size(probabilities))) or [slice(0)]
         return np.concatenate([self.take(part)._bisect(probabilities) for part in parts])
 

@@ -138,6 +138,11 @@ class ComparisonStudy(ComparisonOptions, Inputs):
 
     def _compute(self, options: KrigingOptions) -> ComparisonResults:
         samples, grid = self.read_grid(self.read_samples(self.samples, self.columns, self.group))
+        if (samples.censored | samples.above).all():
+            raise InputError(
+                f"Every result in {samples.source} is only a limit, so no prediction can be "
+                "scored. To map them, use the map command."
+            )
         test = self._read_test(self.test, grid) if self.test else None
         metres = metres_per_unit(grid)
         cells = in_metres(grid)

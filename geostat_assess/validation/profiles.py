@@ -232,7 +232,9 @@ def permutation_losses(
         return []
     error = answers.columns["predicted"][tests.index] - task.values[tests["sample"], None]
     loss = error**2 if task.classes is None else 1.0 * (error != 0)
-    permuted = loss[:, 1:].reshape(len(loss), len(variants.features), -1).mean(axis=2)
+    permuted = (
+        loss[:, 1:].reshape(len(loss), len(variants.features), len(variants.donors)).mean(axis=2)
+    )
     return [
         pd.DataFrame(
             {"feature": feature, **tests, "baseline": loss[:, 0], "permuted": permuted[:, i]}

@@ -122,3 +122,9 @@ def test_the_map_command_takes_the_best_model_with_an_interval_and_no_column():
         "--model gb --out c-map"
     )
     assert map_command(study, ["nn", "ik"]).model == "auto"
+
+
+def test_a_survey_of_non_detects_only_is_refused(tmp_path):
+    pd.read_csv(FILES["samples"]).assign(zinc="<1").to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(ga.InputError, match="only a limit"):
+        ga.ComparisonStudy(samples=path, value="zinc", crs=28992, out=tmp_path / "o").run()

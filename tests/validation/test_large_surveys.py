@@ -120,6 +120,15 @@ def test_auto_kriging_with_held_parameters_is_close_to_refitting_it(learned):
     assert np.abs(rows["probability"] - refitted["probability"]).mean() < 0.05
 
 
+def test_auto_kriging_is_scored_where_it_has_hot_spots():
+    random = np.random.default_rng(6)
+    points, y = random.uniform(0, 500, (70, 2)), np.r_[[9000] * 3, random.lognormal(2, 1, 67)]
+    model = ga.AutoKriging(variogram="exponential")
+    rows = ga.error_profile(model, points, y, buffers=[0], refit="never").predictions
+    assert model.fit(points, y).parts_[-1].hot_spots
+    assert rows["observed"].between(rows["lower"], rows["upper"]).mean() > 0.8
+
+
 def test_the_crps_of_a_mixture_is_the_integral_over_its_quantiles(meuse):
     X = meuse.X[["x", "y"]]
     mixed = ga.AutoKriging().fit(X[::2], meuse.y[::2]).distribution(X[1:40:2], True)
