@@ -24,6 +24,11 @@ def compiled(function: Function) -> Function:
     return _compile(function, {"contract"})
 
 
+def compiled_inline(function: Function) -> Function:
+    """Compile a short step that is copied into each loop that calls it, to save the call."""
+    return _compile(function, {"contract"}, inline=True)
+
+
 def compiled_exactly(function: Function) -> Function:
     """Compile without fused multiply-adds, for loops in which ties must stay ties."""
     return _compile(function, False)
@@ -48,8 +53,9 @@ class _FirstCompilation(event.Listener):
         pass
 
 
-def _compile(function: Function, fastmath: set[str] | bool) -> Function:
-    loop = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+def _compile(function: Function, fastmath: set[str] | bool, inline: bool = False) -> Function:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": inline}
+    loop = numba.njit(**options)(function)
     if is_jitted(loop) and not (_has_cache_folder(function) and _enable_cache(loop)):
         _warn_of_no_cache()
     return cast(Function, loop)
@@ -83,11 +89,12 @@ def _enable_cache(loop: Any) -> bool:
 
 @cache
 def _fingerprint(module: str) -> str:
-    """A hash of this file, the module, and the loops and numbers that the module imports."""
+    """A hash of this file, lanes.py, the module, and the loops and numbers that it imports."""
+    lanes = Path(__file__).with_name("lanes.py")
     names = vars(sys.modules[module])
     callees = {value.py_func.__module__ for value in names.values() if is_jitted(value)}
     parts = [
-        [Path(file).read_bytes() for file in (__file__, names["__file__"])],
+        [Path(file).read_bytes() for file in (__file__, lanes, names["__file__"])],
         [_fingerprint(other) for other in sorted(callees - {module})],
         [value for value in names.values() if isinstance(value, Number)],
     ]

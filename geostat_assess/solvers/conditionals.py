@@ -7,10 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geostat_assess.solvers.compiled import compiled
-from geostat_assess.solvers.covariance import Covariance, look_up
+from geostat_assess.solvers.covariance import Covariance, covariance_at
 from geostat_assess.solvers.elimination import back_substitute_each, eliminate_each
-
-_LANES = 32  # groups that are solved side by side, so that the inner loops vectorise
+from geostat_assess.solvers.lanes import LANES, aligned, load, store
 
 
 @compiled
@@ -24,24 +23,16 @@ def conditionals(
     """
     count, size = groups.shape
     weights, variances = np.empty((count, size - 1)), np.empty(count)
-    stack, floors = np.empty((size, size, _LANES)), np.full((size, _LANES), floor)
-    gathered = np.empty((3, size, _LANES))  # x, y and noise
-    for start in range(0, count, _LANES):
-        lanes = min(_LANES, count - start)
-        for lane in range(_LANES):
-            for i in range(size):
-                point = groups[start + min(lane, lanes - 1), i]
-                gathered[0, i, lane], gathered[1, i, lane] = points[0, point], points[1, point]
-                gathered[2, i, lane] = noise[point]
+    stack, floors = aligned((size, size, LANES)), np.full((size, LANES), floor)
+    gathered = aligned((3, size, LANES))
+    for start in range(0, count, LANES):
+        some = groups[start : start + LANES]
+        _gather(points, noise, some, gathered)
         _fill_each(covariance, gathered, stack)
-        for lane in range(lanes):
-            for i in range(size):
-                if groups[start + lane, i] < 0:
-                    for j in range(size):
-                        stack[i, j, lane] = stack[j, i, lane] = 0.0
+        _clear_missing(some, stack)
         eliminate_each(stack, 0, size - 1, floors)
         solved = back_substitute_each(stack, size - 1)
-        for lane in range(lanes):
+        for lane in range(len(some)):
             variances[start + lane] = stack[-1, -1, lane]
             for i in range(size - 1):
                 weights[start + lane, i] = solved[i, lane]
@@ -49,30 +40,35 @@ def conditionals(
 
 
 @compiled
+def _gather(points: np.ndarray, noise: np.ndarray, groups: np.ndarray, out: np.ndarray) -> None:
+    """Copy x, y and noise of each group into a lane of `out`. Spare lanes repeat the last group."""
+    for lane in range(LANES):
+        for i in range(groups.shape[1]):
+            point = groups[min(lane, len(groups) - 1), i]
+            out[0, i, lane], out[1, i, lane] = points[0, point], points[1, point]
+            out[2, i, lane] = noise[point]
+
+
+@compiled
 def _fill_each(covariance: Covariance, gathered: np.ndarray, stack: np.ndarray) -> None:
     """Write the upper triangles of the groups' covariance matrices, side by side."""
-    nugget, sills, axes, tables = covariance
-    size, _, count = stack.shape
-    x, y, squared = gathered[0], gathered[1], np.empty((size, count))
-    for i in range(size):
-        first, stop = np.uint64(i + 1), np.uint64(size)
-        for t in range(count):
-            stack[i, i, t] = nugget + gathered[2, i, t]
-        for j in range(first, stop):
-            for t in range(count):
-                stack[i, j, t] = nugget if (x[j, t] == x[i, t]) & (y[j, t] == y[i, t]) else 0.0
-        for s in range(len(sills)):
-            sill, table = sills[s], tables[s]
-            a, b, c, d = axes[s, 0, 0], axes[s, 0, 1], axes[s, 1, 0], axes[s, 1, 1]
-            for t in range(count):
-                stack[i, i, t] += sill
-            for j in range(first, stop):
-                for t in range(count):
-                    dx, dy = x[j, t] - x[i, t], y[j, t] - y[i, t]
-                    squared[j, t] = (a * dx + b * dy) ** 2 + (c * dx + d * dy) ** 2
-            for j in range(first, stop):
-                for t in range(count):
-                    stack[i, j, t] += sill * look_up(table, squared[j, t])
+    sill = covariance.nugget + covariance.sills.sum()
+    for i in range(len(stack)):
+        x, y = load(gathered, (0, i, 0)), load(gathered, (1, i, 0))
+        store(stack, (i, i, 0), sill + load(gathered, (2, i, 0)))
+        for j in range(i + 1, len(stack)):
+            dx, dy = load(gathered, (0, j, 0)) - x, load(gathered, (1, j, 0)) - y
+            store(stack, (i, j, 0), covariance_at(covariance, dx, dy))
+
+
+@compiled
+def _clear_missing(groups: np.ndarray, stack: np.ndarray) -> None:
+    """Zero the row and column of each missing point, so that it gets no weight."""
+    for lane in range(len(groups)):
+        for i in range(len(stack)):
+            if groups[lane, i] < 0:
+                for j in range(len(stack)):
+                    stack[i, j, lane] = stack[j, i, lane] = 0.0
 
 
 def scattered_order(count: int) -> np.ndarray:
@@ -91,10 +87,20 @@ def earlier_neighbors(points: np.ndarray, k: int) -> np.ndarray:
         while len(rows):
             asked = min(asked, stop)
             nearest = tree.query(points[rows], asked)[1]
-            earlier = nearest < rows[:, None]
-            first = np.argsort(~earlier, axis=1, kind="stable")[:, :k]
-            kept = np.take_along_axis(np.where(earlier, nearest, -1), first, axis=1)
-            found[rows, : kept.shape[1]] = kept
-            rows, asked = rows[earlier.sum(axis=1) < np.minimum(rows, k)], 2 * asked
+            rows, asked = rows[_keep_earlier(nearest, rows, found)], 2 * asked
         start = stop
     return found
+
+
+@compiled
+def _keep_earlier(nearest: np.ndarray, rows: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """Copy the earlier of each row's `nearest` to `found`, and say which rows still lack some."""
+    lacking = np.empty(len(rows), np.bool_)
+    for i, row in enumerate(rows):
+        count, wanted = 0, min(row, found.shape[1])
+        for point in nearest[i]:
+            if point < row and count < wanted:
+                found[row, count] = point
+                count += 1
+        lacking[i] = count < wanted
+    return lacking

@@ -11,14 +11,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geostat_assess.solvers.compiled import compiled
+from geostat_assess.solvers.compiled import compiled, compiled_inline
+from geostat_assess.solvers.lanes import (
+    LANES,
+    Lanes,
+    if_less,
+    load,
+    padded,
+    split_bits,
+    store,
+    table_columns,
+)
 
 _LOWEST_POWER, _HIGHEST_POWER = -80, 40
 _PER_POWER = 16
-_TERMS = 8
+_TERMS = LANES
 _ARGUMENT_BITS = 48
-_ARGUMENT_MASK = (1 << _ARGUMENT_BITS) - 1
-_ARGUMENT_UNIT = 2.0**-_ARGUMENT_BITS
 _INDEX_OFFSET = (1023 + _LOWEST_POWER) * _PER_POWER - 1
 TABLE_SHAPE = ((_HIGHEST_POWER - _LOWEST_POWER) * _PER_POWER + 2, _TERMS)
 _LAST_ROW = TABLE_SHAPE[0] - 1
@@ -91,33 +99,41 @@ def fill_covariances(
 
     With `upper`, entries below the diagonal are left as they are.
     """
-    nugget, sills, axes, tables = covariance
     count = columns.shape[1]
-    squared = np.empty(count)
+    points, row = np.zeros((2, padded(count))), np.empty(padded(count))
+    for axis in range(2):
+        for j in range(count):
+            points[axis, j] = columns[axis, j]
     for i in range(rows.shape[1]):
-        x, y = rows[0, i], rows[1, i]
-        first, stop = np.uint64(i if upper else 0), np.uint64(count)
-        for j in range(first, stop):
-            out[i, j] = nugget if (columns[0, j] == x) & (columns[1, j] == y) else 0.0
-        for s in range(len(sills)):
-            sill, table = sills[s], tables[s]
-            a, b, c, d = axes[s, 0, 0], axes[s, 0, 1], axes[s, 1, 0], axes[s, 1, 1]
-            # Two loops run twice as fast as one, because the first is vectorised.
-            for j in range(first, stop):
-                dx, dy = columns[0, j] - x, columns[1, j] - y
-                squared[j] = (a * dx + b * dy) ** 2 + (c * dx + d * dy) ** 2
-            for j in range(first, stop):
-                out[i, j] += sill * look_up(table, squared[j])
+        x, y, first = rows[0, i], rows[1, i], i if upper else 0
+        for j in range(first - first % LANES, count, LANES):
+            dx, dy = load(points, (0, j)) - x, load(points, (1, j)) - y
+            store(row, (j,), covariance_at(covariance, dx, dy))
+        for j in range(np.uint64(first), np.uint64(count)):
+            out[i, j] = row[j]
 
 
-@compiled
-def look_up(table: np.ndarray, squared_distance: float) -> float:
-    """The correlation at a squared scaled distance."""
-    bits = int(np.float64(squared_distance).view(np.int64))
-    row = np.uint64(min(max((bits >> _ARGUMENT_BITS) - _INDEX_OFFSET, 0), _LAST_ROW))
-    t = (bits & _ARGUMENT_MASK) * _ARGUMENT_UNIT - 0.5
+@compiled_inline
+def covariance_at(covariance: Covariance, dx: Lanes, dy: Lanes) -> Lanes:
+    """The covariances at some lags."""
+    nugget, sills, axes, tables = covariance
+    total = if_less(0.0, dx * dx + dy * dy, 0.0, nugget)
+    for s in range(len(sills)):
+        along = axes[s, 0, 0] * dx + axes[s, 0, 1] * dy
+        across = axes[s, 1, 0] * dx + axes[s, 1, 1] * dy
+        total += sills[s] * look_up(tables[s], along * along + across * across)
+    return total
+
+
+@compiled_inline
+def look_up(table: np.ndarray, squared_distances: Lanes) -> Lanes:
+    """The correlations at some squared scaled distances."""
+    leading, fraction = split_bits(squared_distances, _ARGUMENT_BITS)
+    rows = leading - _INDEX_OFFSET
+    rows = if_less(rows, 0, 0, if_less(rows, _LAST_ROW, rows, _LAST_ROW))
+    c, t = table_columns(table, rows), fraction - 0.5
     t2 = t * t
     # Estrin's scheme lets the processor evaluate the two halves of the polynomial at once.
-    low = (table[row, 0] + t * table[row, 1]) + t2 * (table[row, 2] + t * table[row, 3])
-    high = (table[row, 4] + t * table[row, 5]) + t2 * (table[row, 6] + t * table[row, 7])
+    low = (c[0] + t * c[1]) + t2 * (c[2] + t * c[3])
+    high = (c[4] + t * c[5]) + t2 * (c[6] + t * c[7])
     return low + (t2 * t2) * high

@@ -9,10 +9,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from geostat_assess.parallel import slices
+from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance
 from geostat_assess.solvers.whitening import Trend
-
-_SLACK = 1e-9  # keeps the farthest point inside the last box
 
 
 class Weights(NamedTuple):
@@ -57,12 +56,40 @@ def spatial_chunks(points: np.ndarray, size: int) -> list[np.ndarray]:
     """Split the row numbers of (n, 2) points into compact groups of about `size` or fewer."""
     if len(points) <= size:
         return [np.arange(len(points))]
-    offsets = [axis - axis.min() for axis in points.T]
-    sides, wanted = np.array([axis.max() for axis in offsets]), min(len(points) / size, 15_000)
-    width = max(np.sqrt(sides.prod() / wanted), sides.max() / wanted) or 1.0
-    counts = np.maximum(np.round(sides / width), 1)
-    factors = counts * (1 - _SLACK) / np.where(sides, sides, 1)
-    column, row = ((offsets[axis] * factors[axis]).astype(np.uint16) for axis in range(2))
-    boxes = row * np.uint16(counts[0]) + column  # 16 bits get a radix sort
-    groups = np.split(np.argsort(boxes, kind="stable"), np.cumsum(np.bincount(boxes))[:-1])
+    order, ends = _sorted_into_boxes(
+        np.require(points, float, ["C", "W"]), min(len(points) / size, 15_000)
+    )
+    groups = np.split(order, ends[:-1])
     return [group[part] for group in groups for part in slices(len(group), 3 * size)]
+
+
+@compiled
+def _sorted_into_boxes(points: np.ndarray, wanted: float) -> tuple[np.ndarray, np.ndarray]:
+    """The row numbers sorted into about `wanted` square boxes, and where each box ends."""
+    left, right, bottom, top = np.inf, -np.inf, np.inf, -np.inf
+    for i in range(len(points)):
+        left, right = min(left, points[i, 0]), max(right, points[i, 0])
+        bottom, top = min(bottom, points[i, 1]), max(top, points[i, 1])
+    width, height = right - left, top - bottom
+    side = max(np.sqrt(width * height / wanted), max(width, height) / wanted) or 1.0
+    columns, rows = max(round(width / side), 1), max(round(height / side), 1)
+    per_x, per_y = columns / (width or 1.0), rows / (height or 1.0)
+    boxes = np.empty(len(points), np.uint16)
+    for i in range(len(points)):
+        column, row = int((points[i, 0] - left) * per_x), int((points[i, 1] - bottom) * per_y)
+        boxes[i] = min(row, rows - 1) * columns + min(column, columns - 1)
+    return _counting_sort(boxes)
+
+
+@compiled
+def _counting_sort(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = int(boxes.max()) + 1
+    places, order = np.zeros(count + 1, np.int64), np.empty(len(boxes), np.int64)
+    for box in boxes:
+        places[box + 1] += 1
+    for box in range(count):
+        places[box + 1] += places[box]
+    for i, box in enumerate(boxes):
+        order[places[box]] = i
+        places[box] += 1
+    return order, places[:-1]

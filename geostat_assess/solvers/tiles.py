@@ -10,7 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geostat_assess.solvers.compiled import compiled_exactly
+from geostat_assess.solvers.compiled import compiled_exactly, compiled_inline
+from geostat_assess.solvers.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    any_less,
+    if_less,
+    load,
+    padded,
+    spread,
+    store,
+)
 
 _MAX_TARGETS = 128
 _MAX_DOUBTFUL = 200
@@ -28,7 +39,7 @@ class Tile(NamedTuple):
     stop: int
     samples: np.ndarray  # the core, then the fringe
     core: int
-    chosen: np.ndarray  # (slots, targets) positions in `samples`; -1 in slots left empty
+    chosen: np.ndarray  # (slots, padded targets) positions in `samples`; -1 in slots left empty
 
 
 @compiled_exactly
@@ -149,30 +160,54 @@ def _select(values: np.ndarray, rank: int) -> float:
 def _membership(
     samples: np.ndarray, doubtful: np.ndarray, xs: np.ndarray, ys: np.ndarray, k: int, radius: float
 ) -> np.ndarray:
-    """Whether each target's window holds each doubtful sample: (doubtful, targets).
+    """Whether each window holds each doubtful sample, as (doubtful, padded targets) 0 or 1.
 
     It does if the sample is within `radius` and among the target's `k` nearest doubtful samples.
     """
     count = len(xs)
-    squared = np.empty((len(doubtful), count))
-    for i, c in enumerate(doubtful):
-        x, y = samples[0, c], samples[1, c]
-        for t in range(count):
-            squared[i, t] = (xs[t] - x) ** 2 + (ys[t] - y) ** 2
-    in_window = np.empty((len(doubtful), count), np.bool_)
-    ranks = np.zeros((len(doubtful), count), np.int64)
-    rank = np.empty(count, np.int64)
-    for i in range(len(doubtful)):
-        for t in range(count):
-            rank[t] = ranks[i, t]
-        for j in range(i + 1, len(doubtful)):
-            for t in range(count):
-                nearer = np.int64(squared[j, t] < squared[i, t])
-                rank[t] += nearer
-                ranks[j, t] += 1 - nearer
-        for t in range(count):
-            in_window[i, t] = (rank[t] < k) & (squared[i, t] <= radius * radius)
+    points = np.empty((2, padded(count)))
+    for t in range(points.shape[1]):
+        points[0, t], points[1, t] = xs[min(t, count - 1)], ys[min(t, count - 1)]
+    squared, in_window = aligned((len(doubtful), LANES)), aligned((len(doubtful), padded(count)))
+    for t in range(0, count, LANES):
+        for i, c in enumerate(doubtful):
+            dx, dy = load(points, (0, t)) - samples[0, c], load(points, (1, t)) - samples[1, c]
+            store(squared, (i, 0), dx * dx + dy * dy)
+        cut = _cut(squared, k)
+        places = k - _count_below(squared, cut)  # left for samples that lie exactly at the cut
+        for i in range(len(doubtful)):
+            distance = load(squared, (i, 0))
+            tied = if_less(cut, distance, 0, if_less(0, places, 1, 0))
+            places -= if_less(distance, cut, 0, tied)
+            nearest = if_less(distance, cut, 1, tied)
+            store(in_window, (i, t), if_less(radius * radius, distance, 0, nearest))
     return in_window
+
+
+@compiled_inline
+def _cut(values: np.ndarray, k: int) -> Lanes:
+    """Bisect each lane for a limit with at most `k` values below it and at least `k` up to it."""
+    if len(values) <= k:
+        return spread(np.inf)
+    low = high = load(values, (0, 0))
+    for i in range(len(values)):
+        value = load(values, (i, 0))
+        low, high = if_less(value, low, value, low), if_less(high, value, value, high)
+    high *= 1 + _SLACK
+    middle = (low + high) / 2
+    while any_less(low, if_less(middle, high, middle, low)):
+        below = _count_below(values, middle)
+        low, high = if_less(k, below, low, middle), if_less(below, k, high, middle)
+        middle = (low + high) / 2
+    return low
+
+
+@compiled_inline
+def _count_below(values: np.ndarray, limit: Lanes) -> Lanes:
+    count = spread(0)
+    for i in range(len(values)):
+        count += if_less(load(values, (i, 0)), limit, 1, 0)
+    return count
 
 
 @compiled_exactly
@@ -194,29 +229,39 @@ def _tile(
     doubtful = doubtful[: len(candidates) - core]
     xs, ys = targets[0, start:stop], targets[1, start:stop]
     in_window = _membership(samples, doubtful, xs, ys, k - core, radius)
-    users = np.empty_like(doubtful)
+    fringe = np.empty(len(doubtful), np.bool_)
     for i, c in enumerate(doubtful):
-        users[i] = in_window[i].sum()
-        used[core] = c
-        core += users[i] == len(xs)
-    chosen, size = _share_out(in_window, users, doubtful, used, core)
+        everywhere, somewhere = _usage(in_window, i)
+        used[core], fringe[i] = c, somewhere and not everywhere
+        core += everywhere
+    chosen, size = _share_out(in_window, fringe, doubtful, used, core)
     return Tile(start, stop, used[:size], core, chosen)
+
+
+@compiled_inline
+def _usage(in_window: np.ndarray, i: int) -> tuple[bool, bool]:
+    """Whether doubtful sample `i` is in all windows, and whether it is in any."""
+    users = spread(0)
+    for t in range(0, in_window.shape[1], LANES):
+        users += load(in_window, (i, t))
+    return not any_less(users, spread(in_window.shape[1] / LANES)), any_less(spread(0), users)
 
 
 @compiled_exactly
 def _share_out(
-    in_window: np.ndarray, users: np.ndarray, doubtful: np.ndarray, used: np.ndarray, core: int
+    in_window: np.ndarray, fringe: np.ndarray, doubtful: np.ndarray, used: np.ndarray, core: int
 ) -> tuple[np.ndarray, int]:
     """Append the fringe to the core in `used`, and list each target's part of it."""
     count = in_window.shape[1]
-    chosen = np.full((len(doubtful) + 1, count), -1)
+    chosen = np.full((fringe.sum() + 1, count), -1)
     filled = np.zeros(count, np.uint64)
     size, slots = core, 0
     for i, c in enumerate(doubtful):
-        if 0 < users[i] < count:
+        if fringe[i]:
             for t in range(count):
-                chosen[filled[t], t] = size if in_window[i, t] else -1
-                filled[t] += np.uint64(in_window[i, t])
+                holds = in_window[i, t] > 0
+                chosen[filled[t], t] = size if holds else -1
+                filled[t] += np.uint64(holds)
             used[size] = c
             size += 1
     for t in range(count):

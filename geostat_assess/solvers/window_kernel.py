@@ -21,13 +21,14 @@ from typing import NamedTuple
 import numpy as np
 
 from geostat_assess.solvers.compiled import compiled
-from geostat_assess.solvers.covariance import Covariance, fill_covariances
+from geostat_assess.solvers.covariance import Covariance, covariance_at
 from geostat_assess.solvers.elimination import (
     back_substitute,
     back_substitute_each,
     eliminate,
     eliminate_each,
 )
+from geostat_assess.solvers.lanes import LANES, aligned, load, padded, store
 from geostat_assess.solvers.tiles import Tile, all_pending, next_tile
 
 # A drift term with less than this share of its own variation is collinear in the window.
@@ -74,7 +75,7 @@ def solve_windows(
         inverse = eliminate(shared, tile.core, 0.0)
         own = _target_matrices(shared, inverse, tile, windows.sill)
         pivots = _eliminate_targets(own, len(tile.chosen), windows.local_trend, windows.sill)
-        _read_off(own, pivots, centre, out, tile.start)
+        _read_off(own, pivots, centre, out, tile)
         if keep_weights:
             weights = _weights(shared, inverse, own, pivots, tile)
             blocks.append(_block(weights, out, tile, len(windows.noise)))
@@ -103,14 +104,13 @@ def _tile_matrix(
     """The matrix of all samples of the tile, with a last column for each target."""
     size, count = len(tile.samples), tile.stop - tile.start
     rows = size + len(centre)
-    points = np.zeros((2, rows + count))
+    points = np.zeros((2, padded(rows) + padded(count)))
     for axis in range(2):
         for i, sample in enumerate(tile.samples):
             points[axis, i] = windows.points[axis, sample]
         for t in range(count):
             points[axis, rows + t] = targets[axis, tile.start + t]
-    matrix = np.zeros((rows, rows + count))
-    fill_covariances(windows.covariance, points[:, :size].copy(), points, matrix, True)
+    matrix = _covariances(windows.covariance, points, size, rows)
     for i, sample in enumerate(tile.samples):
         matrix[i, i] += windows.noise[sample]
         for term in range(len(centre)):
@@ -118,6 +118,18 @@ def _tile_matrix(
     for t in range(count):
         for term in range(len(centre) - 1):
             matrix[size + term, rows + t] = drift[order[tile.start + t], term] - centre[term]
+    return matrix
+
+
+@compiled
+def _covariances(covariance: Covariance, points: np.ndarray, size: int, rows: int) -> np.ndarray:
+    """A matrix whose first `size` rows hold the upper triangle of the points' covariances."""
+    matrix = aligned((rows, points.shape[1]))
+    matrix[:] = 0
+    for i in range(size):
+        for j in range(i - i % LANES, points.shape[1], LANES):
+            dx, dy = load(points, (0, j)) - points[0, i], load(points, (1, j)) - points[1, i]
+            store(matrix, (i, j), covariance_at(covariance, dx, dy))
     return matrix
 
 
@@ -136,17 +148,19 @@ def _target_matrices(
                 index[i, t] = tile.chosen[i, t]
             else:
                 index[i, t] = rows + t if i == size - 1 else samples + i - slots
-    own = np.empty((size, size, count))
+    own = aligned((size, size, count))
     for i in range(size - 1):
         for j in range(i, size):
             for t in range(count):
                 row, column = index[i, t], index[j, t]
                 own[i, j, t] = shared[np.uint64(row), np.uint64(column)] if row | column >= 0 else 0
-    variance = own[-1, -1]
-    variance[:] = sill
-    for i in range(tile.core):
-        for t in range(count):
-            variance[t] -= shared[i, np.uint64(rows + t)] ** 2 * inverse[i]
+    own[-1, -1] = sill
+    for t in range(0, count, LANES):
+        variance = load(own, (size - 1, size - 1, t))
+        for i in range(tile.core):
+            covariance = load(shared, (i, rows + t))
+            variance -= covariance * covariance * inverse[i]
+        store(own, (size - 1, size - 1, t), variance)
     return own
 
 
@@ -167,11 +181,11 @@ def _eliminate_targets(own: np.ndarray, slots: int, local_trend: bool, sill: flo
 
 @compiled
 def _read_off(
-    own: np.ndarray, pivots: int, centre: np.ndarray, out: np.ndarray, start: int
+    own: np.ndarray, pivots: int, centre: np.ndarray, out: np.ndarray, tile: Tile
 ) -> None:
     """Copy each target's missed drift, kriged residual and variance from its matrix to `out`."""
-    terms = len(centre) - 1
-    for t in range(own.shape[2]):
+    terms, start = len(centre) - 1, tile.start
+    for t in range(tile.stop - start):
         for term in range(terms):
             i = len(own) - 2 - terms + term
             missed = own[i, -1, t] if i >= pivots or own[i, i, t] == 0 else 0.0
@@ -187,7 +201,8 @@ def _weights(
     """Each target's weights for the samples of the tile, then its Lagrange multipliers."""
     slots, count = tile.chosen.shape
     solved = back_substitute_each(own, pivots)
-    weights = np.zeros((len(shared) - 1, count))
+    weights = aligned((len(shared) - 1, count))
+    weights[:] = 0
     for i in range(pivots):
         for t in range(count):
             row = tile.chosen[i, t] if i < slots else len(tile.samples) + i - slots
@@ -200,11 +215,11 @@ def _weights(
 @compiled
 def _block(weights: np.ndarray, out: np.ndarray, tile: Tile, n: int) -> Block:
     """Pack the weights, with the missed drift as the weights of the global coefficients."""
-    size = len(tile.samples)
+    size, count = len(tile.samples), tile.stop - tile.start
     sources = np.empty(len(weights), np.int32)
-    packed = np.empty(weights.shape, np.float32)
+    packed = np.empty((len(weights), count), np.float32)
     for i in range(len(weights)):
         sources[i] = tile.samples[i] if i < size else n + i - size
-        for t in range(weights.shape[1]):
+        for t in range(count):
             packed[i, t] = weights[i, t] if i < size else out[i - size, tile.start + t]
     return Block(sources, packed)

@@ -12,6 +12,7 @@ from scipy import optimize
 from geostat_assess.errors import InputError, TooLittleData
 from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import look_up
+from geostat_assess.solvers.lanes import LANES, load, padded, store
 from geostat_assess.variogram.empirical import EmpiricalVariogram, Lags
 from geostat_assess.variogram.families import correlation_table
 from geostat_assess.variogram.model import Structure, Variogram, lag_vectors
@@ -176,13 +177,17 @@ def best_scale(
     The scale is searched from `low` to `high`, first on a logarithmic grid and then by
     golden-section search around the best grid point.
     """
-    curve = np.empty(len(distances))
+    count = len(distances)
+    lags, curve = np.zeros(padded(count)), np.empty(padded(count))
+    for i in range(count):
+        lags[i] = distances[i]
 
     def trial(log_scale: float) -> tuple[float, float, float, float]:
         scale = np.exp(log_scale)
-        for i in range(len(curve)):
-            curve[i] = 1 - look_up(table, (distances[i] / scale) ** 2)
-        return (*_amplitudes(curve, target, weights), scale)
+        for i in range(0, count, LANES):
+            scaled = load(lags, (i,)) / scale
+            store(curve, (i,), 1 - look_up(table, scaled * scaled))
+        return (*_amplitudes(curve[:count], target, weights), scale)
 
     step = np.log(high / low) / _GRID
     best, least = 0, np.inf
