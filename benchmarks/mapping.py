@@ -14,14 +14,15 @@ from benchmarks.harness import agree, alone, gstat, main, report, timed
 
 MODEL = {"family": "Exp", "nugget": w.NUGGET, "partial_sill": w.PARTIAL_SILL, "scale": w.SCALE}
 THRESHOLD, REALIZATIONS, CUTOFF = 3.0, 500, 330e3
+MATERN = ga.Variogram(w.NUGGET, [ga.Structure("matern", w.PARTIAL_SILL, w.SCALE, shape=1.0)])
 
 
 def band(rows):
     return slice(500, 500 + rows)
 
 
-def kriging(survey, **options):
-    return ga.ExternalDriftKriging(variogram=w.VARIOGRAM, **options).fit(survey.X, survey.y)
+def kriging(survey, variogram=w.VARIOGRAM, **options):
+    return ga.ExternalDriftKriging(variogram=variogram, **options).fit(survey.X, survey.y)
 
 
 def our_map(survey, rows, options):
@@ -61,12 +62,22 @@ def dense():
     report("Pilot KED, all samples", ours, "PyKrige", peer, same_maps(ours, peer))
 
 
-def our_simulation(survey, rows):
-    def run(grid):
-        return ga.map_exceedance(kriging(survey, neighbors=32), grid, THRESHOLD, REALIZATIONS)
+def our_simulation(survey, rows, variogram=w.VARIOGRAM):
+    """The time for the whole grid, and the affected shares of a band of rows, or of all."""
 
-    shares = run(survey.grid.isel(y=band(rows))).share_draws
-    return timed(partial(run, survey.grid))._replace(answer=shares)
+    def run(grid):
+        model = kriging(survey, variogram, neighbors=32)
+        return ga.map_exceedance(model, grid, THRESHOLD, REALIZATIONS).share_draws
+
+    shares = run(survey.grid.isel(y=band(rows or 20)))
+    whole = timed(partial(run, survey.grid))
+    return whole._replace(answer=shares) if rows else whole
+
+
+def same_shares(ours, peer, limit_of_sd):
+    mean = agree("mean share", abs(np.mean(ours.answer) - np.mean(peer.answer)), 0.005)
+    ratio = np.std(ours.answer, ddof=1) / np.std(peer.answer, ddof=1)
+    return f"{mean}, {agree('relative sd', abs(ratio - 1), limit_of_sd)}"
 
 
 def simulation():
@@ -76,9 +87,40 @@ def simulation():
     coefficients = list(kriging(survey, neighbors=32).coefficients_.estimate)
     settings = {"realizations": REALIZATIONS, "threshold": THRESHOLD, "coefficients": coefficients}
     peer = gstat("simulate", tables, 1000 / rows, neighbors=32, **settings, **MODEL)
-    mean = agree("mean share", abs(np.mean(ours.answer) - np.mean(peer.answer)), 0.005)
-    spread = agree("relative sd", abs(np.std(ours.answer) / np.std(peer.answer) - 1), 0.2)
-    report("National, 500 realisations", ours, "gstat", peer, f"{mean}, {spread}")
+    report("National, 500 realisations", ours, "gstat", peer, same_shares(ours, peer, 0.2))
+
+
+def gstlearn_shares(survey, count):
+    """The affected shares in `count` realisations. Only the call that draws them is timed."""
+    import gstlearn as gl
+
+    samples, step = gl.Db(), float(survey.grid.x[1] - survey.grid.x[0])
+    for name, column in survey.X.assign(value=survey.y).items():
+        samples[name] = column.to_numpy()
+    samples.setLocators(["x", "y"], gl.ELoc.X)
+    samples.setLocator("value", gl.ELoc.Z)
+    cells = gl.DbGrid.create([survey.grid.sizes[a] for a in "xy"], [step] * 2, [step / 2] * 2)
+    for name in "ab":
+        cells[name] = survey.grid[name].sortby("y").values.ravel()
+    for table in (samples, cells):
+        table.setLocators(["a", "b"], gl.ELoc.F)
+    structure = {"range": w.SCALE, "sill": w.PARTIAL_SILL, "param": 1.0, "flagRange": False}
+    model = gl.Model.createFromParam(gl.ECov.MATERN, **structure)
+    model.addCovFromParam(gl.ECov.NUGGET, sill=w.NUGGET)
+    model.setDriftIRF(0, 2)
+    run = timed(lambda: gl.simulateSPDE(samples, cells, model, count))
+    return run._replace(answer=np.mean(cells["SimuSPDE*"] > THRESHOLD, axis=0))
+
+
+def spde():
+    """gstlearn's time is extrapolated from two runs, so that its preparation counts only once."""
+    survey, count = w.national(), 50
+    ours = alone(our_simulation, survey, None, MATERN)
+    one, many = (alone(gstlearn_shares, survey, n) for n in (1, count))
+    each = (many.seconds - one.seconds) / (count - 1)
+    peer = many._replace(seconds=one.seconds + each * (REALIZATIONS - 1))
+    job = "National, 500 realisations, Matérn 1"
+    report(job, ours, "gstlearn", peer, same_shares(ours, peer, 0.35))
 
 
 def our_variogram(survey):
@@ -141,5 +183,5 @@ def large_fit():
 
 
 if __name__ == "__main__":
-    jobs = (window, dense, simulation, variogram, likelihood, large_fit)
+    jobs = (window, dense, simulation, spde, variogram, likelihood, large_fit)
     main(__doc__, {job.__name__: job for job in jobs})
