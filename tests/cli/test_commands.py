@@ -126,7 +126,7 @@ def test_demo_equals_the_python_calls_with_their_defaults(demo):
     samples = ga.read_samples(FILES["samples"], "zinc", crs=28992)
     covariates = {name: FILES[name] for name in ("sqrt_dist", "ffreq")}
     samples = ga.add_covariates(samples, covariates, grid, categorical=["ffreq"])
-    result = ga.map_exceedance(ga.ExternalDriftKriging().fit(samples.X, samples.y), grid, 500)
+    result = ga.map_exceedance(ga.AutoKriging().fit(samples.X, samples.y), grid, 500)
     assert_allclose(band(out / "exceedance_500.tif"), result.probability, atol=1e-6)
     assert result.areas.iloc[0].to_dict() == pytest.approx(summary["areas"][0])
 

@@ -331,7 +331,7 @@ def test_a_study_file_records_the_stations_and_takes_the_new_keys(succeed, tmp_p
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--value Messwert", "--value is given 2 times"),
+        ("--value Messwert", "--value names a column more than once"),
         ("--crs=4326", "--crs is given 2 times"),
         ("--report", "--report is given 2 times"),
         ("--where Einheit", "needs a column and a value"),

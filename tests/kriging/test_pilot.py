@@ -14,7 +14,12 @@ from geostat_assess.kriging.training import Training
 @pytest.fixture
 def small_pilot(monkeypatch):
     """Let 300 samples count as a large survey."""
-    return lambda: monkeypatch.setattr(pilot, "_PATCHES", ((60, 1), (10, 8)))
+
+    def shrink():
+        monkeypatch.setattr(pilot, "_PATCHES", ((60, 1), (10, 8)))
+        monkeypatch.setattr(pilot, "PILOT_ABOVE", 210)
+
+    return shrink
 
 
 def spread(model):
