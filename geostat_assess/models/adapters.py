@@ -86,7 +86,7 @@ class PyKrigeModel(_Adapter):
         A string names one of PyKrige's variogram models, which PyKrige then fits.
     drift : list of str or None
         Drift terms as in `ExternalDriftKriging`. None uses every covariate. Default: no drift.
-    neighbors : int, optional
+    neighbors : int, or None (or "all")
         Number of nearest samples for each prediction. PyKrige offers this only without a drift.
         Default: all.
     options : dict, optional
@@ -105,7 +105,7 @@ class PyKrigeModel(_Adapter):
         variogram: Any = "spherical",
         *,
         drift: DriftTerms | None = (),
-        neighbors: int | None = None,
+        neighbors: Any = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.variogram = variogram
@@ -115,7 +115,7 @@ class PyKrigeModel(_Adapter):
 
     def _build(self, points: np.ndarray, values: np.ndarray, terms: np.ndarray) -> Any:
         pykrige = _import_pykrige()
-        if self.neighbors is not None:
+        if self.neighbors not in (None, "all"):
             require_count("neighbors", self.neighbors, minimum=2)
             if len(terms):
                 raise InputError(
@@ -131,7 +131,7 @@ class PyKrigeModel(_Adapter):
 
     def _krige(self, points: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         options: dict[str, Any] = {"specified_drift_arrays": list(terms)} if len(terms) else {}
-        if self.neighbors is not None and self.neighbors < len(self.locations_):
+        if self.neighbors not in (None, "all") and self.neighbors < len(self.locations_):
             options.update(n_closest_points=self.neighbors, backend="loop")
         return self.kriging_.execute("points", *points.T, **options)
 

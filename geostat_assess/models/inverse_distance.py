@@ -16,7 +16,7 @@ class InverseDistance(SpatialRegressor):
     ----------
     power : float
         A positive exponent. The higher it is, the more the nearest sample counts.
-    neighbors : int or None
+    neighbors : int, or None (or "all")
         Number of nearest locations for each prediction. None uses all.
     n_jobs : int, optional
         Number of threads. Default: all cores.
@@ -31,9 +31,7 @@ class InverseDistance(SpatialRegressor):
     array([10., 11.])
     """
 
-    def __init__(
-        self, power: float = 2, neighbors: int | None = 32, n_jobs: int | None = None
-    ) -> None:
+    def __init__(self, power: float = 2, neighbors: Any = 32, n_jobs: int | None = None) -> None:
         self.power = power
         self.neighbors = neighbors
         self.n_jobs = n_jobs
@@ -54,7 +52,7 @@ class InverseDistance(SpatialRegressor):
         self
         """
         require_positive("power", self.power)
-        if self.neighbors is not None:
+        if self.neighbors not in (None, "all"):
             require_count("neighbors", self.neighbors)
         _, values, locations = self._samples(X, y)
         self.values_ = locations.average(values)
@@ -74,7 +72,7 @@ class InverseDistance(SpatialRegressor):
             The predictions, in the units of `y`.
         """
         points = self._targets(X)
-        count = self.neighbors or len(self.values_)
+        count = len(self.values_) if self.neighbors in (None, "all") else self.neighbors
         return inverse_distance_means(
             self.locations_, self.values_, points, count, self.power, self.n_jobs
         )

@@ -18,7 +18,8 @@ from geostat_assess.variogram.families import correlation_table
 from geostat_assess.variogram.model import Structure, Variogram, lag_vectors
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
-_AUTOMATIC_FAMILIES = ("exponential", "spherical")
+# Smoother families need a nugget to stay solvable, and least squares cannot tell them apart.
+ROUGH_FAMILIES = ("exponential", "spherical")
 _GRID = 40
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -75,7 +76,7 @@ def fit_lags(
     """`fit_variogram` on plain arrays."""
     directions = len({azimuth % 180 for azimuth in lags.azimuth.tolist() if math.isfinite(azimuth)})
     anisotropic = directions >= 3 if anisotropy is None else anisotropy
-    candidates = _AUTOMATIC_FAMILIES if family == "auto" else [family]
+    candidates = ROUGH_FAMILIES if family == "auto" else [family]
     fits = []
     for name in candidates:
         template = Template.of(name, fixed, anisotropic, 3 * cutoff)

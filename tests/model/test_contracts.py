@@ -74,10 +74,23 @@ def test_other_peoples_estimators_keep_them_through_the_adapter(samples):
         check_spatial_model(model, X, y)
 
 
+class OneStratum(ga.StratifiedKriging):
+    """scikit-learn's checks pass plain arrays, so this adds the column of strata to them."""
+
+    def fit(self, X, y):
+        super().fit(self._remember_columns(X).assign(stratum=1), y)
+        self._remember_columns(X)
+        return self
+
+    def named(self, X):
+        return RandomField.named(self, X).assign(stratum=1)
+
+
 @pytest.mark.parametrize(
     "model",
     [
-        ga.InverseDistance(),
+        OneStratum(ga.OrdinaryKriging(variogram=VARIOGRAM.rescaled(distance=1 / 150))),
+        ga.InverseDistance(neighbors="all"),
         ga.EncodedRegressor(LinearRegression()),
         ga.PyKrigeModel(ga.Variogram(0.1, [ga.Structure("exponential", 1, 1)])),
         ga.GSToolsModel(ga.Variogram(0.1, [ga.Structure("exponential", 1, 1)])),

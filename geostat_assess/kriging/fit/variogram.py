@@ -18,7 +18,7 @@ from geostat_assess.samples.table import as_table
 from geostat_assess.solvers.system import Observations
 from geostat_assess.solvers.whitening import Factorizer
 from geostat_assess.variogram.empirical import diagonal, residual_lags
-from geostat_assess.variogram.least_squares import fit_lags
+from geostat_assess.variogram.least_squares import ROUGH_FAMILIES, fit_lags
 from geostat_assess.variogram.model import Structure, Variogram
 from geostat_assess.variogram.parameters import Families, Fixed, Template
 
@@ -215,8 +215,8 @@ class Selection:
     def candidates(self) -> list[Template]:
         """The simplest form of each family, the default first."""
         families = _CANDIDATES if self.family == "auto" else ((self.family, {}),)
-        if self.fixed.get("nugget") == 0:
-            families = families[:2]  # smooth families need a nugget to stay solvable
+        if self.family == "auto" and self.fixed.get("nugget") == 0:
+            families = tuple(own for own in families if own[0] in ROUGH_FAMILIES)
         return [self.likelihood.template(name, {**own, **self.fixed}) for name, own in families]
 
     def choose(self, sketches: list[Variogram]) -> Fit:
