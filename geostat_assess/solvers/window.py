@@ -11,18 +11,17 @@ from geostat_assess.solvers.compiled import compiled
 from geostat_assess.solvers.covariance import Covariance, by_axis
 from geostat_assess.solvers.system import Observations, Weights, spatial_chunks
 from geostat_assess.solvers.whitening import Factorizers, Trend
-from geostat_assess.solvers.window_kernel import Block, Windows, solve_windows
+from geostat_assess.solvers.window_kernel import Blocks, Windows, solve_windows
 
 _KEPT_DRIFT_ENTRIES = 1_000_000  # beyond this, the parameter sets would fill the memory
 
 
 class _Chunk(NamedTuple):
-    """The blocks of kriging weights for one chunk of targets, concatenated."""
+    """The kriging weights of one chunk of targets."""
 
-    targets: np.ndarray
-    sources: np.ndarray
-    weights: np.ndarray
-    shapes: np.ndarray  # (blocks, 2)
+    targets: np.ndarray  # rising
+    places: np.ndarray  # of each target among the columns of the blocks
+    blocks: Blocks
 
 
 class WindowSystem:
@@ -77,7 +76,7 @@ class WindowSystem:
         def subtract(values: np.ndarray, fields: np.ndarray) -> None:
             sources = np.r_[values.T, estimator @ values.T].astype(np.float32, order="C")
             for chunk in filter(None, chunks):
-                _subtract_blocks(chunk, sources, fields)
+                _subtract_chunk(chunk, _apply_blocks(chunk.blocks, sources), fields)
 
         return Weights(subtract, lambda _: moments)
 
@@ -85,27 +84,21 @@ class WindowSystem:
         self, points: np.ndarray, drift: np.ndarray, n_jobs: int | None, keep_weights: bool
     ) -> tuple[tuple[np.ndarray, np.ndarray], list[_Chunk | None]]:
         means, variances = np.empty(len(points)), np.empty(len(points))
-        drift, windows = np.require(drift, float, ["C", "W"]), self._windows()
+        windows = self._windows()
 
-        def solve(order: np.ndarray) -> _Chunk | None:
-            targets = by_axis(points.take(order, axis=0))
-            out, blocks = solve_windows(windows, targets, order, drift, keep_weights)
+        def solve(rows: np.ndarray) -> _Chunk | None:
+            targets, order = by_axis(points.take(rows, axis=0)), np.arange(len(rows))
+            own = drift.take(rows, axis=0).astype(float, copy=False)
+            out, blocks = solve_windows(windows, targets, order, own, keep_weights)
+            places = np.empty(len(rows), np.uint32)
+            places[order] = np.arange(len(rows))
             missed = self._root.T @ out[:-2]
-            means[order] = drift.take(order, axis=0) @ self._coefficients + out[-2]
-            variances[order] = out[-1] + np.einsum("ij,ij->j", missed, missed)
-            return _joined(order, blocks) if keep_weights else None
+            means[rows] = own @ self._coefficients + out[-2].take(places)
+            variances[rows] = (out[-1] + np.einsum("ij,ij->j", missed, missed)).take(places)
+            return _Chunk(rows.astype(np.uint32), places, blocks) if keep_weights else None
 
         chunks = list(parallel_map(solve, _tasks(points), n_jobs=n_jobs, label="Kriging"))
         return (means, variances), chunks
-
-
-def _joined(targets: np.ndarray, blocks: list[Block]) -> _Chunk:
-    return _Chunk(
-        targets,
-        np.concatenate([block.sources for block in blocks]),
-        np.concatenate([block.weights.ravel() for block in blocks]),
-        np.array([block.weights.shape for block in blocks]),
-    )
 
 
 def _tasks(points: np.ndarray) -> list[np.ndarray]:
@@ -113,18 +106,31 @@ def _tasks(points: np.ndarray) -> list[np.ndarray]:
 
 
 @compiled
-def _subtract_blocks(chunk: _Chunk, sources: np.ndarray, fields: np.ndarray) -> None:
-    target = source = weight = 0
-    for block in range(len(chunk.shapes)):
-        size, count = chunk.shapes[block, 0], chunk.shapes[block, 1]
-        values = np.empty((size, len(fields)), np.float32)
+def _apply_blocks(blocks: Blocks, sources: np.ndarray) -> np.ndarray:
+    """Krige (sources, realisations) values, and return (realisations, columns of the blocks)."""
+    realizations = sources.shape[1]
+    kriged = np.empty((realizations, blocks.shapes[:, 1].sum()), np.float32)
+    column = source = weight = 0
+    for block in range(len(blocks.shapes)):
+        size, count = blocks.shapes[block, 0], blocks.shapes[block, 1]
+        values = np.empty((size, realizations), np.float32)
         for i in range(size):
-            row = chunk.sources[source + i]
-            for r in range(len(fields)):
+            row = np.uint64(blocks.sources[source + i])
+            for r in range(realizations):
                 values[i, r] = sources[row, r]
-        kriged = values.T @ chunk.weights[weight : weight + size * count].reshape(size, count)
-        cells = chunk.targets[target : target + count]
-        for r in range(len(fields)):
+        # BLAS would read the weights in strides, which is slow unless a copy has cached them.
+        weights = blocks.weights[weight : weight + size * count].copy()
+        product = values.T @ weights.reshape(size, count)
+        for r in range(realizations):
             for t in range(count):
-                fields[r, np.uint64(cells[t])] -= kriged[r, t]
-        target, source, weight = target + count, source + size, weight + size * count
+                kriged[r, np.uint64(column + t)] = product[r, t]
+        column, source, weight = column + count, source + size, weight + size * count
+    return kriged
+
+
+@compiled
+def _subtract_chunk(chunk: _Chunk, kriged: np.ndarray, fields: np.ndarray) -> None:
+    """Going through the targets in rising order is much faster than going tile by tile."""
+    for r in range(len(fields)):
+        for t in range(len(chunk.targets)):
+            fields[r, chunk.targets[t]] -= kriged[r, chunk.places[t]]

@@ -48,17 +48,18 @@ class Windows(NamedTuple):
     local_trend: bool
 
 
-class Block(NamedTuple):
-    """The kriging weights of one tile."""
+class Blocks(NamedTuple):
+    """The kriging weights of some tiles, with one tile's entries after another's."""
 
     sources: np.ndarray  # sample numbers, then n + term for each drift term
-    weights: np.ndarray  # (sources, targets), float32
+    weights: np.ndarray  # each tile's (sources, targets) matrix, flat and in float32
+    shapes: np.ndarray  # (tiles, 2)
 
 
 @compiled
 def solve_windows(
     windows: Windows, targets: np.ndarray, order: np.ndarray, drift: np.ndarray, keep_weights: bool
-) -> tuple[np.ndarray, list[Block]]:
+) -> tuple[np.ndarray, Blocks]:
     """Krige (2, m) targets, whose drift is in the rows `order` of `drift`.
 
     `order` is permuted into tiles. Returned in that order are the missed drift, the residual and
@@ -79,7 +80,7 @@ def solve_windows(
         if keep_weights:
             weights = _weights(shared, inverse, own, pivots, tile)
             blocks.append(_block(weights, out, tile, len(windows.noise)))
-    return out, blocks
+    return out, _joined(blocks)
 
 
 @compiled
@@ -213,7 +214,9 @@ def _weights(
 
 
 @compiled
-def _block(weights: np.ndarray, out: np.ndarray, tile: Tile, n: int) -> Block:
+def _block(
+    weights: np.ndarray, out: np.ndarray, tile: Tile, n: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Pack the weights, with the missed drift as the weights of the global coefficients."""
     size, count = len(tile.samples), tile.stop - tile.start
     sources = np.empty(len(weights), np.int32)
@@ -222,4 +225,27 @@ def _block(weights: np.ndarray, out: np.ndarray, tile: Tile, n: int) -> Block:
         sources[i] = tile.samples[i] if i < size else n + i - size
         for t in range(count):
             packed[i, t] = weights[i, t] if i < size else out[i - size, tile.start + t]
-    return Block(sources, packed)
+    return sources, packed
+
+
+@compiled
+def _joined(blocks: list[tuple[np.ndarray, np.ndarray]]) -> Blocks:
+    shapes = np.empty((len(blocks), 2), np.int64)
+    source = weight = 0
+    for block, (_, packed) in enumerate(blocks):
+        shapes[block, 0], shapes[block, 1] = packed.shape
+        source, weight = source + len(packed), weight + packed.size
+    joined = Blocks(np.empty(source, np.int32), np.empty(weight, np.float32), shapes)
+    source = weight = 0
+    for sources, packed in blocks:
+        _copy(sources, joined.sources[source:])
+        _copy(packed.ravel(), joined.weights[weight:])
+        source, weight = source + len(packed), weight + packed.size
+    return joined
+
+
+@compiled
+def _copy(values: np.ndarray, to: np.ndarray) -> None:
+    """Numba compiles and runs this loop much faster than an assignment to a slice."""
+    for i in range(len(values)):
+        to[i] = values[i]
