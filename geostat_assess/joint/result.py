@@ -93,7 +93,7 @@ class JointExceedance(Exceedance):
         The number of workers, for the maps of `change`.
     probability, designated, areas, share_draws, area_draws, ranking : as in `Exceedance`
         They describe the joint event.
-    level, notes, caveat, support, blocks, below, max_share, applicable : as in `Exceedance`
+    level, notes, caveat, support, blocks, below, max_share, applicable, maps : as in `Exceedance`
         `below` is True if all limits are minima.
     model : JointKriging
         The model that gave these results.

@@ -89,11 +89,11 @@ def test_the_change_is_a_difference_within_each_realisation(result, drawn, surve
 def test_a_coarse_grid_gives_the_same_maps_and_similar_intervals(joint):
     grid = ga.make_grid((0, 0, 1000, 1000), 50)
     full, coarse = (
-        map_joint_exceedance(joint, grid, {"a": 1.5, "b": 1.2}, 64, coarsen=c) for c in (1, 2)
+        map_joint_exceedance(joint, grid, {"a": 1.5, "b": 1.2}, DRAWS, coarsen=c) for c in (1, 2)
     )
     assert coarse.probability.equals(full.probability)
     means = [result.fields["b"].areas["mean"][0] for result in (full, coarse)]
-    assert means[1] == pytest.approx(means[0], rel=0.05)
+    assert means[1] == pytest.approx(means[0], rel=0.03)
     assert coarse.share_draws.mean() == pytest.approx(full.share_draws.mean(), abs=0.02)
     assert coarse.share_draws.std() == pytest.approx(full.share_draws.std(), rel=0.35)
 
