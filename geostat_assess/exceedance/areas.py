@@ -30,7 +30,7 @@ def area_table(
     """Tabulate one event by zone. A zone without cells has area 0 and share NaN.
 
     `probability` and `inside`, the designated region, have a value for each cell or polygon.
-    `drawn` is `Tally.amounts`.
+    `drawn` holds the simulated amounts, with the shape (measures, realisations, zones).
     """
     zones = layout.zones
     parts = layout.support.parts

@@ -24,7 +24,7 @@ _MANY_UNDECIDED = 0.05  # share of the locations
 
 @dataclass(frozen=True)
 class Assessment:
-    """The probabilities and the realisations' sums for some limits."""
+    """The probabilities of each limit, and the sums over each realisation."""
 
     layout: Layout
     level: float
@@ -38,7 +38,7 @@ class Assessment:
     def result(
         self, position: int, model: RandomField, limit: Limit, region: str, max_share: float | None
     ) -> Exceedance:
-        """The result for the limit at a position. The model's samples decide its cautions."""
+        """The result for the limit at `position`, with any cautions about the model's samples."""
         support = self.layout.support
         probability = self.probabilities[position]
         amounts, extremes = self.tallies[position]
@@ -86,7 +86,7 @@ def assess(
     """Compute the probabilities on the support, and add up each realisation.
 
     `chances` computes the probabilities at points, if the limits are events of several fields.
-    `with_maps` asks for the mean and sd too, where the kriging of the probabilities gives them.
+    `with_maps` asks for the mean and sd too. They are left out if they would need a second kriging.
     """
     # Draw the parameter sets now, or else every worker of a cluster would draw them again.
     model.count_parameter_sets()

@@ -33,9 +33,10 @@ class Limit:
 
     @property
     def cut(self) -> float:
-        """The threshold to give a model, which only says what lies strictly above one.
+        """The threshold to pass to a model.
 
-        A value is below a minimum if it is not above the next smaller number.
+        Models only tell whether a value lies strictly above a threshold. A value lies below a
+        minimum if it is not above the next smaller floating-point number, so that one is passed.
         """
         return np.nextafter(float(self.threshold), -np.inf) if self.below else self.threshold
 
@@ -55,7 +56,7 @@ class Limit:
         return self.from_above(batch.drawn.shares(self.cut))
 
     def observed(self, known: Intervals) -> np.ndarray:
-        """1 for samples on the affected side, 0 for the others, and NaN where a limit hides it."""
+        """1 for affected samples, 0 for the others, and NaN if censoring leaves the side open."""
         if self.below:
             return Intervals(-known.high, -known.low).exceeding(-self.threshold)
         return known.exceeding(self.threshold)

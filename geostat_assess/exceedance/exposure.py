@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-5  # a share of the total that rounding and a change of CRS can
 
 @dataclass(frozen=True)
 class Counts:
-    """The count in each assessed cell, and what is known of those elsewhere."""
+    """The count in each assessed cell, and the total of the whole source."""
 
     of_cells: np.ndarray  # float32, to save memory on large grids
     total: float  # with those outside the assessed area
@@ -50,14 +50,14 @@ class Counts:
         return cls(of_cells, total, list(counts.attrs.get("notes", [])))
 
     def on(self, support: Support) -> Parts:
-        """The support's parts with their counts as sizes. Counts are even within a cell."""
+        """The support's parts, each with its count as its size. A cell's count is spread evenly."""
         parts = support.parts
         if support.polygons is None:
             return parts._replace(sizes=self.of_cells)
         return parts._replace(sizes=parts.sizes * self.of_cells[parts.cells])
 
     def notes(self, counted: Parts) -> list[str]:
-        """Say how the counts were read, and how many are not among the `counted`."""
+        """Say how the counts were read, and how much of the total lies outside `counted`."""
         outside = self.total - counted.sizes.sum(dtype=float)
         where = "All lie in the assessed area."
         if outside > _NEGLIGIBLE * self.total:

@@ -20,7 +20,7 @@ def sample_table(
     `regions` holds the designated region of each threshold. The rows of one location count as
     their mean, as they do in the model. ``exceeds_<T>`` is missing where a detection limit leaves
     it open, and ``in_region_<T>`` where the location lies outside the assessed area. With `below`,
-    a value exceeds its limit if it lies under it.
+    "exceeds" means that the value lies under the threshold.
     """
     survey = Survey.checked(samples.X[["x", "y"]], samples.y, samples.censored, samples.above)
     locations = survey.locations

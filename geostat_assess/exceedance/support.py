@@ -69,9 +69,8 @@ class Support:
     polygons: Any = None  # a GeoDataFrame with a row per block
     polygon_of_cell: np.ndarray | None = None  # for polygons; -1 for none
     points_per_cell: int = 1  # for point support; the targets of a cell are consecutive
-    tiled_side: int = (
-        0  # for cell means by tile, the points along a cell's side; `targets` is empty
-    )
+    # If cell means are simulated by tile: the points along a cell's side. `targets` is then empty.
+    tiled_side: int = 0
 
     @classmethod
     def of(
@@ -167,7 +166,7 @@ def points_per_side(cells: Cells, samples: np.ndarray) -> int:
 
 
 def _side_for_means(cells: Cells, reach: float) -> tuple[int, list[str]]:
-    """The points along a cell's side: more, the larger a cell is relative to the range."""
+    """The number of points along a cell's side. It rises with the cell's size over the range."""
     size = np.abs(cells.step).max() / reach
     wanted = (
         min(max(4, math.ceil(3 * size)), _MOST_PER_SIDE) if size > 0.1 else 2 if size > 0.02 else 1

@@ -80,9 +80,10 @@ def tally_coarsely(
     draws: Draws,
     with_means: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Simulate the coarse grid. Pass the result on to `shifted`.
+    """Simulate the coarse grid, and summarise each realisation for every event.
 
-    Returns the (events, measures, realisations, zones) amounts, and the means as `tally` does.
+    Returns the (events, measures, realisations, zones) amounts, which `shifted` must still centre,
+    and the means as `tally` does.
     """
     coarse = layout.coarse
     assert coarse is not None
@@ -127,11 +128,14 @@ def _room(model: Any, layout: Layout, events: int, draws: Draws) -> tuple[np.nda
 
 @dataclass(frozen=True)
 class ZoneSums:
-    """Sums (realisations, targets or blocks) values, times their sizes, over each zone."""
+    """Sums value times size over each zone, for each realisation.
+
+    The values have a row for each realisation, and a column for each target or block.
+    """
 
     blocks: Any
     sizes: np.ndarray
-    starts: np.ndarray  # of the runs of consecutive parts with one zone code
+    starts: np.ndarray  # where each run of consecutive parts with one zone code begins
     codes: np.ndarray
     membership: sparse.csr_array
 

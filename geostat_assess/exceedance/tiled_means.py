@@ -2,8 +2,8 @@
 
 A zone's interval needs realisations that span the zone. They are drawn in one random cell of each
 square, which stands for all cells of its square that lie in the same zones. The inner and outer
-regions need every cell, so for them the cells are simulated a group at a time. Groups that are
-independent make these regions a little more cautious than correlated ones would.
+regions need every cell, so for them the cells are simulated a group at a time. The groups are
+independent of each other, which makes these two regions a little more cautious.
 """
 
 import math
@@ -30,7 +30,10 @@ def tally_by_tile(
     cell_means: np.ndarray,
     draws: Draws,
 ) -> tuple[list[Tally], np.ndarray]:
-    """Do what `tally` does. The results are centred on those expected from every cell."""
+    """Summarise each realisation as `tally` does, without simulating all cells together.
+
+    The amounts and the means are centred on those expected from every cell.
+    """
     thinned = _thinned(layout)
     unranked = np.zeros((len(limits), len(thinned.support.sizes)))
     rough, means = tally(model, thinned, limits, unranked, draws)
@@ -45,7 +48,7 @@ def tally_by_tile(
 
 
 def _thinned(layout: Layout) -> Layout:
-    """The layout with one cell for each square and zone code, which has the size of them all."""
+    """A layout in which one random cell represents all that share its square and zone code."""
     support = layout.support
     cells = support.cells
     stride = math.ceil(math.sqrt(cells.count * support.tiled_side**2 / _THINNED_POINTS))

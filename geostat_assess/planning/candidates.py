@@ -22,8 +22,8 @@ from geostat_assess.samples.mix_ups import box_around, box_text
 
 _MOST_CELLS = 1_000_000
 _SAME_PLACE = 2.0  # metres, or half a cell if that is less
-_CROWD = 6  # the distance to so many candidates tells how crowded they are
-_EVEN_SHARE = 0.5  # of the mean importance, which every candidate gets on top of its own
+_CROWD = 6  # crowding is measured by the distance to the candidate of this rank
+_EVEN_SHARE = 0.5  # every candidate gets this share of the mean importance on top of its own
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Candidates:
 
     points: np.ndarray  # (n, 2)
     cells: np.ndarray  # the number of the cell that holds each
-    names: np.ndarray | None  # of given points
+    names: np.ndarray | None  # None unless the user gave points
     polygons: gpd.GeoDataFrame | None  # the accessible land, with its names
     notes: list[str]
 
@@ -40,7 +40,7 @@ class Candidates:
     def of(
         cls, source: Any, grid: xr.Dataset, cells: Cells, sampled: np.ndarray, count: int
     ) -> "Candidates":
-        """Read the argument `candidates`, and require `count` places apart from those `sampled`."""
+        """Read the argument `candidates`. At least `count` places must be without a sample."""
         given = None if source is None else read_candidates(source, grid)
         tolerance = min(_SAME_PLACE / metres_per_unit(grid), np.abs(cells.step).min() / 2)
         if given is None or shapely.get_dimensions(given.geometry.to_numpy()).any():
@@ -60,7 +60,7 @@ class Candidates:
         return found
 
     def shortlist(self, land: Land, size: int, random: np.random.Generator) -> np.ndarray:
-        """The positions of up to `size` candidates, spread evenly but denser where it matters.
+        """The positions of up to `size` candidates, spread evenly but denser on doubtful land.
 
         They are shuffled, so that candidates of equal merit are not chosen side by side.
         """
@@ -75,7 +75,7 @@ class Candidates:
         return random.permutation(kept)
 
     def table_of(self, rows: np.ndarray, land: Land) -> pd.DataFrame:
-        """Some candidates, with the covariates of their cells."""
+        """The coordinates of the candidates in `rows`, with the covariates of their cells."""
         x, y = self.points[rows].T
         return land.table_of(self.cells[rows]).assign(x=x, y=y)
 

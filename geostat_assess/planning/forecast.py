@@ -1,7 +1,7 @@
 """Forecast the map's errors as samples are added, and tell what each present sample is worth.
 
-Both use other points than the choice of sites did. The chosen sites are partly those that happened
-to lie close to its points, so these would overstate the gain.
+The land is represented by fresh points here. A site may have been chosen because it happened to lie
+close to the points that were used for the choice, so those points would overstate its gain.
 """
 
 from collections.abc import Iterator
@@ -28,12 +28,15 @@ class Errors(NamedTuple):
     """The expected errors of a map."""
 
     misclassified: float  # in cells
-    misclassified_stakes: float  # in cells, or in the unit of the weights
+    misclassified_stakes: float  # the weights on those cells, or the cells if there are none
     brier: float  # the sum of p(1 - p), in the same unit
 
 
 class Forecaster:
-    """Forecasts for any of some possible `sites`, from the present `widths` of the intervals."""
+    """Forecasts the errors after sampling at any selection of the `sites`.
+
+    `widths` holds the present width of each zone's interval.
+    """
 
     def __init__(
         self, model: RandomField, points: LandPoints, sites: pd.DataFrame, widths: np.ndarray
@@ -44,9 +47,10 @@ class Forecaster:
         self._intervals = ShareIntervals.of(widths, len(model.locations_), points, self._errors)
 
     def follow(self, sites: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Add samples at these sites in order, and forecast after each number of them in `steps`.
+        """Add samples at these sites in order, and forecast whenever their count is in `steps`.
 
-        Returns the (steps, 3) `Errors` as shares of the present ones, and (steps, zones) widths.
+        Returns the `Errors` as shares of the present ones, with shape (steps, 3), and the widths of
+        the intervals, with shape (steps, zones).
         """
         intervals = self._intervals
         explained = np.zeros(len(self._points))
@@ -80,7 +84,7 @@ class Forecaster:
         return losses / (points.stakes @ (probability * (1 - probability)) or 1.0)
 
     def _updates(self, sites: np.ndarray) -> Iterator[np.ndarray]:
-        """For each site in turn, its `Knowledge` update u at all points."""
+        """For each site in turn, the update u at all points, as updating.py defines it."""
         points = self._points
         parts: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in sites]
         each = zip(points.patches, points.around(self._locations[sites]), strict=True)

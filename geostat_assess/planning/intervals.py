@@ -3,9 +3,9 @@
 To first order, an error e at a point with the normal score a changes its probability by φ(a)·e. A
 zone's share is thus a weighted sum of errors, and new samples explain a part of its variance.
 
-The present interval comes from simulation, and has more variance than the sum: that of the higher
-orders and of the fitted parameters. This rest is taken to fall no faster than the sum's variance,
-and no faster than the reciprocal of the number of samples.
+The present interval comes from simulation. Its variance is larger than that of the sum, because it
+includes the higher orders and the uncertainty of the parameters. That extra variance is assumed to
+fall like the sum's variance or like 1/n for n samples, whichever is slower.
 """
 
 from dataclasses import dataclass, replace
@@ -39,7 +39,10 @@ class ShareIntervals:
     def of(
         cls, widths: np.ndarray, sampled: int, points: LandPoints, errors: TargetErrors
     ) -> "ShareIntervals":
-        """The `widths` from `sampled` locations. The first targets of `errors` are the points."""
+        """Start from the present `widths`, which rest on `sampled` locations.
+
+        The targets of `errors` must begin with the `points`.
+        """
         density = points.sizes * stats.norm.pdf(points.scores)
         sizes = (points.membership @ points.sizes).clip(1e-9)
         slopes = sparse.csc_array(points.membership * density / sizes[:, None])
@@ -62,16 +65,16 @@ class ShareIntervals:
         return self._widths(np.arange(len(self.left)), self.left)
 
     def after(self, update: np.ndarray) -> "ShareIntervals":
-        """The intervals with one more sample, whose `Knowledge` update u is given."""
+        """The intervals after one more sample. `update` is its u, as updating.py defines it."""
         return replace(self, left=self.left - (self.slopes @ update) ** 2, added=self.added + 1)
 
     def narrowing(
         self, points: np.ndarray, covariances: np.ndarray, variances: np.ndarray
     ) -> np.ndarray:
-        """By how much a sample at each of some sites would narrow the intervals, in sum.
+        """For each site, how much a sample there would take off the sum of the intervals' widths.
 
-        The sites have these (points, sites) `covariances` with some points, and these `variances`.
-        The whole area counts only if there are no zones.
+        `covariances` has the shape (points, sites), and `variances` holds the error variance that
+        is left at each site. The whole area's interval counts only if there are no zones.
         """
         slopes = self.slopes[:, points]
         zones = np.unique(slopes.indices)
@@ -92,8 +95,8 @@ def _averaged(
 ) -> np.ndarray:
     """The covariances of the mean errors of the cells that two sets of points stand for.
 
-    The nugget averages out among those cells. So a point's covariance with itself is that with its
-    closest relative, plus the rest of its variance divided by the number of cells.
+    The nugget averages out among those cells. So a point's variance is replaced by its highest
+    covariance with another point, plus the rest of that variance divided by the number of cells.
     """
     covariances = errors.correlation(rows, columns)
     diagonal = rows.searchsorted(columns), np.arange(len(columns))

@@ -20,7 +20,8 @@ from geostat_assess.samples.mix_ups import SAME_CRS
 from geostat_assess.samples.table import coordinates
 
 _CERTAIN = 1e-12
-_LEAST_DOUBT = 0.2  # of the mean doubt, so that no land goes without points
+# A cell's doubt is p(1 - p). Each gets this share of the mean on top, so that all land has points.
+_LEAST_DOUBT = 0.2
 _OVERSAMPLING = 8
 _CURVE_BITS = 15
 # A sample is taken to inform only the nearest points, so that time and memory stay bounded.
@@ -40,7 +41,7 @@ class Land:
 
     @cached_property
     def importance(self) -> np.ndarray:
-        """How densely each cell should be represented. The mean is 1."""
+        """The density of points that each cell should get, relative to the mean density."""
         doubt = self.probability * (1 - self.probability) + _CERTAIN
         doubt += _LEAST_DOUBT * doubt.mean()
         importance = doubt / doubt.mean()
@@ -92,7 +93,10 @@ class Land:
 
 
 class Patch(NamedTuple):
-    """Neighbouring points, and the points that a sample among them informs. Both are sorted."""
+    """A compact group of points, and the points whose errors a sample in that group reduces.
+
+    Both arrays hold positions among the `LandPoints`, in rising order.
+    """
 
     own: np.ndarray
     informed: np.ndarray
@@ -105,7 +109,7 @@ class LandPoints:
     table: pd.DataFrame
     scores: np.ndarray  # the normal quantile of the probability of exceeding
     sizes: np.ndarray  # the number of cells that each stands for
-    stakes: np.ndarray  # the same, or the sum of those cells' weights
+    stakes: np.ndarray  # the sum of those cells' weights, or `sizes` if there are no weights
     membership: sparse.csc_array  # (zones, points)
 
     def __len__(self) -> int:
@@ -124,13 +128,13 @@ class LandPoints:
         ]
 
     def around(self, locations: np.ndarray) -> list[np.ndarray]:
-        """For each patch, the positions of those of (n, 2) locations that lie in or around it."""
+        """For each patch, the rows of the (n, 2) `locations` that lie in or around it."""
         nearest = self._tree.query(locations)[1]
         each = (np.isin(nearest, patch.informed, kind="table") for patch in self.patches)
         return list(map(np.flatnonzero, each))
 
     def by_patch(self, locations: np.ndarray) -> list[np.ndarray]:
-        """For each patch, the positions of those of (n, 2) locations that are nearest to it."""
+        """For each patch, the rows of the (n, 2) `locations` whose nearest point is in it."""
         patch_of = np.empty(len(self), dtype=int)
         for number, patch in enumerate(self.patches):
             patch_of[patch.own] = number
@@ -144,7 +148,7 @@ class LandPoints:
 
 
 def stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """One table of the rows of several, all of which lie on the grid."""
+    """Join tables of targets, and mark them as being in the samples' CRS."""
     table = pd.concat(tables, ignore_index=True)
     table.attrs[SAME_CRS] = True
     return table

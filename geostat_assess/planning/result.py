@@ -31,9 +31,11 @@ MEASURES = {
     "width": "width of the share's interval",
     "zone_width": "mean width of the zones' intervals",
 }
-_LITTLE = 0.05  # a fall by less than this share is little
-_LITTLE_IF_DOUBLED = 0.12  # and so is one by less than this from twice as many samples
-_SETTLED = 0.001  # share of the area that is misclassified
+# The headline says that new samples help little if they lower the error by less than the first
+# share, or by less than the second for each doubling of the samples.
+_LITTLE = 0.05
+_LITTLE_IF_DOUBLED = 0.12
+_SETTLED = 0.001  # with less than this share of the area misclassified, no samples are needed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -207,7 +209,7 @@ def in_words(numbers: Collection[float], measure: str) -> list[str]:
 
 
 def _unit_for(number: float, measure: str) -> tuple[float, str]:
-    """The unit in which to show a value of a measure, after the factor that converts to it."""
+    """The conversion factor and the unit with which to show a value of a measure."""
     if measure == "misclassified_km2":
         return in_unit(1, area_unit(number)), area_unit(number)
     return (1, "") if measure == "misclassified_weight" else (100, "percentage points")

@@ -26,7 +26,8 @@ def choose_sites(
 ) -> np.ndarray:
     """The positions of the best `count` candidates, in the order in which they were chosen.
 
-    Given the present `widths` of the zones' intervals, the aim is to narrow those.
+    If `widths` holds the present widths of the zones' intervals, the aim is to narrow those.
+    Otherwise it is to lower the Brier score.
     """
     errors = model.target_errors(stacked([points.table, candidates]))
     locations = coordinates(candidates)

@@ -16,7 +16,7 @@ _UNEXPLAINED = 1e-3
 
 
 class Knowledge:
-    """The errors at `count` targets, as samples are added at some of them."""
+    """Keeps track of how much of the error variance at `count` targets new samples explain."""
 
     def __init__(self, count: int) -> None:
         self.explained = np.zeros(count)  # the share of each variance
@@ -30,7 +30,7 @@ class Knowledge:
         """Add a sample, given its present correlations with all targets, and return u."""
         update = correlations - self._updates[:, target] @ self._updates
         update /= np.sqrt(self.variances(target))
-        # Simulated correlations can claim more than is left.
+        # Correlations from realisations are noisy, and could explain more variance than is left.
         most = np.sqrt((1 - _UNEXPLAINED - self.explained).clip(0))
         update = update.clip(-most, most).astype(np.float32)
         self.explained += update**2

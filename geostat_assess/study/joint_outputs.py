@@ -92,7 +92,7 @@ def write_results(folder: Path, results: JointResults, options: MapOptions) -> N
 
 
 def summarize(results: JointResults, options: MapOptions, model_notes: list[str]) -> dict[str, Any]:
-    """The content of summary.json, but for the record and the list of files."""
+    """The content of summary.json, except for the keys ``record`` and ``files``."""
     rows = results.samples.rows
     notes = rows.notes + results.grid.attrs["notes"] + model_notes + results.result.notes
     for name, check in results.checks.items():

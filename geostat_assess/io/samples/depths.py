@@ -18,9 +18,8 @@ from geostat_assess.notes import Note
 from geostat_assess.samples.intervals import Intervals, informative_rows, mean_intervals
 from geostat_assess.samples.locations import Locations
 
-# Depths without a unit are taken as metres only if the usual interval is shorter than this.
-# Intervals such as 0-30 are as likely to be centimetres, and the volume would be 100 times too
-# large.
+# Depths without a unit are taken as metres only if the median interval is shorter than this. An
+# interval such as 0-30 may be in centimetres, which would make the volume 100 times too large.
 LONGEST_PLAIN_INTERVAL = 10
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 _SPELLINGS = {
@@ -146,7 +145,7 @@ def _numbered(labels: np.ndarray) -> Locations:
 
 
 def _read_column(records: Records, position: int) -> pd.DataFrame:
-    """The numbers in a column's cells, and the length of their unit if it is stated."""
+    """Read a column's ``top``, any ``bottom``, and any stated unit as a length in ``metres``."""
     table = records.table
     lines = records.marks.index
     cells = table.column(position).loc[lines]

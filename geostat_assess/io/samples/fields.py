@@ -27,7 +27,7 @@ class FieldSamples:
     ----------
     rows : Samples
         Each line that any field uses, with the notes of all fields. With several substances, a
-        line's value is that of the first one measured there, and it counts as censored if any is.
+        line has the value of the first substance measured in it, and is censored if any of them is.
     fields : dict
         The `Samples` of each field, by its name.
     details : DataFrame
@@ -183,7 +183,7 @@ def _lines_behind(samples: Samples) -> pd.Index:
 
 
 def _notes_of(fields: Mapping[str, Samples]) -> list[str]:
-    """The notes of all fields. One that not every field has begins with the field's name."""
+    """The notes of all fields. A note gets its field's name unless all fields share it."""
     shared = set.intersection(*(set(own.notes) for own in fields.values()))
     notes = [
         note if note in shared else prefixed(f"{name}: ", note)

@@ -7,8 +7,8 @@ from geostat_assess.io.tables.numbers import is_missing
 from geostat_assess.io.tables.table import Table
 
 _NAMING = rf"{headings.WELL}|\bsample\b"
-# The number of different names for each location. With fewer, a column names sites or classes. With
-# more, it names single samples, and serves only if no column names their wells.
+# A column of well names has about one distinct name per location. With fewer, it holds sites or
+# classes. With more, it names single samples, and is used only if no column names the wells.
 _FEWEST_NAMES, _MOST_NAMES = 0.8, 1.5
 
 

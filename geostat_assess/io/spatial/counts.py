@@ -143,7 +143,7 @@ def _raster_in_cells(raster: Raster, band: xr.Dataset) -> np.ndarray:
 
 
 def _window_under(raster: Raster, band: xr.Dataset) -> tuple[slice, slice]:
-    """The rows and columns of the raster that may overlap a band of the grid."""
+    """The raster's rows and columns that may overlap `band`, a strip of the grid's rows."""
     across, down = np.meshgrid(*(np.linspace(0, band.sizes[axis], 101) for axis in "xy"))
     lattice = apply(grid_transform(band), (across.ravel(), down.ravel()))
     moved = move_beside(lattice, declared_crs(band.rio.crs), raster.crs, raster.points)

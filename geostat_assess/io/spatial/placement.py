@@ -85,7 +85,10 @@ def locate(
 def placed_on_grid(
     layer: Layer, crs: pyproj.CRS | None, grid: xr.Dataset | None
 ) -> tuple[Layer, list[str]]:
-    """Settle the CRS of a layer that is wanted in `crs`. The grid confirms one that is assumed."""
+    """Prepare a layer for use in `crs`.
+
+    If the layer declares no CRS, one is assumed, and checked by its overlap with the grid.
+    """
     if crs is None and layer.crs is not None:
         raise InputError(
             f"{layer.path} is in {crs_name(layer.crs)}, but the other data have no CRS. Give "

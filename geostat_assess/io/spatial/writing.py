@@ -30,8 +30,8 @@ def write_raster(path: PathLike, data: xr.DataArray, description: str) -> None:
         beside it are removed.
     data : DataArray, dimensions y and x
         The map. Boolean and uint8 data are written as uint8 with nodata 255, and all other data
-        as float32 with nodata NaN. Overviews of the first keep single cells, and those of the
-        second hold means.
+        as float32 with nodata NaN. The overviews of uint8 maps pick single cells, so that classes
+        stay classes. Those of other maps hold means.
     description : str
         The description of the band, which a GIS shows as its name.
 
