@@ -5,6 +5,7 @@ The rock glaciers and the Maipo crops are remote-sensing data with many correlat
 """
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -58,7 +59,7 @@ def load_german_nitrate() -> Samples:
     >>> load_german_nitrate().X.shape  # doctest: +SKIP
     (6066, 2)
     """
-    return read_samples(
+    wells = read_samples(
         fetch("germany/nitrate.csv"),
         "median",
         crs=4326,
@@ -66,6 +67,8 @@ def load_german_nitrate() -> Samples:
         detection_limits=[_DETECTION_LIMIT],
         extra=["state"],
     )
+    # The file leaves this column empty for the 251 wells of one state.
+    return replace(wells, extra=wells.extra.fillna({"state": "Schleswig-Holstein"}))
 
 
 def load_german_states() -> gpd.GeoDataFrame:

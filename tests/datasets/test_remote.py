@@ -57,12 +57,12 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_the_wells_are_projected_and_their_limit_is_censored(tmp_path, pin):
-    rows = "median,state,lat,lng\n0.4427,Hessen,50,9\n,Hessen,50.1,9\n61.5,Bayern,49,11\n"
+    rows = "median,state,lat,lng\n0.4427,Hessen,50,9\n,Hessen,50.1,9\n61.5,,54,10\n"
     (tmp_path / "germany/nitrate.csv").write_text(rows)
     pin("germany/nitrate.csv")
     wells = ga.datasets.load_german_nitrate()
     assert (wells.y.tolist(), wells.censored.tolist()) == ([0.4427, 61.5], [True, False])
-    assert wells.extra["state"].tolist() == ["Hessen", "Bayern"]
+    assert wells.extra["state"].tolist() == ["Hessen", "Schleswig-Holstein"]
     # 9° east is the central meridian of UTM zone 32.
     assert (wells.crs.to_epsg(), wells.X["x"].iloc[0]) == (25832, pytest.approx(500_000))
 
