@@ -188,20 +188,9 @@ def cell_mean_targets(cells: Cells, numbers: np.ndarray, side: int) -> Targets:
 def _within_cells(cells: Cells, numbers: np.ndarray, side: int) -> Targets:
     """A regular pattern of `side` x `side` points in each of some cells."""
     offsets = (np.array(list(np.ndindex(side, side)))[:, ::-1] + 0.5) / side - 0.5
-    table = _table(cells, numbers.repeat(side**2))
+    table = cells.table_at(numbers.repeat(side**2))
     table[["x", "y"]] += np.tile(offsets * cells.step, (len(numbers), 1))
     return Targets(table, cells.step / side)
-
-
-def _table(cells: Cells, numbers: np.ndarray) -> pd.DataFrame:
-    """The centres and covariates of some cells, in the order given. They are read by tile."""
-    pieces = []
-    for rows in cells.tiles:
-        span = cells.numbers(rows)
-        asked = np.flatnonzero((numbers >= span.start) & (numbers < span.stop))
-        if len(asked):
-            pieces.append(cells.table_of(rows).iloc[numbers[asked] - span.start].set_axis(asked))
-    return pd.concat(pieces).sort_index().reset_index(drop=True)
 
 
 def _polygon_support(
@@ -221,7 +210,7 @@ def _polygon_support(
         )
     notes = notes + list(polygons.attrs.get("notes", [])) + remarks
     polygon_of_cell = _polygon_of_cell(shapes[kept], cells, parts)
-    table = _table(cells, within).assign(x=points[:, 0], y=points[:, 1])
+    table = cells.table_at(within).assign(x=points[:, 0], y=points[:, 1])
     targets = Targets(table, None, blocks)
     sizes = np.bincount(parts.blocks, parts.sizes, len(kept))
     return Support(

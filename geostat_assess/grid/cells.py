@@ -108,6 +108,16 @@ class Cells:
             table[name] = table[name].cat.set_categories(categories)
         return table
 
+    def table_at(self, numbers: np.ndarray) -> pd.DataFrame:
+        """The centres and covariates of the cells with these numbers, in the order given."""
+        pieces = []
+        for rows in self.tiles:
+            span = self.numbers(rows)
+            asked = np.flatnonzero((numbers >= span.start) & (numbers < span.stop))
+            if len(asked):
+                pieces.append(self.table_of(rows).iloc[numbers[asked] - span.start].set_axis(asked))
+        return pd.concat(pieces).sort_index().reset_index(drop=True)
+
     def points_of(self, rows: slice) -> np.ndarray:
         """The centres in a band of rows."""
         row, column = np.nonzero(self.assessed[rows])

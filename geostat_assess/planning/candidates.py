@@ -77,7 +77,7 @@ class Candidates:
     def table_of(self, rows: np.ndarray, land: Land) -> pd.DataFrame:
         """The coordinates of the candidates in `rows`, with the covariates of their cells."""
         x, y = self.points[rows].T
-        return land.table_of(self.cells[rows]).assign(x=x, y=y)
+        return land.cells.table_at(self.cells[rows]).assign(x=x, y=y)
 
     def names_of(self, rows: np.ndarray) -> np.ndarray | None:
         """The names of some candidates, or of the polygons in which they lie."""

@@ -50,19 +50,6 @@ class Land:
                 importance += at_stake / at_stake.mean()
         return importance / importance.mean()
 
-    def table_of(self, numbers: np.ndarray) -> pd.DataFrame:
-        """The centres and covariates of some cells, in the order given."""
-        order = np.argsort(numbers, kind="stable")
-        parts = []
-        for rows in self.cells.tiles:
-            span = self.cells.numbers(rows)
-            own = numbers[
-                order[slice(*np.searchsorted(numbers, [span.start, span.stop], sorter=order))]
-            ]
-            if len(own) or not parts:
-                parts.append(self.cells.table_of(rows).iloc[own - span.start])
-        return stacked(parts).iloc[np.argsort(order)].reset_index(drop=True)
-
     def points(self, count: int, random: np.random.Generator) -> "LandPoints":
         """Draw points that stand for the land.
 
@@ -70,7 +57,7 @@ class Land:
         nugget would then seem to be known for all the land that the point stands for.
         """
         numbers = in_proportion(self.importance, _OVERSAMPLING * count, random)
-        table = self.table_of(numbers)
+        table = self.cells.table_at(numbers)
         table[["x", "y"]] += random.uniform(-0.5, 0.5, (len(table), 2)) * self.cells.step
         kept = along_curve(coordinates(table))[random.integers(_OVERSAMPLING) :: _OVERSAMPLING]
         numbers = numbers[kept]
