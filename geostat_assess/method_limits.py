@@ -6,11 +6,13 @@ THOROUGH_UP_TO = 250
 THREADED_FITS_FROM = 300
 # From this many, validation lets several test samples share one training set.
 SHARED_FOLDS_FROM = 400
+# Up to this many, each parameter set of the default model has its own variogram.
+OWN_VARIOGRAMS_UP_TO = 400
 # Up to this many, the likelihood is exact. Beyond, it is Vecchia's approximation.
 EXACT_LIKELIHOOD_UP_TO = 600
 # Above this many, a second structure is tried. Fewer can seldom tell two scales apart.
 NESTED_ABOVE = 600
-# Up to this many, each prediction uses all samples, and each parameter set has its own variogram.
+# Up to this many, each prediction uses all samples.
 ALL_UP_TO = 1_000
 # Up to this many, the trend of a moving window is exact.
 EXACT_TREND_UP_TO = 1_500

@@ -47,7 +47,7 @@ def with_hot_spots():
 SURVEYS = {
     "spliced": lambda: two_causes(140, 1),
     "hot spots": with_hot_spots,
-    "large": lambda: two_causes(1_050, 1),
+    "large": lambda: two_causes(450, 1),
 }
 
 

@@ -24,7 +24,7 @@ from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
-from geostat_assess.method_limits import ALL_UP_TO, PILOT_ABOVE
+from geostat_assess.method_limits import OWN_VARIOGRAMS_UP_TO, PILOT_ABOVE
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
 from geostat_assess.models.auto.local_scale import LocalScale, Stretch
@@ -94,7 +94,7 @@ class Part:
             arguments = self.field.training, self.parameters, self.count, self.stretch
             fields = self.options.parameter_set_fields(*arguments)
             return [ParameterSet(own, [own.transform]) for own in fields]
-        count = self.count * _TRANSFORMS_PER_SHARED_SET
+        count = max(self.count * _TRANSFORMS_PER_SHARED_SET, _SETS)
         normals = even_normals(count, fit.family.size if fit.family else 0)
         drawn = drawn_transforms(fit, normals, self.options.transform == "normal-score")
         drawn = list(map(self.stretch, drawn)) if self.stretch else drawn
@@ -159,7 +159,7 @@ class Part:
 def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Part]:
     """The plain part, from its fitted field, and then the focused one if it has any weight."""
     known = field.training.intervals
-    shared = len(known.low) > ALL_UP_TO
+    shared = len(known.low) > OWN_VARIOGRAMS_UP_TO
     plain = Part.of(options, parameters, field)
     alone = [replace(plain, count=1, shared=True) if shared else plain]
     if options.given or options.sized or options.transform not in ("auto", "spline"):
