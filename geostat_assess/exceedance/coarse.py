@@ -22,6 +22,7 @@ from geostat_assess.grid.cells import Cells, as_column, layer
 from geostat_assess.grid.storage import WINDOW_CELLS
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Realizations, Streams, Targets
+from geostat_assess.notes import Note
 from geostat_assess.parallel import slices
 from geostat_assess.samplers.unconditional import THIN
 from geostat_assess.simulation import require_cells
@@ -126,13 +127,14 @@ class CoarseGrid:
         return cls(stride, Targets(table, cells.step * stride, blocks, nugget=False), codes, sums)
 
     @property
-    def note(self) -> str:
+    def note(self) -> Note:
         """The note that tells the user about the coarsening and its effects."""
-        return (
+        return Note(
             f"The intervals come from realisations at one point in each square of {self.stride} x "
             f"{self.stride} cells. They can be too wide for zones under about 100 squares, or if "
             "the range is shorter than a square. The inner and outer regions are cautious bounds. "
-            "Maps and areas use every cell. coarsen=1 (--coarsen 1) simulates every cell."
+            "Maps and areas use every cell. coarsen=1 (--coarsen 1) simulates every cell.",
+            "coarse intervals",
         )
 
     def missed_values(self, model: RandomField, cells: Cells, zones: Zones) -> np.ndarray:

@@ -16,7 +16,7 @@ from geostat_assess.exceedance.result import Exceedance
 from geostat_assess.exceedance.zones import Zones
 from geostat_assess.grid.cells import Cells
 from geostat_assess.model.random_field import RandomField, require_random_field
-from geostat_assess.notes import Note
+from geostat_assess.notes import Note, as_note
 from geostat_assess.parallel import single_threaded_blas
 from geostat_assess.planning.candidates import Candidates
 from geostat_assess.planning.forecast import Errors, Forecaster
@@ -126,7 +126,7 @@ def plan_samples(
         plan = _plan(present, land, places, count, aim, np.random.default_rng(seed))
     notes = counts.notes(counts.on(present.designated.support)) if counts else []
     # The map's note on coarse simulation offers an option that a plan does not have.
-    notes += [_COARSE if "--coarsen" in note else note for note in present.notes]
+    notes += [_COARSE if as_note(note).kind == _COARSE.kind else note for note in present.notes]
     return replace(plan, notes=plan.notes + notes)
 
 

@@ -131,10 +131,6 @@ class Inputs(CommonOptions):
         categorical = [name for name in self.categorical if name in columns]
         return SampleReader(covariates=columns, categorical=categorical, **options)
 
-    def _require_strata(self, strata: str | None) -> None:
-        if strata is not None and strata not in self.covariates:
-            raise InputError(f"--strata {strata} needs --covariate {strata}=RASTER_OR_POLYGONS.")
-
     def read_grid(
         self, samples: Samples, classes: Sequence[str] = ()
     ) -> tuple[Samples, xr.Dataset]:

@@ -18,7 +18,7 @@ from geostat_assess.grid.geometry import metres_per_unit
 from geostat_assess.io.features import read_features
 from geostat_assess.io.paths import PathLike
 from geostat_assess.io.spatial.counts import read_counts
-from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
+from geostat_assess.kriging.strata import KrigingModel
 from geostat_assess.report.map_report import figure_files, map_report
 from geostat_assess.report.map_results import MapResults
 from geostat_assess.study.declaration import with_parameters
@@ -114,11 +114,7 @@ class MapStudy(MapOptions, Inputs):
         )
         require_coarsening(self.coarsen, self.support == "point")
         require_share(self.parcel_share)
-        require_map_model(self.model, self.focus)
-        if self.strata is not None and self.strata not in self.covariates:
-            raise InputError(
-                f"--strata {self.strata} needs --covariate {self.strata}=RASTER_OR_POLYGONS."
-            )
+        require_map_model(self, self.focus)
         if self.parcel_field and not self.parcels:
             raise InputError("--parcel-field names the parcels of --parcels, which is not given.")
         if self.support not in _NAMED_SUPPORTS and not Path(self.support).suffix:
@@ -135,9 +131,8 @@ class MapStudy(MapOptions, Inputs):
             support = self._polygons(support, None, grid)
         parcels = self._polygons(self.parcels, self.parcel_field, grid) if self.parcels else None
         weights = read_counts(self.weights, grid) if self.weights else None
-        model = self._model(options, grid).fit(
-            samples.X, samples.y, samples.censored, samples.above
-        )
+        model = map_model(self, options, grid, self.focus)
+        model.fit(samples.X, samples.y, samples.censored, samples.above)
         exceedances = map_exceedances(
             model,
             grid,
@@ -178,11 +173,6 @@ class MapStudy(MapOptions, Inputs):
             descriptions=descriptions,
             focused_descriptions=focused_descriptions,
         )
-
-    def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:
-        settings = options.in_units_of(metres_per_unit(grid))
-        model = map_model(self.model, self.drift, settings, self.jobs, self.focus)
-        return StratifiedKriging(model, self.strata) if self.strata else model
 
     def _parcel_shares(self, exceedances: dict[float, Any], parcels: Any) -> pd.DataFrame:
         tables = {

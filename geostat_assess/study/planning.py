@@ -16,7 +16,6 @@ from geostat_assess.io.candidates import LikeSamples, read_candidates
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.io.spatial.counts import read_counts
 from geostat_assess.io.spatial.crs import WGS84, move
-from geostat_assess.kriging.strata import KrigingModel, StratifiedKriging
 from geostat_assess.planning.candidates import Candidates
 from geostat_assess.planning.plan import plan_samples, require_plan_options
 from geostat_assess.planning.result import SamplingPlan
@@ -29,7 +28,7 @@ from geostat_assess.report.plan_report import (
     plan_title,
 )
 from geostat_assess.study.declaration import with_parameters
-from geostat_assess.study.inputs import Inputs, KrigingOptions
+from geostat_assess.study.inputs import Inputs
 from geostat_assess.study.job import as_records, start_job, summary_head, write_table
 from geostat_assess.study.map_model import map_model, require_map_model
 from geostat_assess.study.map_outputs import with_styles, write_layers
@@ -91,8 +90,7 @@ class PlanStudy(PlanOptions, Inputs):
             If an option or an input file cannot be used. Earlier results stay as they were.
         """
         require_plan_options(self.threshold, self.add, self.aim, self.seed)
-        require_map_model(self.model)
-        self._require_strata(self.strata)
+        require_map_model(self)
         options = self.kriging_options()
         with start_job(self, "plan", _TABLES + _LAYERS, [*FIGURES, MAP]) as job:
             samples, grid = self.read_grid(
@@ -100,7 +98,7 @@ class PlanStudy(PlanOptions, Inputs):
             )
             candidates = self._candidates(samples, grid)
             weights = read_counts(self.weights, grid) if self.weights else None
-            model = self._model(options, grid)
+            model = map_model(self, options, grid)
             model.fit(samples.X, samples.y, samples.censored, samples.above)
             plan = plan_samples(
                 model,
@@ -119,11 +117,6 @@ class PlanStudy(PlanOptions, Inputs):
             self._write(job.folder, results, found)
             summary = job.finish(found, partial(plan_report, results))
         return PlanOutcome(**vars(results), summary=summary, folder=Path(self.out))
-
-    def _model(self, options: KrigingOptions, grid: xr.Dataset) -> KrigingModel:
-        settings = options.in_units_of(metres_per_unit(grid))
-        model = map_model(self.model, self.drift, settings, self.jobs)
-        return StratifiedKriging(model, self.strata) if self.strata else model
 
     def _candidates(self, samples: Samples, grid: xr.Dataset) -> Any:
         """Read any candidates. If there are too few places, say so before the model is fitted."""
