@@ -214,7 +214,7 @@ def _importance(
     table = pd.concat([probes, *shuffled], ignore_index=True)
     usable = model.needs().can_predict(table)
     predicted = np.full(len(table), np.nan)
-    predicted[usable] = model.predict(table[usable])
+    predicted[usable] = model.distribution(table[usable], True, model.n_jobs).moments()[0]
     first, *others = predicted.reshape(-1, len(probes))
     change = np.nanmean(np.abs(others - first), axis=1)
     return dict(zip(names, change / change.max() if change.max() else change, strict=True))

@@ -16,7 +16,8 @@ from geostat_assess.kriging.mixtures import InPieces
 from geostat_assess.kriging.notes import fit_notes
 from geostat_assess.kriging.options import Options, Parameters
 from geostat_assess.kriging.training import Training
-from geostat_assess.kriging.transforms.formulas import Transform
+from geostat_assess.kriging.transforms.formulas import Identity, Transform
+from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.model.distribution import Distribution
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
@@ -36,14 +37,16 @@ from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.table import coordinates
 from geostat_assess.variogram.parameters import Fixed
 
+_REACH = 0.5  # of a drift term's range at the samples
+
 
 class AutoKriging(Kriging):
     """Kriging that adapts to the survey. It is the model that ``geostat-assess map`` uses.
 
     It adds three things to `ExternalDriftKriging`. A learner finds what the covariates say beyond
     straight lines. The size of the error follows the landscape, as the leave-one-out errors show
-    it. And a second field, fitted to the highest third of the values, is mixed in as far as it
-    predicts held-out samples better.
+    it. And a second field describes the high values: either a few hot spots, or the highest third,
+    in which case it is mixed in as far as it predicts held-out samples better.
 
     The mean, standard deviation, probabilities, quantiles and realisations all belong to one
     distribution, which does not depend on any threshold.
@@ -206,7 +209,13 @@ class AutoKriging(Kriging):
 
     def _located(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         table = self.named(X)
-        return coordinates(table), self.learned_drift_.matrix(table, self.n_jobs)
+        drift = self.learned_drift_.matrix(table, self.n_jobs)
+        if not isinstance(self.transform_, Piecewise | Identity):
+            # Under a logarithm, a straight line beyond the samples is an exponential growth.
+            sampled = self.field_.system.observations.drift
+            margin = _REACH * np.ptp(sampled, axis=0)
+            drift = drift.clip(sampled.min(axis=0) - margin, sampled.max(axis=0) + margin)
+        return coordinates(table), drift
 
     def refitted(self, rows: np.ndarray | None = None, **options: Any) -> Self:
         if options or rows is None:

@@ -175,7 +175,8 @@ def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Pa
     except TooLittleData:
         return alone
     if top is not None:
-        return [plain, Part(focusing, *focused, LocalScale.constant(), hot_spots=True)]
+        hot = Part(focusing, *focused, LocalScale.constant(), hot_spots=True)
+        return [*alone, replace(hot, count=alone[0].count, shared=shared)]
     # With a variogram of its own, a single set could not show the spread of the parameters.
     total, step = (_SHARED_SETS, 1) if shared else (_SETS, 2)
     count = step * round(splice_weight(field, focused[1], level) * total / step)
