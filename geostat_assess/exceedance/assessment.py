@@ -93,11 +93,11 @@ def assess(
     support = layout.support
     chances = chances or PointChances(limits, draws.n_jobs)
     blocks = maps = None
+    with_maps = with_maps and not model.predicts_at_fitted_parameters
     if layout.coarse is not None:
         return _assess_coarsely(model, layout, chances, draws, level, with_means, with_maps)
     if support.points_per_cell > 1:
-        each = chances(model, support.targets.table)
-        probabilities = each.reshape(len(limits), -1, support.points_per_cell).mean(axis=2)
+        probabilities, maps = chances.of_divided_cells(model, support, with_maps)
     elif support.name == "point":
         probabilities, maps = _at_cells(model, layout, chances, with_maps)
     else:
@@ -138,7 +138,7 @@ def _assess_coarsely(
 def _at_cells(
     model: RandomField, layout: Layout, chances: PointChances, with_maps: bool
 ) -> tuple[np.ndarray, xr.Dataset | None]:
-    if with_maps and not model.predicts_at_fitted_parameters:
+    if with_maps:
         return chances.with_maps(model, layout.support.cells)
     return chances.of_cells(model, layout.support.cells), None
 

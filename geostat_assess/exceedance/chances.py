@@ -61,6 +61,24 @@ class PointChances:
         maps = cells.rasters(moments(), ["prediction", "sd"])
         return found, maps.assign_attrs(notes=cells.notes)
 
+    def of_divided_cells(
+        self, model: RandomField, support: Support, with_maps: bool
+    ) -> tuple[np.ndarray, xr.Dataset | None]:
+        """The mean probabilities of each cell's points and, if asked, the rasters to match.
+
+        The mean and the sd are those of the value at any one of the points, taken at random.
+        """
+        cells, table = support.cells, support.targets.table
+        shape = -1, cells.count, support.points_per_cell
+        if not with_maps:
+            return self(model, table).reshape(shape).mean(axis=2), None
+        means, sds, *above = self._summary(model, table).reshape(shape)
+        found = np.mean(list(map(Limit.from_above, self.limits, above)), axis=2)
+        sd = np.sqrt(np.mean(sds**2, axis=1) + means.var(axis=1))
+        moments = {"prediction": means.mean(axis=1), "sd": sd}
+        maps = xr.Dataset({name: cells.raster(own, name) for name, own in moments.items()})
+        return found, maps.assign_attrs(notes=cells.notes)
+
     def _summary(self, model: RandomField, table: pd.DataFrame) -> np.ndarray:
         distribution = model.distribution(table, not self.mixed, self.n_jobs)
         return distribution.summary([limit.cut for limit in self.limits], self.n_jobs)

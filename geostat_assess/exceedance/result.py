@@ -67,6 +67,7 @@ class Exceedance:
         their intervals, to get the interval of several zones together.
     maps : Dataset or None
         The mean and sd that `predict_grid` gives, if `map_exceedances` was asked for them.
+        Where the probabilities are those of several points in a cell, so are `AutoKriging`'s maps.
     """
 
     threshold: float

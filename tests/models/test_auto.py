@@ -37,8 +37,8 @@ def two_causes(count, seed):
     return X, np.where(scores > 0.3, 20 * np.exp(scores - 0.3), low)
 
 
-def with_hot_spots():
-    X, scores = gaussian_field(90, 3)
+def with_hot_spots(count=90):
+    X, scores = gaussian_field(count, 3)
     values = 12 * np.exp(0.25 * scores)
     values[[4, 40]] = 900, 2_500
     return X, values
@@ -48,6 +48,7 @@ SURVEYS = {
     "spliced": lambda: two_causes(140, 1),
     "hot spots": with_hot_spots,
     "large": lambda: two_causes(450, 1),
+    "large with hot spots": lambda: with_hot_spots(410),
 }
 
 
@@ -56,8 +57,8 @@ def model(request):
     fitted = ga.AutoKriging().fit(*SURVEYS[request.param]())
     second = fitted.parts_[1]
     assert (second.hot_spots, second.shared) == (
-        request.param == "hot spots",
-        request.param == "large",
+        "hot spots" in request.param,
+        "large" in request.param,
     )
     return fitted
 
@@ -86,6 +87,34 @@ def test_no_probability_contradicts_the_mean_or_depends_on_other_thresholds(mode
     pd.testing.assert_frame_equal(alone.areas, among[50].areas)
     for threshold, result in among.items():
         assert (result.probability <= mean / threshold).all()
+
+
+def test_the_maps_describe_the_same_points_as_the_probabilities_of_divided_cells():
+    X, y = two_causes(40, 2)
+    model = ga.AutoKriging().fit(200 * (X // 200) + 100, y)  # on the cells' centres
+    coarse = ga.make_grid((0, 0, 1000, 1000), 200)
+    result = ga.map_exceedances(model, coarse, [25], 8, with_maps=True)[25]
+    assert (result.probability <= result.maps.prediction / 25).all()
+    side = round(result.designated.support.points_per_cell**0.5)
+    fine = ga.predict_grid(model, ga.make_grid((0, 0, 1000, 1000), 200 / side))
+    mean, square = (
+        own.coarsen(x=side, y=side).mean()
+        for own in (fine.prediction, fine.prediction**2 + fine.sd**2)
+    )
+    assert_allclose([result.maps.prediction, result.maps.sd], [mean, (square - mean**2) ** 0.5])
+
+
+def test_under_a_logarithm_a_far_covariate_gives_no_absurd_mean():
+    X, scores = gaussian_field(40, 2)
+    X["depth"] = np.linspace(0, 1, 40)
+    y = np.exp(2 * X.depth + 0.3 * scores)
+    targets = pd.DataFrame({"x": 500.0, "y": 500.0, "depth": [1, 1.4, 20, 9_999]})
+    ours, linear = (
+        kind(transform="log").fit(X, y) for kind in (ga.AutoKriging, ga.ExternalDriftKriging)
+    )
+    means = ours.predict(targets)
+    assert_allclose(means[:2], linear.predict(targets[:2]), rtol=0.05)
+    assert means[1] < means[2] == means[3] < 10 * y.max()
 
 
 def test_block_means_average_the_values_of_points(model):
