@@ -199,8 +199,7 @@ def _warnings(scores: pd.DataFrame, unknown: dict[float, int], below: bool) -> l
                 Note(
                     f"At {unknown[row.threshold]:,} locations the limits leave open whether the "
                     f"value is {side} {row.threshold:g}. The self-check leaves them out, so its "
-                    "shares are not those of the land. The Voronoi and inverse-distance maps use "
-                    "their limits.",
+                    "shares are not those of the land.",
                     "undecided samples",
                     caution=True,
                 )

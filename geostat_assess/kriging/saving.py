@@ -69,10 +69,21 @@ def joint_content(model: Any) -> dict[str, Any]:
     sites = model.sites_
     rows = np.unique(np.concatenate([field.survey.rows for field in sites.fields]))
     table = sites.fields[0].survey.table.iloc[rows]
+
+    def samples(survey: Any) -> dict[str, Any]:
+        known = {name: getattr(survey, name) for name in ("values", "censored", "above")}
+        return {"rows": rows.searchsorted(survey.rows)} | known
+
     fields = [
-        {"name": field.name, "rows": rows.searchsorted(field.survey.rows)}
-        | {name: getattr(field.survey, name) for name in ("values", "censored", "above")}
+        {"name": field.name} | samples(field.survey)
         for field in (sites.fields[position] for position in model.positions())
+    ]
+    overlays = [
+        own
+        and own._asdict()
+        | samples(own.sets[0].training)
+        | {"sets": list(map(field_content, own.sets))}
+        for own in model.overlays_.each
     ]
     chains = [
         [
@@ -92,6 +103,7 @@ def joint_content(model: Any) -> dict[str, Any]:
         "samples": _table(table, model.needs().columns) | {"drift": _terms(sites.drift)},
         "fields": fields,
         "chains": chains,
+        "overlays": {"each": overlays, "correlations": model.overlays_.correlations},
         "notes": _notes(model.notes_),
     }
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from geostat_assess.errors import InputError, require_threshold
 from geostat_assess.model.distribution import Distribution, Normal
+from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.model.spatial_model import Needs, SpatialModel, has_sd
 from geostat_assess.model.target_errors import SimulatedErrors, TargetErrors
@@ -272,6 +273,11 @@ class RandomField(RegressorMixin, SpatialModel):
 
 def require_random_field(model: Any) -> None:
     """Refuse a model that cannot be simulated."""
+    if isinstance(model, JointFields):
+        raise InputError(
+            f"{type(model).__name__} models several fields, and this needs one. Use "
+            "map_joint_exceedance, or choose a field with model.marginal(name)."
+        )
     if not isinstance(model, RandomField):
         raise InputError(
             "Simulation needs a fitted kriging model, such as AutoKriging or OrdinaryKriging, "

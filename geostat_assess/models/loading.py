@@ -1,5 +1,6 @@
 """Read a saved model of the current or an earlier format; see docs/saved-models.md."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from geostat_assess.models.auto.estimator import AutoKriging
 from geostat_assess.models.auto.saving import restored_drift, restored_part
 from geostat_assess.models.cokriging.chain import Link
 from geostat_assess.models.cokriging.model import JointKriging
+from geostat_assess.models.cokriging.overlays import Overlay, Overlays, overlay_training
 from geostat_assess.models.cokriging.sites import Sites, survey_of_rows
 from geostat_assess.samples.locations import Locations
+from geostat_assess.samples.survey import Survey
 from geostat_assess.variogram.model import Variogram
 
 
@@ -90,16 +93,23 @@ def _as_single(content: dict[str, Any], training: Training) -> KrigingModel:
 
 def _as_joint(content: dict[str, Any]) -> JointKriging:
     table = _table(content["samples"])
-    surveys = {
-        own["name"]: survey_of_rows(
-            table, *(own[n] for n in ("rows", "values", "censored", "above"))
-        )
-        for own in content["fields"]
-    }
+
+    def survey(own: dict[str, Any]) -> Survey:
+        return survey_of_rows(table, *(own[n] for n in ("rows", "values", "censored", "above")))
+
+    def overlay(own: dict[str, Any]) -> Overlay:
+        options = replace(model.checked_options(), censor_below=own["level"])
+        training = overlay_training(sites, survey(own), own["columns"])
+        sets = [restored_field(options, training, one) for one in own["sets"]]
+        return Overlay(own["level"], own["columns"], sets)
+
+    surveys = {own["name"]: survey(own) for own in content["fields"]}
     links = [[Link(**_with_objects(own)) for own in chain] for chain in content["chains"]]
     model = JointKriging(**_with_objects(content["options"]))
     sites = Sites.of(surveys, content["samples"]["drift"])
-    model.set_fitted_state(list(surveys), sites, links, content["notes"])
+    stored = content["overlays"]
+    overlays = Overlays([own and overlay(own) for own in stored["each"]], stored["correlations"])
+    model.set_fitted_state(list(surveys), sites, links, overlays, content["notes"])
     return model
 
 

@@ -176,12 +176,6 @@ class Chain:
         ]
         return each, covariances
 
-    def predictive(
-        self, position: int, points: np.ndarray, drift: np.ndarray, n_jobs: int | None
-    ) -> Predictive:
-        """The distribution of one field."""
-        return self.predict([position], points, drift, n_jobs)[0][0]
-
     def describe(
         self,
         position: int,
@@ -298,7 +292,7 @@ class ChainSampler:
             for row in np.flatnonzero(self._loadings[:, position]):
                 errors[row] += np.float32(self._loadings[row, position]) * own
         pairs = zip(self._predictives, errors, strict=True)
-        return JointRealizations(self._targets, [_Errors(self._targets, *pair) for pair in pairs])
+        return JointRealizations(self._targets, [Errors(self._targets, *pair) for pair in pairs])
 
 
 class JointRealizations(Realizations):
@@ -317,7 +311,7 @@ class JointRealizations(Realizations):
         return np.stack([field.block_sums(count) for field in self.fields], axis=1)
 
 
-class _Errors(Realizations):
+class Errors(Realizations):
     """One field's realisations, as deviations of its score from the kriged one."""
 
     def __init__(self, targets: Targets, predictive: Predictive, errors: np.ndarray) -> None:
@@ -330,6 +324,10 @@ class _Errors(Realizations):
 
     def above(self, threshold: float) -> np.ndarray:
         return self._errors > self._predictive.margin(threshold)
+
+    def means_over_nugget(self, low: float, high: float) -> np.ndarray:
+        """The values within two bounds. Their nugget is drawn, so there is none to average over."""
+        return self.values().clip(low, high)
 
 
 def _to_remainders(sites: Sites, links: Sequence[Link]) -> sparse.csr_array:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from geostat_assess.errors import InputError, TooLittleData, suggestion
 from geostat_assess.io.paths import PathLike
 from geostat_assess.kriging.estimators import OrdinaryKriging, TransformParameter
+from geostat_assess.kriging.field import Predictive
 from geostat_assess.kriging.mixtures import equal_mixture
 from geostat_assess.kriging.notes import target_cautions
 from geostat_assess.kriging.options import Options
@@ -22,15 +23,17 @@ from geostat_assess.model.joint_fields import JointFields
 from geostat_assess.model.random_field import RandomField
 from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.model.spatial_model import Needs
+from geostat_assess.models.auto.hot_spots import Overlaid
 from geostat_assess.models.cokriging.chain import Chain, ChainSampler, Link
 from geostat_assess.models.cokriging.fitting import fit_links
+from geostat_assess.models.cokriging.overlays import Overlays, OverlaySampler
 from geostat_assess.models.cokriging.sites import MAX_FIELDS, Sites, checked_surveys
 from geostat_assess.parallel import parallel_map, single_threaded_blas
 from geostat_assess.samples.drift import DriftTerms
 from geostat_assess.samples.survey import Survey
 from geostat_assess.samples.table import as_table, coordinates
 
-__all__ = ["MAX_FIELDS", "JointKriging", "Marginal"]
+__all__ = ["MAX_FIELDS", "JointKriging", "Marginal", "distributions"]
 
 
 class JointKriging(TransformParameter, JointFields):
@@ -39,7 +42,8 @@ class JointKriging(TransformParameter, JointFields):
     Each field has its own transform. Its scores are regressed on those of the better sampled
     fields, and what remains has its own variogram. Every sample informs every field, whether or not
     the fields were measured at the same locations. With the default `variogram` and `transform`,
-    each remainder has a local error scale, as in `AutoKriging`.
+    each remainder has a local error scale, and a few values that stand far apart are modelled as
+    hot spots, both as in `AutoKriging`.
 
     Parameters
     ----------
@@ -141,7 +145,7 @@ class JointKriging(TransformParameter, JointFields):
             A row for each target, and the columns of `Y`, in data units.
         """
         table = self.named(X)
-        each, _ = self.chains_[0].predict(self.positions(), *self.located(table), self.n_jobs)
+        each, _ = distributions(self, self.positions(), 0, *self.located(table), self.n_jobs)
         means = [own.moments(self.n_jobs)[0] for own in each]
         return pd.DataFrame(dict(zip(self.fields_, means, strict=True)), table.index)
 
@@ -196,8 +200,7 @@ class JointKriging(TransformParameter, JointFields):
         write_archive(path, joint_content(self))
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
-        chain = self.chains_[1 + parameter_set % self.count_parameter_sets()]
-        return ChainSampler(chain, self.positions(), targets, *self.located(targets.table), n_jobs)
+        return _sampler(self, self.positions(), targets, parameter_set, n_jobs)
 
     def count_parameter_sets(self) -> int:
         return len(self.chains_) - 1
@@ -256,7 +259,12 @@ class JointKriging(TransformParameter, JointFields):
         return OrdinaryKriging(**arguments).checked_options()
 
     def set_fitted_state(
-        self, fields: list[str], sites: Sites, links: list[list[Link]], notes: list[str]
+        self,
+        fields: list[str],
+        sites: Sites,
+        links: list[list[Link]],
+        overlays: Overlays,
+        notes: list[str],
     ) -> None:
         """Store the result of a fit. `fit` and `load_model` call this; you need not.
 
@@ -268,6 +276,8 @@ class JointKriging(TransformParameter, JointFields):
             The samples.
         links : list of list of Link
             The fields' parameters: first those of the best fit, and then each parameter set.
+        overlays : Overlays
+            The fields' hot spots.
         notes : list of str
             The notes of the fit.
         """
@@ -281,6 +291,7 @@ class JointKriging(TransformParameter, JointFields):
             numbers = range(len(links))
             chains = list(parallel_map(conditioned, numbers, n_jobs=n_jobs, label="Parameter sets"))
         self.chains_ = chains
+        self.overlays_ = overlays
         self.fields_ = fields
         self.sites_ = sites
         self.locations_ = sites.points
@@ -294,7 +305,34 @@ class JointKriging(TransformParameter, JointFields):
         options.window(len(sites.points))  # refuses too large a system before the fit
         with single_threaded_blas():
             links, notes = fit_links(sites, options)
-        self.set_fitted_state(list(surveys), sites, links, notes)
+            overlays = Overlays.fit(sites, links[0], options)
+        notes += overlays.notes(sites.names)
+        self.set_fitted_state(list(surveys), sites, links, overlays, notes)
+
+
+def distributions(
+    model: JointKriging, positions: Sequence[int], number: int, *where: Any
+) -> tuple[list[Predictive | Overlaid], np.ndarray]:
+    """Some fields' distributions under the chain with a number, and its scores' covariances.
+
+    `where` is the targets' coordinates and drift, and `n_jobs`.
+    """
+    each, covariances = model.chains_[number].predict(positions, *where)
+    pairs = zip(each, positions, strict=True)
+    return [model.overlays_.laid_over(own, n, number, *where) for own, n in pairs], covariances
+
+
+def _sampler(
+    model: JointKriging,
+    positions: Sequence[int],
+    targets: Targets,
+    parameter_set: int,
+    n_jobs: int | None,
+) -> OverlaySampler:
+    number = 1 + parameter_set % model.count_parameter_sets()
+    where = targets, *model.located(targets.table), n_jobs
+    backgrounds = ChainSampler(model.chains_[number], positions, *where)
+    return OverlaySampler(model.overlays_, backgrounds, positions, number, *where)
 
 
 class Marginal(RandomField):
@@ -331,7 +369,7 @@ class Marginal(RandomField):
         self, X: Any, at_fitted_parameters: bool = False, n_jobs: int | None = None
     ) -> Distribution:
         located = self.joint.located(X)
-        best, *sets = (partial(chain.predictive, self._position) for chain in self.joint.chains_)
+        best, *sets = (partial(self._kriged, n) for n in range(len(self.joint.chains_)))
         return (
             best(*located, n_jobs)
             if at_fitted_parameters
@@ -339,9 +377,7 @@ class Marginal(RandomField):
         )
 
     def sampler(self, targets: Targets, parameter_set: int, n_jobs: int | None) -> Sampler:
-        chain = self.joint.chains_[1 + parameter_set % self.count_parameter_sets()]
-        located = self.joint.located(targets.table)
-        draw = ChainSampler(chain, [self._position], targets, *located, n_jobs)
+        draw = _sampler(self.joint, [self._position], targets, parameter_set, n_jobs)
         return lambda streams: draw(streams).fields[0]
 
     def count_parameter_sets(self) -> int:
@@ -356,3 +392,6 @@ class Marginal(RandomField):
         own = self.joint.sites_.fields[self._position]
         lost = np.setdiff1d(own.measured, own.measured[own.survey.locations.of_row[rows]])
         return type(self)(self.joint.without(lost), self.field).remembered()
+
+    def _kriged(self, number: int, *where: Any) -> Distribution:
+        return distributions(self.joint, [self._position], number, *where)[0][0]
