@@ -5,14 +5,13 @@ A sheet's layout is computed here, because Matplotlib's automatic layout draws e
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
 import xarray as xr
 from matplotlib import colormaps, patheffects
-from matplotlib.artist import Artist
-from matplotlib.colors import LogNorm, to_rgba_array
+from matplotlib.colors import LogNorm, to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
@@ -33,6 +32,15 @@ _MARGIN = 0.03  # around the grid, as a share of its longer side
 _LABEL_POINTS = 7.5
 _MOST_ZONE_NAMES = 40
 _HALO = [patheffects.withStroke(linewidth=2, foreground="white")]
+_SYMBOLS = {"o": "●", "^": "▲", "v": "▼", "s": "■"}
+
+
+class KeyEntry(NamedTuple):
+    """An entry of a map's key, as a page can write it: a character in a colour, and its meaning."""
+
+    symbol: str
+    colour: str
+    meaning: str
 
 
 def sheet_size(grid: xr.Dataset) -> tuple[float, float]:
@@ -49,7 +57,7 @@ class MapSheet:
 
     def __init__(self, figure: Figure, grid: xr.Dataset) -> None:
         self.grid = grid
-        self.key: list[Artist] = []
+        self.key: list[Patch | Line2D] = []
         self.title = ""
         width, height, self._wide = _frame_size(grid)
         full_width, full_height = figure.get_size_inches()
@@ -143,6 +151,19 @@ class MapSheet:
                 point = np.array([zones.x.values[column], zones.y.values[row]])
                 text = "\n".join([_shortened(name), *filter(None, [(remarks or {}).get(name)])])
                 self._label(point, text, [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)], style="italic")
+
+    def key_entries(self) -> list[KeyEntry]:
+        """The key as text. Ask before `finish`, which wraps its lines."""
+        entries = []
+        for entry in self.key:
+            if isinstance(entry, Line2D):
+                symbol, colour = _SYMBOLS[str(entry.get_marker())], entry.get_color()
+            elif entry.get_hatch():
+                symbol, colour = "▨", "#666666"
+            else:
+                symbol, colour = "█", entry.get_facecolor()
+            entries.append(KeyEntry(symbol, to_hex(colour), str(entry.get_label())))
+        return entries
 
     def finish(self) -> None:
         """Draw the zones' borders, the coordinates, the key, the north arrow and the scale."""

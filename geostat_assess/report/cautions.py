@@ -11,8 +11,8 @@ _NO_RESULT = "no value", "a total or other summary"
 _MANY_LEFT_OUT = 0.02  # share of the samples
 _UNSTEADY = "The samples are too few to show how far pollution spreads, so the map is a rough one."
 _NO_PATTERN = (
-    "Neighbouring samples say little about each other. The size of the affected area is better "
-    "known than its position."
+    "Results differ greatly between neighbouring locations, so the map says little about the land "
+    "between them."
 )
 _UNRELIABLE = "The settings of the calculation do not suit the samples. Have it repeated."
 
@@ -71,7 +71,7 @@ _PLAIN = {
 }
 _NOT_OUTLINED = {
     "convex hull": "everything between the outermost samples",
-    "covariates": "all land that the supporting maps cover",
+    "covariates": "all land with background data, such as terrain or soil maps",
     "template": "all land that the given grid covers",
 }
 

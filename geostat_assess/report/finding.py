@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -77,5 +78,14 @@ class Finding:
     @property
     def missed(self) -> pd.DataFrame:
         """The locations in the assessed area that exceed, but lie outside the region."""
-        rows = self.exceeding
-        return rows[~rows["in_region"].fillna(True)]
+        return outside_region(self.exceeding)
+
+
+def outside_region(locations: pd.DataFrame) -> pd.DataFrame:
+    """Those of some locations that lie in the assessed area, but outside the region."""
+    return locations[~locations["in_region"].fillna(True)]
+
+
+def xy_of(locations: pd.DataFrame) -> np.ndarray:
+    """The (n, 2) coordinates of some locations."""
+    return locations[["x", "y"]].to_numpy()

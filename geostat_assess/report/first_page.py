@@ -3,12 +3,14 @@
 Its reader knows no geostatistics, so it names no method, no option and no line of a file.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from geostat_assess.errors import listing
 from geostat_assess.exceedance.result import Exceedance
@@ -26,17 +28,18 @@ from geostat_assess.plotting.display import (
 from geostat_assess.plotting.overlays import thinned
 from geostat_assess.plotting.sheets import MapSheet
 from geostat_assess.report.cautions import client_cautions
-from geostat_assess.report.finding import Finding
+from geostat_assess.report.finding import Finding, outside_region, xy_of
 from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
 from geostat_assess.report.measurements import location_labels, marker_size, measured_text
 from geostat_assess.report.page import Page
 
 _SURE, _POSSIBLE = 0.9, 0.1  # probabilities that divide the map's classes
 _COLOURS = "#C8500A", "#F59E42", "#FCEBB0", "#E6EBEE"
+_MISSED_COLOUR = "#1F4FD8"
 _MANY_MISSED = 0.1  # share of the exceeding locations
 _MUCH_OF_ALL, _MUCH_OF_A_ZONE = 0.1, 0.25  # shares where the map does not apply
 _LARGE_ERRORS = 0.6  # the land on the wrong side of a region's outline, over the region's area
-_SITING = "This assumes that the samples were not aimed at suspected problem spots."
+SITING = "This assumes that the samples were not aimed at suspected problem spots."
 _MOST_DOTS = 1_000
 _MOST_NAMED = 6
 _MOST_LABELS = 8
@@ -56,16 +59,13 @@ def add_first_page(page: Page, findings: Sequence[Finding], summary: dict[str, A
         details.append(f"The sections below cover all {len(findings)} limits.")
     page.answer(headline(first), *filter(None, [first.result.caveat]), *details)
     facts = {
-        "How sure it is": f"{certainty(first.result)} {_SITING}",
+        "How sure it is": f"{certainty(first.result)} {SITING}",
         "Measured": measurements_sentence(first),
         **zone_facts(first.result, summary.get("weights")),
         "What to do next": next_steps(first.result, len(first.missed)),
     }
     page.facts(facts)
-    notes = summary["notes"]
-    if _pile_is_harmless(findings):
-        notes = [note for note in notes if as_note(note).kind != "pile"]
-    page.cautions(client_cautions(summary | {"notes": notes}, own_cautions(first)))
+    page.cautions(client_cautions(without_harmless_piles(summary, findings), own_cautions(first)))
     add_region_map(page, first, "overview")
 
 
@@ -99,12 +99,12 @@ def certainty(result: Exceedance) -> str:
         return f"{size} The samples point to no particular place, so no region is marked."
     same = abs(region.area_km2 - row.area_km2) <= 0.05 * row.area_km2
     extent = "" if same else f" ({area_text(region.area_km2, area.unit)})"
-    wrong = chance(region.false_positive_km2 / region.area_km2)
+    right = chance(1 - region.false_positive_km2 / region.area_km2)
     missed = area_text(region.false_negative_km2, area.unit, 2)
+    position = f"Where it lies is {'poorly' if _is_rough(result) else 'fairly well'} known."
     return (
-        f"{size} The orange region on the map{extent} is the best estimate of where it lies. "
-        f"Expect {wrong} of that region to meet the limit after all, and {missed} of affected land "
-        "to lie outside it."
+        f"{size} {position} The orange region on the map{extent} is the likeliest land: expect "
+        f"{right} of it to be {result.side} the limit, and another {missed} elsewhere."
     )
 
 
@@ -118,9 +118,11 @@ def measurements_sentence(finding: Finding) -> str:
     worst = rows[:1]
     value = f"{measured_text(worst)[0]} {finding.unit or ''}".strip()
     place = "".join(f", at location {name}" for name in location_labels(worst) if name)
+    merged = (finding.locations["rows"] > 1).any()
     return (
-        f"{len(rows):,} of the {total} {'is' if len(rows) == 1 else 'are'} {finding.limit}. The "
-        f"{'lowest' if finding.result.below else 'highest'} result is {value}{place}."
+        f"{len(rows):,} of the {total} {'is' if len(rows) == 1 else 'are'} {finding.limit}. "
+        f"{'With one value for each location, the' if merged else 'The'} "
+        f"{'lowest' if finding.result.below else 'highest'} is {value}{place}."
     )
 
 
@@ -137,14 +139,14 @@ def zone_facts(result: Exceedance, weights: str | None = None) -> dict[str, str]
         shares = [
             f"{zone.zone} ({area_and_share(zone)[1].value})" for zone in zones[:3].itertuples()
         ]
-        facts["Most affected"] = f"By their share of affected land: {', '.join(shares)}."
+        facts["Most affected"] = f"By their share {result.side} the limit: {', '.join(shares)}."
     if "exposed" in row:
         exposed = count_estimate(row.exposed, row.exposed_lower, row.exposed_upper)
         total = count_estimate(*[row.exposed_total] * 3).value
         source = f" in {PurePath(weights).name}" if weights else ""
         facts["Exposed"] = (
-            f"About {exposed.value} ({exposed.interval}) are on affected land, out of the {total} "
-            f"people or objects counted{source}."
+            f"Of the {total} counted{source} for this area, about {exposed.value} "
+            f"({exposed.interval}) are where values are {result.side} the limit."
         )
     return facts
 
@@ -156,16 +158,15 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
     """
     region = result.designated
     if not region.area_km2:
-        steps = ["Follow up the locations that fail the limit."] if missed else []
+        steps = [f"Follow up the locations measured {result.side} the limit."] if missed else []
         steps.append("If an area in this range would matter, sample between the present locations.")
     else:
-        also = f", and to the {counted(missed, 'failing location')} outside it" if missed else ""
+        also = f", and to the {counted(missed, 'location')} marked in blue" if missed else ""
         steps = [f"Give priority to the orange region{also}."]
-        errors = region.false_positive_km2 + region.false_negative_km2
-        if errors > _LARGE_ERRORS * region.area_km2:
-            steps.append("Do not use it as a boundary yet: take more samples in and around it.")
+        if _is_rough(result):
+            steps.append("The region is no boundary yet: take more samples in and around it.")
         else:
-            steps.append("Before fixing a boundary, confirm its edge with more samples.")
+            steps.append("Before fixing a boundary, take more samples along the region's edge.")
     zones = _assessed_zones(result)
     if "verdict" in zones and (zones["verdict"] == "undecided").any():
         steps.append("The undecided zones need more samples for a verdict.")
@@ -174,15 +175,20 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
 
 def own_cautions(finding: Finding) -> list[str]:
     """The cautions that follow from setting the map beside the samples and the zones."""
-    cautions = []
-    missed, exceeding = len(finding.missed), len(finding.exceeding)
-    if missed and missed >= _MANY_MISSED * exceeding and finding.result.designated.area_km2:
-        cautions.append(
-            f"{missed:,} of the {counted(exceeding, 'location')} measured {finding.limit} "
-            f"{'lies' if missed == 1 else 'lie'} outside the orange region, so do not assume "
-            "that land outside it meets the limit."
-        )
-    return cautions + coverage_cautions(finding.result)
+    missed = missed_cautions(finding.result, finding.exceeding, finding.limit)
+    return missed + coverage_cautions(finding.result)
+
+
+def missed_cautions(result: Exceedance, exceeding: pd.DataFrame, limit: str) -> list[str]:
+    """A caution if many of the `exceeding` locations lie outside the region."""
+    missed = len(outside_region(exceeding))
+    if not (missed and missed >= _MANY_MISSED * len(exceeding) and result.designated.area_km2):
+        return []
+    return [
+        f"{missed:,} of the {counted(len(exceeding), 'location')} measured {limit} "
+        f"{'lies' if missed == 1 else 'lie'} outside the orange region, so do not assume "
+        "that the other land is within the limit."
+    ]
 
 
 def coverage_cautions(result: Exceedance) -> list[str]:
@@ -205,22 +211,55 @@ def coverage_cautions(result: Exceedance) -> list[str]:
 
 def add_region_map(page: Page, finding: Finding, name: str) -> None:
     """Add the map of the designated region, with the locations that exceed."""
-    caption = f"The land most likely to be {finding.limit}, in orange."
-    if not finding.result.designated.area_km2:
-        caption = "The assessed area, in which no region is marked."
-    with map_sheet(page, name, caption, finding.grid) as sheet:
-        draw_region(sheet, finding.result, finding.chance_title)
-        hatch_unsupported(sheet, finding.applicable)
-        rows, size = finding.exceeding, marker_size(len(finding.locations))
-        others = finding.locations.drop(rows.index)
-        xy = rows[["x", "y"]].to_numpy()
-        sheet.points(xy, f"Measured {finding.limit}", 1.25 * size, marker="^", zorder=3.5)
+    add_located_region(
+        page,
+        name,
+        finding.result,
+        finding.grid,
+        finding.applicable,
+        finding.exceeding,
+        finding.locations.drop(finding.exceeding.index),
+        finding.limit,
+        location_labels(finding.exceeding[:_MOST_LABELS], with_values=True),
+    )
+
+
+def add_located_region(
+    page: Page,
+    name: str,
+    result: Exceedance,
+    grid: xr.Dataset,
+    applicable: xr.DataArray | None,
+    exceeding: pd.DataFrame,
+    others: pd.DataFrame,
+    limit: str,
+    labels: Sequence[str],
+) -> None:
+    """Add the map of a region with the `exceeding` locations, their `labels`, and the `others`.
+
+    `limit` says what counts as affected, such as "above 50 mg/l".
+    """
+    caption = f"Light or dark orange marks the designated region: the land most likely {limit}."
+    missed = outside_region(exceeding)
+    if not result.designated.area_km2:
+        caption, missed = "The assessed area, in which no region is marked.", missed[:0]
+    if len(others) > _MOST_DOTS:
+        caption += f" The other {len(others):,} sampled locations are not shown."
+    with map_sheet(page, name, caption, grid) as sheet:
+        unbroken = re.sub(r"(?<=\d) | (?=\d)", "\N{NO-BREAK SPACE}", limit)
+        draw_region(sheet, result, f"Chance of being {unbroken}")
+        hatch_unsupported(sheet, applicable)
+        size = marker_size(len(exceeding) + len(others))
+        for rows, text, colour, marker in (
+            (exceeding.drop(missed.index), f"Measured {limit}", "black", "^"),
+            (missed, f"Measured {limit}, outside the region", _MISSED_COLOUR, "v"),
+        ):
+            sheet.points(xy_of(rows), text, 1.25 * size, color=colour, marker=marker, zorder=3.5)
         if len(others) <= _MOST_DOTS:
-            dots = others[["x", "y"]].to_numpy()
-            sheet.points(dots, "Other sample", 0.6 * size, color="#5A6772")
+            sheet.points(xy_of(others), "Other sampled location", 0.6 * size, color="#5A6772")
         sheet.zone_names()
-        if len(rows) <= _MOST_LABELS:
-            sheet.labels(xy, location_labels(rows, with_values=True), weight="bold")
+        if len(exceeding) <= _MOST_LABELS:
+            sheet.labels(xy_of(exceeding), labels, weight="bold")
 
 
 def draw_region(sheet: MapSheet, result: Exceedance, title: str) -> None:
@@ -231,11 +270,26 @@ def draw_region(sheet: MapSheet, result: Exceedance, title: str) -> None:
     classes = [inside & (chances >= _SURE), inside, chances > _POSSIBLE, np.isfinite(chances)]
     codes = np.select(classes, [0, 1, 2, 3], -1)
     names = []
-    for code, place in enumerate(["Region: "] * 2 + ["Outside it: " * bool(inside.any())] * 2):
+    places = ["Orange region: "] * 2 + ["Elsewhere: " * bool(inside.any())] * 2
+    for code, place in enumerate(places):
         own = chances[codes == code]
-        ends = dict.fromkeys(chance(end(own)) for end in (np.min, np.max) if own.size)
-        names.append(place + " to ".join(ends) if ends else "")
+        names.append(place + _chance_range(own.min(), own.max()) if own.size else "")
     sheet.classes(probability.copy(data=codes), names, _COLOURS, title)
+
+
+def _chance_range(lowest: float, highest: float) -> str:
+    low, high = chance(lowest), chance(highest)
+    if low == high:
+        return low
+    if high == chance(1):
+        return "any" if low == chance(0) else f"{low} or more"
+    return f"up to {high}" if low == chance(0) else f"{low} to {high}"
+
+
+def _is_rough(result: Exceedance) -> bool:
+    """Whether much of the land lies on the wrong side of the region's outline."""
+    region = result.designated
+    return region.false_positive_km2 + region.false_negative_km2 > _LARGE_ERRORS * region.area_km2
 
 
 def _failed_limit(finding: Finding) -> str:
@@ -255,11 +309,16 @@ def _further_answer(finding: Finding) -> str:
     return f"{answer} {finding.result.caveat or ''}".strip()
 
 
-def _pile_is_harmless(findings: Sequence[Finding]) -> bool:
-    """Whether the commonest result, which may be a detection limit, is far below every limit."""
-    rows = findings[0].locations
-    commonest = rows["value"][(rows["qualifier"] == "") & (rows["value"] > 0)].mode().max()
-    return all(commonest < finding.result.threshold / 10 for finding in findings)
+def without_harmless_piles(summary: dict[str, Any], findings: Iterable[Finding]) -> dict[str, Any]:
+    """Drop the note on one substance's equal results, if they are far below all its limits."""
+    for finding in findings:
+        rows = finding.locations
+        commonest = rows["value"][(rows["qualifier"] == "") & (rows["value"] > 0)].mode().max()
+        if not commonest < finding.result.threshold / 10:
+            return summary
+    piles = "pile", f"{finding.name}: pile"
+    notes = [note for note in summary["notes"] if as_note(note).kind not in piles]
+    return summary | {"notes": notes}
 
 
 def _assessed_zones(result: Exceedance) -> pd.DataFrame:
@@ -268,7 +327,7 @@ def _assessed_zones(result: Exceedance) -> pd.DataFrame:
 
 
 def _verdicts(result: Exceedance, max_share: float) -> str:
-    allowed = f"The rule allows up to {max_share * 100:g}% of"
+    share = f"{max_share * 100:g}%"
     zones = _assessed_zones(result)
     if zones.empty:
         row = result.areas.iloc[0]
@@ -276,16 +335,17 @@ def _verdicts(result: Exceedance, max_share: float) -> str:
             row.verdict, "The samples cannot decide whether it is over that"
         )
         return (
-            f"{allowed} the area to be affected. {verdict}: the chance of being over is "
-            f"{chance(row.probability_over_share)}."
+            f"Up to {share} of the area is allowed to be {result.side} the limit. {verdict}: the "
+            f"chance of being over is {chance(row.probability_over_share)}."
         )
     lists = []
-    for verdict in ("over", "undecided", "under"):
+    labels = {"over": f"Over {share}", "undecided": "Undecided", "under": f"Under {share}"}
+    for verdict, label in labels.items():
         names = zones["zone"][zones["verdict"] == verdict]
         many = verdict == "under" and len(names) > 3
         shown = counted(len(names), "zone") if many else listing(names, _MOST_NAMED)
-        lists.append(f"{verdict.capitalize()}: {shown or 'none'}.")
+        lists.append(f"{label}: {shown or 'no zone'}.")
     return (
-        f"{allowed} a zone to be affected. {' '.join(lists)} Over and under are at least "
-        f"{result.level * 100:g}% sure."
+        f"Up to {share} of each zone is allowed to be {result.side} the limit. {' '.join(lists)} "
+        f"A zone is undecided unless the verdict is {result.level * 100:g}% sure."
     )

@@ -26,7 +26,9 @@ def map_sheet(page: Page, name: str, caption: str, grid: xr.Dataset) -> Iterator
     with page.figure(name, f"{caption} Coordinates: {system}.", sheet_size(grid)) as figure:
         sheet = MapSheet(figure, grid)
         yield sheet
+        key = sheet.key_entries()
         sheet.finish()
+    page.key(sheet.title, key)
 
 
 def hatch_unsupported(sheet: MapSheet, applicable: xr.DataArray | None) -> None:

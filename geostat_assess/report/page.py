@@ -24,6 +24,7 @@ from matplotlib.figure import Figure
 from PIL import Image as Pillow
 
 from geostat_assess.plotting.display import rounded
+from geostat_assess.plotting.sheets import KeyEntry
 
 REPORT = "report.html"
 HALF, WIDE = (4.8, 3.7), (8.0, 5.0)  # inches; figures about as narrow as HALF stand side by side
@@ -156,6 +157,10 @@ class Page:
             self._add("figures", entries=[])
         entry = {"image": image, "caption": caption, "wide": size[0] > HALF[0] + 1}
         self._blocks[-1]["entries"].append(entry | {"file": figure_file(name)})
+
+    def key(self, title: str, entries: Iterable[KeyEntry]) -> None:
+        """Repeat the last figure's key as text, for screens on which the image is small."""
+        self._blocks[-1]["entries"][-1] |= {"key_title": title, "key": list(entries)}
 
     def html(self) -> str:
         """Render the page, with its style, script and figures embedded."""

@@ -8,18 +8,24 @@ import pandas as pd
 import xarray as xr
 
 from geostat_assess.exceedance.events import Limit
+from geostat_assess.exceedance.measurements import sample_table
 from geostat_assess.io.samples.reading import Samples
 from geostat_assess.io.spatial.styles import Legend
 from geostat_assess.planning.result import MEASURES, SamplingPlan, in_words
-from geostat_assess.plotting.display import chance, counted, percent, quantity, share_estimate
+from geostat_assess.plotting.axes import with_unit
+from geostat_assess.plotting.display import chance, counted, percent, quantity
 from geostat_assess.plotting.plans import SITE_COLOUR
 from geostat_assess.report import provenance
 from geostat_assess.report.cautions import client_cautions
+from geostat_assess.report.finding import xy_of
+from geostat_assess.report.first_page import area_and_share, coverage_cautions
 from geostat_assess.report.layers import Colouring, FeatureLayer, MapLayer, probability_layer
-from geostat_assess.report.map_figures import map_sheet
-from geostat_assess.report.page import Page, figure_file
+from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
+from geostat_assess.report.measurements import measured_text
+from geostat_assess.report.page import Cell, Page, figure_file
 
 FIGURES = [figure_file(name) for name in ("sites", "misclassified", "width")]
+_COORDINATE = "{:,.1f}".format
 _MOST_ROWS = 100
 _MOST_NUMBERED = 30
 _EXTREMES = 10  # present samples that are listed at each end of the ranking
@@ -53,7 +59,7 @@ def plan_report(results: PlanResults, summary: dict[str, Any]) -> Page:
     _add_first_page(page, results, summary, event)
     _add_forecast(page, results.plan)
     _add_sites(page, results, event)
-    _add_existing(page, results.existing)
+    _add_existing(page, results.existing, summary["unit"])
     page.appendix()
     page.heading("How the sites were chosen")
     page.text(
@@ -81,7 +87,7 @@ def plan_layers(results: PlanResults, summary: dict[str, Any]) -> list[MapLayer]
     if "name" in sites:
         about_sites["Candidate"] = list(map(str, sites["name"]))
     about_existing = {
-        summary["value"]: _measurements(existing).tolist(),
+        summary["value"]: measured_text(existing),
         "Loss without it": list(map(percent, existing["loss"])),
     }
 
@@ -104,48 +110,56 @@ def _event(summary: dict[str, Any]) -> str:
     return f"{side} {quantity(summary['threshold'], summary['unit'])}"
 
 
-def _measurements(existing: pd.DataFrame) -> pd.Series:
-    return existing["qualifier"] + existing["value"].map("{:g}".format)
-
-
 def _add_first_page(page: Page, results: PlanResults, summary: dict[str, Any], event: str) -> None:
     plan, count = results.plan, len(results.sites)
     page.answer(*filter(None, [plan.reservation, plan.forecast]))
     whole = plan.present.areas.iloc[0]
-    share = share_estimate(whole["share"], whole["share_lower"], whole["share_upper"])
+    area, share = area_and_share(whole)
+    step = "Sample the sites in the order of their numbers, as far as the budget allows."
+    if plan.reservation:
+        step = "Weigh this small gain against the cost. If you do sample, start with site 1."
     page.facts(
         {
-            "What is known now": f"About {share.value} of the land is {event} (90% interval: "
-            f"{share.interval}).",
+            "What is known now": f"About {area.value}, or {share.value} of the land, is {event}. "
+            f"With 90% probability, the true area is {area.interval} ({share.interval}).",
             "What the sites are for": _purpose(plan, event),
             "How many are worth it": _worth(plan),
-            "What to do next": "Sample the sites in sites.csv from the top, as far as the budget "
-            "allows. Then add the results to the samples, and map again.",
+            "What to do next": f"{step} Then add the results to the samples, and map again.",
         }
     )
-    page.cautions(client_cautions(summary, first=filter(None, [plan.present.caveat])))
+    own = [*filter(None, [plan.present.caveat]), *coverage_cautions(plan.present)]
+    page.cautions(client_cautions(summary, own))
     numbered = "" if count <= _MOST_NUMBERED else f"the first {_MOST_NUMBERED} "
     caption = f"The proposed sites, {numbered}numbered from the best where there is room."
     with map_sheet(page, "sites", caption, results.grid) as sheet:
         breaks = [0.05, 0.2, 0.5, 0.8, 0.95]
         title = f"Chance of a value {event}"
         sheet.values(plan.present.probability, title, cmap="OrRd", breaks=breaks, spell=chance)
-        existing, sites = (own[["x", "y"]].to_numpy() for own in (plan.existing, plan.sites))
-        sheet.points(existing, "Present sample", min(max(45 / len(existing) ** 0.5, 0.7), 4))
+        hatch_unsupported(sheet, plan.present.applicable)
+        threshold = plan.present.threshold
+        table = sample_table(
+            results.samples, {threshold: plan.present.designated}, summary["below"]
+        )
+        exceeds = table[f"exceeds_{threshold:g}"].fillna(False)
+        size = min(max(45 / len(table) ** 0.5, 0.7), 4)
+        sheet.points(xy_of(table[exceeds]), f"Measured {event}", 1.6 * size, marker="^")
+        sheet.points(xy_of(table[~exceeds]), "Other sampled location", size, color="#5A6772")
+        sites = xy_of(plan.sites)
         size = min(max(55 / count**0.5, 2.6), 7)
         sheet.points(sites, "Proposed site", size, color=SITE_COLOUR, markeredgecolor="black")
         ranks = results.sites["rank"][:_MOST_NUMBERED]
         sheet.labels(sites[:_MOST_NUMBERED], map(str, ranks), weight="bold")
+        sheet.zone_names()
 
 
 def _purpose(plan: SamplingPlan, event: str) -> str:
     if plan.aim == "zones":
         where = "each zone" if plan.measure == "zone_width" else "the land"
         return f"To learn more precisely what share of {where} is {event}."
-    weighted = ", above all where the counts are high" * (plan.measure == "misclassified_weight")
+    weighted = ", chiefly where the counts are high" * (plan.measure == "misclassified_weight")
     return (
-        f"To settle which land is {event}{weighted}. Land is misclassified if it is designated but "
-        "meets the limit, or fails the limit but is not designated."
+        f"To settle which land is {event}{weighted}. Misclassified land is what a map would get "
+        f"wrong: marked as {event} when it is not, or left unmarked when it is."
     )
 
 
@@ -196,27 +210,27 @@ def _add_forecast(page: Page, plan: SamplingPlan) -> None:
 
 def _add_sites(page: Page, results: PlanResults, event: str) -> None:
     page.heading("The sites")
-    coordinate, degrees = "{:,.1f}".format, "{:.5f}".format
+    degrees = "{:.5f}".format
     gain = results.sites["gain"]
     gains = dict(zip(gain, in_words(gain, results.plan.measure), strict=True))
     columns = {
         "rank": "Rank",
         "name": ("Candidate", str),
-        "x": ("x", coordinate),
-        "y": ("y", coordinate),
+        "x": ("x", _COORDINATE),
+        "y": ("y", _COORDINATE),
         "longitude": ("Longitude", degrees),
         "latitude": ("Latitude", degrees),
         "probability": (f"Chance {event}", chance),
         "gain": ("Expected gain", gains.get),
     }
     caption = (
-        f"The gain is the fall in the {MEASURES[results.plan.measure]}, given the sites above. "
+        f"The gain is the fall in the {MEASURES[results.plan.measure]}, given the earlier sites. "
         "sites.csv and sites.gpkg hold all sites."
     )
     page.table(results.sites[:_MOST_ROWS], columns, caption)
 
 
-def _add_existing(page: Page, existing: pd.DataFrame) -> None:
+def _add_existing(page: Page, existing: pd.DataFrame, unit: str | None) -> None:
     page.heading("What the present samples are worth")
     page.text(
         "The loss is the share by which the error of this map (its Brier score) would rise without "
@@ -224,7 +238,14 @@ def _add_existing(page: Page, existing: pd.DataFrame) -> None:
         "but not both. It says nothing about other limits, other substances or trends in time. "
         "existing.csv ranks all locations."
     )
-    table = existing.assign(result=_measurements(existing))
-    columns = {"rank": "Rank", "name": "Location", "result": "Value", "loss": ("Loss", percent)}
+    table = existing.assign(result=list(map(Cell, measured_text(existing), existing["value"])))
+    columns = {
+        "rank": "Rank",
+        "name": "Location",
+        "x": ("x", _COORDINATE),
+        "y": ("y", _COORDINATE),
+        "result": with_unit("Result", unit),
+        "loss": ("Loss", percent),
+    }
     page.table(table[:_EXTREMES], columns, "The locations that the map depends on most.")
     page.table(table[_EXTREMES:][-_EXTREMES:], columns, "The locations that it depends on least.")

@@ -20,7 +20,8 @@ PREFERENTIAL_SAMPLING = (
 def sample_count(summary: dict[str, Any]) -> str:
     """A phrase that says how many rows were used, and how many of them are non-detects."""
     counts = summary["samples"]
-    censored = f", {counts['censored']:,} of them non-detects" if counts["censored"] else ""
+    kind = "a non-detect" if counts["censored"] == 1 else "non-detects"
+    censored = f", {counts['censored']:,} of them {kind}" if counts["censored"] else ""
     return f"{counts['used']:,} of {counts['read']:,} rows of {summary['value']}{censored}"
 
 

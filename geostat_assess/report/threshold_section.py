@@ -78,6 +78,12 @@ def add_zones(
     topics = {"verdict": "verdicts", "exposed_value": "exposure", "mean_value": "mean values"}
     if named := [topic for name, topic in topics.items() if name in columns]:
         page.table(table, columns, f"{', '.join(named).capitalize()}, {level}")
+    if result.max_share is not None:
+        page.text(
+            f"A verdict needs a chance of {result.level * 100:g}% on one side. An interval leaves "
+            f"out only {(1 - result.level) * 50:.3g}% at each end, so it can reach across "
+            f"{result.max_share * 100:g}% even where there is a verdict."
+        )
 
 
 def add_parcels(page: Page, parcels: pd.DataFrame) -> None:
@@ -133,6 +139,8 @@ def _add_zone_map(page: Page, result: Exceedance, grid: xr.Dataset, limit: str, 
         return codes.copy(data=np.where(assessed, by_code[codes.values], np.nan))
 
     caption = f"The share of each zone that is {limit}."
+    if result.max_share is not None:
+        caption = f"Each zone's verdict, with the share of it that is {limit}."
     with map_sheet(page, f"zones_{key}", caption, grid) as sheet:
         if result.max_share is None:
             # Classes that start at zero do not make small differences look large.

@@ -70,6 +70,13 @@ def test_the_map_report_shows_the_numbers_of_the_summary(show, mapped, zone_name
     assert all(number in page.inner_text(".first") for number in shown["all"])
 
 
+def test_a_phone_shows_the_key_of_a_map_as_text(show, mapped):
+    page = show(mapped)
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator(".first .key").is_visible() == (width == 360)
+
+
 def test_zones_sort_by_number_and_by_name(show, mapped):
     page = show(mapped)
     for descending in (True, False):

@@ -13,7 +13,12 @@ import geostat_assess as ga
 from geostat_assess.cli.screen import show_map
 from geostat_assess.notes import Note, prefixed
 from geostat_assess.report.cautions import client_cautions
-from geostat_assess.report.first_page import add_first_page, headline, zone_facts
+from geostat_assess.report.first_page import (
+    add_first_page,
+    headline,
+    measurements_sentence,
+    zone_facts,
+)
 from geostat_assess.report.measurements import add_exceedances, add_measurements
 from geostat_assess.report.page import Image, Page
 
@@ -52,8 +57,8 @@ def test_the_title_and_the_author_stay_text(mapped):
 
 def test_a_study_with_weights_and_a_rule_reports_both(mapped):
     first = (mapped.folder / "report.html").read_text(encoding="utf-8").partition("</section>")[0]
-    assert re.search(r"out of the [\d,]+ people or objects counted in z.gpkg", first)
-    assert "allows up to 20% of a zone" in first
+    assert re.search(r"Of the [\d,]+ counted in z.gpkg", first)
+    assert "Up to 20% of each zone is allowed" in first
 
 
 def test_page_one_has_cautions_in_plain_words_and_no_other_notes(page, mapped, finding):
@@ -82,6 +87,28 @@ def test_exceedances_outside_the_region_are_counted_and_listed(page, mapped, fin
     assert listed == [("900", "inside"), ("800", "OUTSIDE"), ("700", "outside the assessed")]
 
 
+def test_the_map_marks_exceedances_outside_the_region_and_its_key_is_text(page, mapped, finding):
+    finding = with_locations(finding, [900, 800, 700, 500], in_region=[True, False, None, False])
+    add_first_page(page, [finding], mapped.summary)
+    assert "the 1 location marked in blue" in words(page)
+    assert "▼ Measured above 500 mg/kg, outside the region" in words(page)
+
+
+def test_the_mean_of_several_results_is_not_called_the_highest_result(finding):
+    finding = with_locations(finding, [900, 20])
+    assert "The highest is 900" in measurements_sentence(finding)
+    merged = replace(finding, locations=finding.locations.assign(rows=[1, 3]))
+    assert "With one value for each location, the highest is 900" in measurements_sentence(merged)
+
+
+def test_page_one_of_a_minimum_never_says_above(page, mapped, finding):
+    add_first_page(
+        page, [replace(finding, result=replace(finding.result, below=True))], mapped.summary
+    )
+    assert "below the limit" in words(page)
+    assert not re.search("above|exceed|highest", words(page), re.IGNORECASE)
+
+
 def test_statistics_do_not_take_detection_limits_for_measurements(page, finding):
     add_measurements(page, with_locations(finding, [10, 10, 10, 20, 980], ["<"] * 3 + [""] * 2))
     assert "5 3 1 (20.0%) <10 <10 200 to 206 980 980" in words(page)
@@ -105,8 +132,8 @@ def test_verdicts_and_people_are_told(finding):
         exposed_total=9000.0,
     )
     facts = zone_facts(replace(finding.result, areas=areas, max_share=0.2), "data/people.tif")
-    assert "20% of a zone to be affected. Over: B. Undecided: A. Under: C." in facts["Verdict"]
-    assert re.match(r"About 1,200 \(810 to 1,800\) .* 9,000 .* in people.tif", facts["Exposed"])
+    assert "above the limit. Over 20%: B. Undecided: A. Under 20%: C." in facts["Verdict"]
+    assert re.match(r"Of the 9,000 .* in people.tif .* 1,200 \(810 to 1,800\)", facts["Exposed"])
 
 
 def test_cautions_are_merged_ranked_and_cut_short():
