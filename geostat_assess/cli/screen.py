@@ -40,7 +40,7 @@ def show_map(outcome: "MapOutcome") -> None:
 
 def show_joint_map(outcome: "JointOutcome") -> None:
     """Print the answer for several substances, layers or periods, and what lies behind it."""
-    from geostat_assess.report.joint_first_page import details
+    from geostat_assess.report.joint_first_page import depth_cautions, details
     from geostat_assess.report.provenance import assessed_cells
 
     console = plain_console()
@@ -56,6 +56,8 @@ def show_joint_map(outcome: "JointOutcome") -> None:
     console.print()
     _show_samples(summary)
     console.print(f"Area       {assessed_cells(summary)}")
+    for caution in depth_cautions(outcome):
+        console.print(f"Caution: {caution}")
     _show_end(summary, outcome.folder)
 
 

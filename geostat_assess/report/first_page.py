@@ -43,6 +43,7 @@ SITING = "This assumes that the samples were not aimed at suspected problem spot
 _MOST_DOTS = 1_000
 _MOST_NAMED = 6
 _MOST_LABELS = 8
+_LONGEST_IN_KEY = 18  # characters of a limit that leave its entry on one line
 _MOST_ANSWERS = 4
 _MEANS = {
     "point": "",
@@ -103,7 +104,7 @@ def certainty(result: Exceedance) -> str:
     missed = area_text(region.false_negative_km2, area.unit, 2)
     position = f"Where it lies is {'poorly' if _is_rough(result) else 'fairly well'} known."
     return (
-        f"{size} {position} The orange region on the map{extent} is the likeliest land: expect "
+        f"{size} {position} The orange region on the map{extent} has the highest chances: expect "
         f"{right} of it to be {result.side} the limit, and another {missed} elsewhere."
     )
 
@@ -164,7 +165,7 @@ def next_steps(result: Exceedance, missed: int = 0) -> str:
         also = f", and to the {counted(missed, 'location')} marked in blue" if missed else ""
         steps = [f"Give priority to the orange region{also}."]
         if _is_rough(result):
-            steps.append("The region is no boundary yet: take more samples in and around it.")
+            steps.append("Do not use the region as a boundary yet: sample more in and around it.")
         else:
             steps.append("Before fixing a boundary, take more samples along the region's edge.")
     zones = _assessed_zones(result)
@@ -239,7 +240,7 @@ def add_located_region(
 
     `limit` says what counts as affected, such as "above 50 mg/l".
     """
-    caption = f"Light or dark orange marks the designated region: the land most likely {limit}."
+    caption = f"Orange marks the designated region, where the chance of being {limit} is highest."
     missed = outside_region(exceeding)
     if not result.designated.area_km2:
         caption, missed = "The assessed area, in which no region is marked.", missed[:0]
@@ -247,12 +248,13 @@ def add_located_region(
         caption += f" The other {len(others):,} sampled locations are not shown."
     with map_sheet(page, name, caption, grid) as sheet:
         unbroken = re.sub(r"(?<=\d) | (?=\d)", "\N{NO-BREAK SPACE}", limit)
-        draw_region(sheet, result, f"Chance of being {unbroken}")
+        _draw_region(sheet, result, f"Chance of being {unbroken}")
         hatch_unsupported(sheet, applicable)
         size = marker_size(len(exceeding) + len(others))
+        short = limit if len(limit) <= _LONGEST_IN_KEY else f"{result.side} the limit"
         for rows, text, colour, marker in (
-            (exceeding.drop(missed.index), f"Measured {limit}", "black", "^"),
-            (missed, f"Measured {limit}, outside the region", _MISSED_COLOUR, "v"),
+            (exceeding.drop(missed.index), f"Measured {short}", "black", "^"),
+            (missed, f"Measured {short}, outside the region", _MISSED_COLOUR, "v"),
         ):
             sheet.points(xy_of(rows), text, 1.25 * size, color=colour, marker=marker, zorder=3.5)
         if len(others) <= _MOST_DOTS:
@@ -262,7 +264,7 @@ def add_located_region(
             sheet.labels(xy_of(exceeding), labels, weight="bold")
 
 
-def draw_region(sheet: MapSheet, result: Exceedance, title: str) -> None:
+def _draw_region(sheet: MapSheet, result: Exceedance, title: str) -> None:
     """Fill a sheet with the region in two oranges, and with yellow where doubt remains outside."""
     probability = thinned(result.probability)
     inside = thinned(result.region).values == 1

@@ -16,24 +16,29 @@ from geostat_assess.plotting.display import (
 )
 from geostat_assess.plotting.sheets import MapSheet
 from geostat_assess.report.cautions import client_cautions
+from geostat_assess.report.finding import outside_region, xy_of
 from geostat_assess.report.first_page import (
+    SITING,
+    add_located_region,
     area_and_share,
     certainty,
     coverage_cautions,
-    draw_region,
+    missed_cautions,
     next_steps,
+    without_harmless_piles,
     zone_facts,
 )
 from geostat_assess.report.joint_results import (
     CHANGE_COLOURS,
     LAYERS,
     PERIODS,
+    POSSIBLE,
     SUBSTANCES,
     JointResults,
     spoken,
 )
 from geostat_assess.report.map_figures import hatch_unsupported, map_sheet
-from geostat_assess.report.measurements import marker_size
+from geostat_assess.report.measurements import location_labels, marker_size
 from geostat_assess.report.page import Page
 from geostat_assess.samples.trends import FEWEST_YEARS
 
@@ -85,7 +90,7 @@ def details(results: JointResults) -> dict[str, str]:
         ]
         return {
             "Footprint": (
-                f"{area.value} has {results.event}. That is {share} of the "
+                f"An area of {area.value} has {results.event}. That is {share} of the "
                 f"{area_text(row.total_km2)} assessed."
             ),
             "By layer": f"{'; '.join(layers)}.",
@@ -98,7 +103,8 @@ def details(results: JointResults) -> dict[str, str]:
     if results.result.designated.area_km2:
         name, share_decided = max(results.deciding_shares().items(), key=lambda entry: entry[1])
         facts["What decides"] = (
-            f"{name} is the most likely to fail its limit in {share_decided:.0%} of the region."
+            f"In {share_decided:.0%} of the designated region, {name} is the likeliest to be "
+            f"{results.result.side} its limit."
         )
     return facts
 
@@ -113,39 +119,61 @@ def add_first_page(page: Page, results: JointResults, summary: dict[str, Any]) -
     main = results.main
     page.answer(headline(results), *filter(None, [results.result.caveat]))
     by_zone = zone_facts(main, summary.get("weights"))
-    cautions = client_cautions(summary, coverage_cautions(main))
+    for finding in results.findings.values():
+        summary = without_harmless_piles(summary, [finding])
     if results.kind == PERIODS:
         last = spoken(results.change.after)
-        page.facts(details(results) | {f"{name}, {last}": by_zone[name] for name in by_zone})
-        page.cautions(cautions)
+        facts = {f"{name}, {last}": by_zone[name] for name in by_zone}
+        page.facts(details(results) | facts | {"What to do next": _monitoring_steps(results)})
+        page.cautions(client_cautions(summary, coverage_cautions(main)))
         _add_change_map(page, results)
         return
     locations = _locations(results)
-    failing = locations[locations["exceeds"]]
+    exceeding = locations[locations["exceeds"]]
+    limit = f"{main.side} a limit"
+    if results.kind == LAYERS:
+        limit = f"{results.last.limit} in some layer"
     sampled = counted(len(locations), "sampled location")
     facts = {
-        "How sure it is": certainty(main),
-        "What was measured": f"Results fail a limit at {len(failing):,} of the {sampled}.",
+        "How sure it is": f"{certainty(main)} {SITING}",
+        "Measured": f"Results are {limit} at {len(exceeding):,} of the {sampled}.",
         **by_zone,
-        "What to do next": next_steps(main, int((~failing["in_region"]).sum())),
+        "What to do next": next_steps(main, len(outside_region(exceeding))),
     }
     page.facts(details(results) | facts)
-    page.cautions(cautions)
-    _add_region_map(page, results, failing, locations.drop(failing.index))
+    own = missed_cautions(main, exceeding, limit) + coverage_cautions(main)
+    page.cautions(client_cautions(summary, depth_cautions(results) + own))
+    add_located_region(
+        page,
+        "overview",
+        main,
+        results.grid,
+        main.applicable,
+        exceeding,
+        locations.drop(exceeding.index),
+        limit,
+        location_labels(exceeding),
+    )
 
 
-def _add_region_map(
-    page: Page, results: JointResults, failing: pd.DataFrame, others: pd.DataFrame
-) -> None:
-    main = results.main
-    caption = f"Where the land is likely to have {results.event}."
-    with map_sheet(page, "overview", caption, results.grid) as sheet:
-        draw_region(sheet, main, "Chance that a limit is not met")
-        hatch_unsupported(sheet, main.applicable)
-        size = marker_size(len(failing) + len(others))
-        sheet.points(_xy(failing), "Sample fails a limit", 1.25 * size, marker="^", zorder=3.5)
-        sheet.points(_xy(others), "Other sample", 0.6 * size, color="#5A6772")
-        sheet.zone_names()
+def depth_cautions(results: JointResults) -> list[str]:
+    """A caution if the deepest layer still exceeds, so that the volume may be only a part."""
+    count = len(results.last.exceeding)
+    if results.kind != LAYERS or not count:
+        return []
+    return [
+        f"The deepest layer, {[*results.findings][-1]}, is still {results.last.limit} at "
+        f"{counted(count, 'location')}. The volume leaves out any deeper ground."
+    ]
+
+
+def _monitoring_steps(results: JointResults) -> str:
+    steps = ["Keep sampling the same locations, which shows a change best."]
+    if results.change_shares()["probably worsened"]:
+        steps.insert(0, "Look first at the land that probably worsened.")
+    if results.main.designated.area_km2:
+        steps.append(f"The section on {results.last.name} maps the affected land.")
+    return " ".join(steps)
 
 
 def _change_sentence(results: JointResults, interval: str) -> str:
@@ -177,7 +205,8 @@ def _where_changed(results: JointResults) -> str:
     )
     return (
         f"The values probably improved on {improved} of the land, and probably worsened on "
-        f"{worsened}. Probably means a chance of at least {results.probable * 100:g}%."
+        f"{worsened}. Probably means a chance of at least {results.probable * 100:g}%, and "
+        f"possibly one of at least {POSSIBLE:.0%}."
     )
 
 
@@ -218,15 +247,13 @@ def _draw_trends(sheet: MapSheet, trends: pd.DataFrame) -> None:
     }
     for trend, (name, marker, scale, rim) in marks.items():
         style = {"marker": marker, "color": TREND_COLOURS[trend], "markeredgecolor": rim}
-        sheet.points(_xy(trends[trends["trend"] == trend]), name, scale * size, **style)
+        sheet.points(xy_of(trends[trends["trend"] == trend]), name, scale * size, **style)
 
 
 def _locations(results: JointResults) -> pd.DataFrame:
     """The locations of all fields: whether any field exceeds there, and lies in the region."""
     rows = pd.concat([finding.locations for finding in results.findings.values()])
-    table = rows["exceeds"].fillna(False).groupby([rows["x"], rows["y"]]).any().reset_index()
-    return table.assign(in_region=in_region(results.result.designated, _xy(table)) != 0)
-
-
-def _xy(rows: pd.DataFrame) -> np.ndarray:
-    return rows[["x", "y"]].to_numpy()
+    rows["exceeds"] = rows["exceeds"].fillna(False).astype(bool)
+    rules = {"exceeds": "any", "name": "first", "line": "first"}
+    table = rows.groupby(["x", "y"], as_index=False).agg(rules)
+    return table.assign(in_region=in_region(results.result.designated, xy_of(table)) != 0)

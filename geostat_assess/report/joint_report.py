@@ -66,7 +66,11 @@ def joint_report(results: JointResults, summary: dict[str, Any]) -> Page:
     add_together = {SUBSTANCES: _add_substances, LAYERS: _add_layers, PERIODS: _add_periods}
     add_together[results.kind](page, results)
     if results.kind != PERIODS:
-        limit = "beyond any limit" if results.kind == SUBSTANCES else f"with {results.event}"
+        limit = (
+            f"{results.result.side} any limit"
+            if results.kind == SUBSTANCES
+            else f"with {results.event}"
+        )
         sections.add_zones(page, results.result, results.grid, limit, None, ANY)
     if results.parcels is not None:
         sections.add_parcels(page, results.parcels)
@@ -111,7 +115,7 @@ def _add_layers(page: Page, results: JointResults) -> None:
     columns = {"volume": "Volume (m³)", "interval": "Interval", "total_m3": "Assessed (m³)"}
     caption = f"Volume {results.last.limit}, with {_level(results)}"
     page.table(table.groupby("field", sort=False).head(1), {"layer": "Layer", **columns}, caption)
-    page.text("The layers' volumes add up to the whole, but their intervals do not.")
+    page.text("Before rounding, the layers' volumes add up to the whole. Their intervals do not.")
     zones = table[table["field"] == "all"][1:]
     page.table(zones, {"zone": "Zone", **columns}, f"{caption}, by zone")
     caption = (
@@ -145,6 +149,10 @@ def _add_periods(page: Page, results: JointResults) -> None:
     for (before, after), rows in changes.groupby(["before", "after"], sort=False):
         caption = f"Change from {spoken(before)} to {spoken(after)}, with {_level(results)}"
         _add_change_table(page, rows, unit, caption)
+    page.text(
+        "An area is called smaller or larger only if the interval of its change leaves out zero. "
+        f"That takes a chance of {(1 + results.result.level) * 50:g}%."
+    )
     _add_trends(page, results)
 
 

@@ -80,11 +80,13 @@ def _add_threshold(page: Page, results: MapResults, finding: Finding, is_on_page
 
 def _add_alternatives(page: Page, results: MapResults, findings: list[Finding]) -> None:
     page.heading("Other regions and methods")
+    side = results.first.side
     page.text(
         "Each region takes the most probable places first. The area-true region stops at the "
         f"estimated area. With {results.first.level * 100:g}% probability, all of the inner region "
-        "exceeds; with the same probability, nothing beyond the outer region does. False positive "
-        "land is designated but does not exceed, and false negative land is the reverse."
+        f"is {side} the limit; with the same probability, nothing beyond the outer region is. "
+        "False positive land is designated but within the limit, and false negative land is the "
+        "reverse."
     )
     regions = results.regions()
     for finding in findings:
@@ -113,8 +115,8 @@ def _assumptions(summary: dict[str, Any]) -> list[str]:
         f"The intervals come from {summary['realizations']:,} realisations. They cover the gaps "
         "between the samples and the uncertainty of any parameters that were fitted, but not a "
         "wrong model or biased measurements.",
-        "All samples describe the same medium and period. A value equal to the threshold does not "
-        "exceed it.",
+        "All samples describe the same medium and period. A value equal to the threshold is "
+        "within the limit.",
         f"The assessed area is {provenance.assessed_cells(summary)}. A cell belongs to the area, "
         "and to a zone, if its centre does.",
     ]

@@ -43,17 +43,18 @@ def add_self_check(page: Page, check: SelfCheck) -> None:
     if check.scores.empty:
         page.text("The self-check could not be made with these samples.")
         return
+    side = "below" if check.below else "above"
     page.text(
         "The fit was repeated without a fifth of the locations at a time, to predict whether "
-        "those exceed. A lower Brier score is better. A skill of 0 is no better than one "
-        "probability everywhere, and 1 is perfect. The check is of points, at the distances "
-        "between the samples."
+        f"those are {side} the limit. A lower Brier score is better. A skill of 0 is no better "
+        "than one probability everywhere, and 1 is perfect. The check is of points, at the "
+        "distances between the samples."
     )
     columns = {
         "threshold": ("Threshold", "{:g}".format),
         "n": "Samples",
-        "predicted_share": ("Predicted above", percent),
-        "observed_share": ("Observed above", percent),
+        "predicted_share": (f"Predicted {side}", percent),
+        "observed_share": (f"Observed {side}", percent),
         "brier": "Brier score",
         "brier_constant": "Brier of a constant",
         "skill": "Skill",

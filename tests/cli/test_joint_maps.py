@@ -71,7 +71,8 @@ def test_substances_of_a_long_table_each_decide_their_own_side(site, succeed):
 
 def test_the_volume_adds_up_the_layers_and_its_study_file_repeats_it(site, succeed):
     options = "--value v --threshold 10 --below --depth top,base --layers 0,0.5,3 --no-report"
-    out, summary, _ = succeed(*words(site, "cores.csv", options))
+    out, summary, screen = succeed(*words(site, "cores.csv", options))
+    assert "The deepest layer, 0.5-3 m, is still below 10 at" in " ".join(screen.split())
     volumes = pd.read_csv(out / "volumes.csv").set_index(["field", "zone"]).volume_m3
     assert volumes["all", "all"] == pytest.approx(0.5 * 0.5e6 + 2.5 * 0.8e6, rel=0.06)
     assert read(out / "thickness.tif").sum() * 100**2 == pytest.approx(volumes["all", "all"], 1e-3)
@@ -92,6 +93,7 @@ def test_a_fall_is_found_in_the_area_on_the_map_and_at_the_wells(site, succeed):
     assert summary["trends"]["falling"] >= 34
     report = (out / "report.html").read_text("utf-8")
     assert "A &lt;fall&gt;" in report
+    assert "What to do next" in report.partition("</section>")[0]
     assert "The area with v above 10 shrank by an estimated" in report
 
 

@@ -20,6 +20,7 @@ from geostat_assess.report.first_page import (
     zone_facts,
 )
 from geostat_assess.report.measurements import add_exceedances, add_measurements
+from geostat_assess.report.model_section import add_self_check
 from geostat_assess.report.page import Image, Page
 
 
@@ -107,6 +108,11 @@ def test_page_one_of_a_minimum_never_says_above(page, mapped, finding):
     )
     assert "below the limit" in words(page)
     assert not re.search("above|exceed|highest", words(page), re.IGNORECASE)
+
+
+def test_the_self_check_of_a_minimum_counts_values_below_it(page, mapped):
+    add_self_check(page, replace(mapped.check, below=True))
+    assert "Predicted below Observed below" in words(page)
 
 
 def test_statistics_do_not_take_detection_limits_for_measurements(page, finding):
