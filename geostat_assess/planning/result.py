@@ -105,6 +105,11 @@ class SamplingPlan:
                 "spots that it knows nothing of are best sought with evenly spread samples."
             )
         if self.fall < _LITTLE_IF_DOUBLED * min(math.log2(1 + count / sampled), 1):
+            if "name" in self.sites:  # The choice was confined to the user's candidates.
+                return (
+                    "Samples at these candidates will help little: they tell little about the "
+                    "land in doubt. A plan without candidates shows whether other places do better."
+                )
             return (
                 "More samples will help little: a sample here tells little about the land in "
                 "doubt, as when values differ greatly between close neighbours (a large nugget)."

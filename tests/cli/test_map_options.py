@@ -51,7 +51,7 @@ def test_region_parcels_focus_and_detection_limit(succeed, python_call, parcels)
     assert summary["areas"][0] == pytest.approx(expected.areas.iloc[0].to_dict())
     assert summary["regions"][0]["rule"] == "cost=3"
     assert summary["samples"]["censored"] == 1
-    assert "1 of them non-detects" in screen
+    assert "1 of them a non-detect" in screen
     assert summary["focused_model"]["censored_up_to"] == 250
     models = [summary["rasters"][name]["model"] for name in ("sd.tif", "exceedance_500.tif")]
     assert models == ["concentration", "focused"]

@@ -164,6 +164,12 @@ def test_the_headline_says_when_samples_help_little(nugget, threshold, reason):
     assert np.isfinite(plan.curve.drop(columns="siting")).all(axis=None)
 
 
+def test_poor_candidates_are_not_blamed_on_the_nugget(model):
+    beside_samples = np.asarray(X)[:12, :2] + 3
+    plan = ga.plan_samples(model, GRID, THRESHOLD, 10, beside_samples)
+    assert plan.headline.startswith("Samples at these candidates will help little")
+
+
 def test_no_place_is_proposed_twice_or_on_a_sample():
     model = kriging(0.9).fit(X, Y)
     points = [X.iloc[0] + 0.5, [300, 300], [300, 300], [300.5, 300], [-50, 10], [700, 200]]

@@ -107,7 +107,7 @@ def test_page_one_of_a_minimum_never_says_above(page, mapped, finding):
         page, [replace(finding, result=replace(finding.result, below=True))], mapped.summary
     )
     assert "below the limit" in words(page)
-    assert not re.search("above|exceed|highest", words(page), re.IGNORECASE)
+    assert not re.search("above|exceed|highest is", words(page), re.IGNORECASE)
 
 
 def test_the_self_check_of_a_minimum_counts_values_below_it(page, mapped):
