@@ -104,6 +104,15 @@ def test_the_maps_describe_the_same_points_as_the_probabilities_of_divided_cells
     assert_allclose([result.maps.prediction, result.maps.sd], [mean, (square - mean**2) ** 0.5])
 
 
+def test_a_background_sample_with_measurement_error_is_no_hot_spot():
+    X, y = with_hot_spots(50)
+    model = ga.AutoKriging().fit(X, y, error_variance=1.0)
+    background = y < 100
+    assert model.parts_[1].hot_spots
+    assert_allclose(model.predict(X[background]), y[background], atol=2)
+    assert ga.simulate(model, X[background], 32).max() < 100
+
+
 def test_under_a_logarithm_a_far_covariate_gives_no_absurd_mean():
     X, scores = gaussian_field(40, 2)
     X["depth"] = np.linspace(0, 1, 40)

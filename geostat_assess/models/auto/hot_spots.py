@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from geostat_assess.kriging.field import Predictive
+from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.model.distribution import Distribution, checked_levels
 from geostat_assess.model.realizations import Realizations
@@ -88,6 +88,16 @@ class OverlaidRealizations(Realizations):
         low = self._background.means_over_nugget(-np.inf, self._level)
         means = high - (1 - self._hot.shares(self._level)) * (self._level - low)
         return Realizations(self.targets, means).block_sums(count)
+
+
+def without_hot_background(field: Field, level: float) -> Field:
+    """The field of hot spots, in which no sample of the background can be one.
+
+    Its measurement error would otherwise leave that open, though it cannot bridge the gap.
+    """
+    low, high = field.certain
+    cold = field.training.intervals.high <= level
+    return replace(field, certain=Intervals(low, np.where(cold, high.clip(max=level), high)))
 
 
 def _clipped(predictive: Predictive, low: float, high: float) -> Predictive:

@@ -26,7 +26,11 @@ from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.method_limits import OWN_VARIOGRAMS_UP_TO, PILOT_ABOVE
 from geostat_assess.model.realizations import Sampler, Targets
-from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
+from geostat_assess.models.auto.hot_spots import (
+    Overlaid,
+    OverlaidRealizations,
+    without_hot_background,
+)
 from geostat_assess.models.auto.local_scale import LocalScale, Stretch
 from geostat_assess.models.auto.sampler import LocalSampler
 from geostat_assess.models.auto.splice import Spliced, joined_transform, splice_level, splice_weight
@@ -93,6 +97,8 @@ class Part:
         if not self.shared:
             arguments = self.field.training, self.parameters, self.count, self.stretch
             fields = self.options.parameter_set_fields(*arguments)
+            if self.hot_spots and self.level is not None:
+                fields = [without_hot_background(own, self.level) for own in fields]
             return [ParameterSet(own, [own.transform]) for own in fields]
         count = max(self.count * _TRANSFORMS_PER_SHARED_SET, _SETS)
         normals = even_normals(count, fit.family.size if fit.family else 0)
@@ -175,7 +181,8 @@ def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Pa
     except TooLittleData:
         return alone
     if top is not None:
-        hot = Part(focusing, *focused, LocalScale.constant(), hot_spots=True)
+        hot_field = without_hot_background(focused[1], top)
+        hot = Part(focusing, focused[0], hot_field, LocalScale.constant(), hot_spots=True)
         return [*alone, replace(hot, count=alone[0].count, shared=shared)]
     # With a variogram of its own, a single set could not show the spread of the parameters.
     total, step = (_SHARED_SETS, 1) if shared else (_SETS, 2)
