@@ -2,7 +2,8 @@
 
 Processors work on several numbers with one instruction. Numba makes use of that only in long, plain
 loops, and the loops of small kriging systems are short. So this module gives it a type, `Lanes`,
-of eight floats. They take ``+ - * /`` with each other and with single numbers.
+of eight floats. They take ``+ - * /`` with each other and with single numbers. Arrays
+must be `padded` to whole lanes, because nothing checks an index.
 
 The Python body of each function says what it does. Compiled code gets the instructions below it,
 which LLVM translates for any processor.
@@ -187,12 +188,21 @@ def _table_columns(context: Any, builder: Any, signature: Any, arguments: list) 
         index = [row, cgutils.intp_t(0)]
         address = _address(context, builder, signature.args[0], arguments[0], index)
         vectors.append(builder.load(address, align=8))
-    # Dealing the entries into even and odd ones three times over transposes an 8 x 8 matrix.
-    halves = [_INTEGERS(list(range(first, 2 * LANES, 2))) for first in range(2)]
-    for _ in range(3):
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-        vectors = [builder.shuffle_vector(*pair, half) for half in halves for pair in pairs]
-    return context.make_tuple(builder, signature.return_type, vectors)
+    return context.make_tuple(builder, signature.return_type, _transposed(builder, vectors))
+
+
+def _transposed(builder: Any, rows: list) -> list:
+    """Transpose by swapping off-diagonal blocks, which is quick with short registers too."""
+    rows = rows.copy()
+    for width in (4, 2, 1):
+        # A shuffle numbers the entries of its first row from 0, and of its second from LANES.
+        upper = _INTEGERS([LANES + j - width if j & width else j for j in range(LANES)])
+        lower = _INTEGERS([LANES + j if j & width else j + width for j in range(LANES)])
+        for i in (i for i in range(LANES) if not i & width):
+            pair = rows[i], rows[i + width]
+            rows[i] = builder.shuffle_vector(*pair, upper)
+            rows[i + width] = builder.shuffle_vector(*pair, lower)
+    return rows
 
 
 def _all_as_lanes(context: Any, builder: Any, signature: Any, arguments: list) -> list:
