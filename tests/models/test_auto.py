@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
+from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import geostat_assess as ga
@@ -217,6 +218,14 @@ def test_the_forest_is_left_out_if_the_drift_is_linear(humped):
     X, y = humped
     model = ga.AutoKriging().fit(X[:150], (y + 6 * X.depth**2 + 3 * X.depth)[:150])
     assert list(model.coefficients_.index) == ["intercept", "depth"]
+
+
+def test_a_learner_gets_no_credit_for_leaving_out_a_sample():
+    """The mean of the other samples gives away the one that is left out."""
+    X, scores = gaussian_field(10, 0)
+    ours, plain = (ga.AutoKriging(own).fit(X, 20 + scores) for own in (DummyRegressor(), None))
+    assert_allclose(*(own.predict(CELLS[:9], return_std=True) for own in (ours, plain)))
+    assert "left out" in " ".join(ours.notes_)
 
 
 def test_many_covariates_do_no_harm():

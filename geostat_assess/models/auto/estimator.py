@@ -58,7 +58,7 @@ class AutoKriging(Kriging):
         the covariates, which is taken up only if it clearly improves the likelihood. None leaves
         the drift linear. "rf", "gb", "gam", "boost", "ebm", "lm" and "gwr" are the regressors of
         `named_model`. They, and any regressor of your own, see x, y and the covariates, and are
-        always used.
+        used unless they add nothing to the prediction of held-out samples.
     drift : list of str, optional
         The covariates, as in `ExternalDriftKriging`. Default: every column except x and y. If there
         are more than 10 terms and fewer than 30 locations for each, ridge regression shrinks them
@@ -234,11 +234,11 @@ class AutoKriging(Kriging):
             if drift is not linear:
                 parameters, field = options.fitted(drift.applied(), parameters)
             parts = fit_parts(options, parameters, field)
-            notes = fit_notes(options, parameters, field) + _notes(drift, parts)
+            notes = fit_notes(options, parameters, field) + _notes(self.learner, drift, parts)
         self.set_fitted_parts(drift, parts, None, notes)
 
 
-def _notes(drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
+def _notes(learner: Any, drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
     notes: list[str] = []
     if drift.shrunk:
         notes.append(
@@ -250,6 +250,9 @@ def _notes(drift: LearnedDrift, parts: Sequence[Part]) -> list[str]:
         )
     if drift.learner:
         notes.append(Note("The drift has a learned, non-linear term.", "learned drift"))
+    elif learner not in ("auto", None):
+        text = "The learner adds nothing to the prediction of held-out samples, and is left out."
+        notes.append(Note(text, "learned drift"))
     for part in parts[1:]:
         share = part.count / sum(own.count for own in parts)
         text = (

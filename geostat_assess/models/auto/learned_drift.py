@@ -173,7 +173,8 @@ class LearnedDrift:
     def with_learner(self, learner: Any, field: Field) -> "LearnedDrift":
         """Add a learner, fitted to the scores of a field that has the linear drift.
 
-        The learner "auto" is added only if it explains what that field does not.
+        No learner is added if its term gets a negative coefficient. The learner "auto" must also
+        explain clearly more than that field does.
         """
         scores = field.plausible_scores()
         if learner is None or not np.ptp(scores):
@@ -186,7 +187,7 @@ class LearnedDrift:
         else:
             fitted = RandomTrees.fit(self.training, scores)
         extended = np.c_[field.system.observations.drift, fitted.at_samples]
-        useful = has_full_rank(extended) and (learner != "auto" or _helps(field, extended))
+        useful = has_full_rank(extended) and _helps(field, extended, learner == "auto")
         return replace(self, learner=fitted) if useful else self
 
     @property
@@ -230,11 +231,15 @@ def _neighbor_groups(points: np.ndarray) -> np.ndarray:
     return Locations.of(np.floor((points - points.min(axis=0)) / mean_spacing(points))).of_row
 
 
-def _helps(field: Field, extended: np.ndarray) -> bool:
-    """Whether the last column of a drift clearly improves the field's likelihood."""
+def _helps(field: Field, extended: np.ndarray, clearly: bool) -> bool:
+    """Whether the last column of a drift rises with the values and, if asked, clearly fits them.
+
+    Leaving out a high sample lowers the prediction there. A term that has learned nothing else thus
+    falls as the values rise, and would seem to explain them, though it says nothing of other land.
+    """
     values = field.system.observations.values
     trend = Trend.fit(field.system.trend.whitener, extended)
     before, after = (np.sum(own.residuals(values) ** 2) for own in (field.system.trend, trend))
     gain = len(values) * math.log(before / max(after, 1e-300))
     least = _LEAST_GAIN[0] + _LEAST_GAIN[1] * len(values)
-    return bool(trend.coefficients(values)[-1] > 0 and gain > least)
+    return bool(trend.coefficients(values)[-1] > 0 and (gain > least or not clearly))
