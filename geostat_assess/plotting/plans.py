@@ -25,7 +25,8 @@ def mark_sites(sites: np.ndarray, samples: np.ndarray, ax: "Axes") -> None:
         "clip_on": False,
     }
     small = float(np.clip(3_000 / len(sites), 8, 25))
-    ax.scatter(*sites[_MOST_NUMBERED:].T, s=small, zorder=4, **rims)
+    east, north = sites[_MOST_NUMBERED:].T
+    ax.scatter(east, north, s=small, zorder=4, **rims)
     for rank, (x, y) in enumerate(sites[:_MOST_NUMBERED], start=1):
         height = 6 - rank / _MOST_NUMBERED  # the better site lies on top
         ax.scatter(x, y, s=100, zorder=height, **rims)
