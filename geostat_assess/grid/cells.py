@@ -264,7 +264,9 @@ def assess(
 
 def cell_table(window: xr.Dataset, names: list[str], chosen: np.ndarray) -> pd.DataFrame:
     """x, y and the covariates of the cells in a (rows, columns) mask, in row-major order."""
-    columns: dict[str, Any] = {n: layer(window, n).values[chosen].astype(float) for n in "xy"}
+    columns: dict[str, Any] = {
+        axis: np.asarray(layer(window, axis).values[chosen], float) for axis in "xy"
+    }
     for name in names:
         columns[name] = as_column(layer(window, name).values[chosen], window[name].attrs)
     table = pd.DataFrame(columns, copy=False)

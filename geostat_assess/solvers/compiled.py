@@ -54,8 +54,8 @@ class _FirstCompilation(event.Listener):
 
 
 def _compile(function: Function, fastmath: set[str] | bool, inline: bool = False) -> Function:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": inline}
-    loop = numba.njit(**options)(function)
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, forceinline=inline)
+    loop = jit(function)
     if is_jitted(loop) and not (_has_cache_folder(function) and _enable_cache(loop)):
         _warn_of_no_cache()
     return cast(Function, loop)
