@@ -52,7 +52,8 @@ def area_table(
         **layout.sampling,
     }
     if max_share is not None:
-        columns |= _verdicts(drawn[0] / whole, max_share, level)
+        beyond = layout.sampling["share_not_applicable"]
+        columns |= _verdicts(drawn[0] / whole, max_share, level, beyond)
     if layout.counted is not None:
         columns["exposed"] = zones.total(layout.counted, probability)
         columns["exposed_lower"], columns["exposed_upper"] = interval(drawn[1], level)
@@ -86,12 +87,17 @@ def require_max_share(max_share: Any, level: float) -> None:
         )
 
 
-def _verdicts(shares: np.ndarray, max_share: float, level: float) -> dict[str, np.ndarray]:
-    """Judge each zone by its affected shares in the realisations: (realisations, zones)."""
+def _verdicts(
+    shares: np.ndarray, max_share: float, level: float, beyond: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Judge each zone by its affected shares in the realisations: (realisations, zones).
+
+    No verdict is given on a zone of which more than half lies `beyond` the samples.
+    """
     over = np.mean(shares > max_share + _ROUNDING, axis=0)
     over[np.isnan(shares[0])] = np.nan
     sure = [over >= level - _ROUNDING, 1 - over >= level - _ROUNDING]
-    verdict = np.select(sure, ["over", "under"], "undecided")
+    verdict = np.select([beyond > 0.5, *sure], ["undecided", "over", "under"], "undecided")
     return {"probability_over_share": over, "verdict": verdict}
 
 

@@ -68,7 +68,8 @@ def map_exceedance(
     max_share : float, optional
         The share of a zone's area that may be affected, such as 0.2. The areas gain
         ``probability_over_share``, and a ``verdict``: "over" or "under" if that has at least the
-        probability `level`, and otherwise "undecided".
+        probability `level`. It is "undecided" otherwise, or if most of the zone lies beyond the
+        samples.
     focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation
@@ -171,7 +172,8 @@ def map_exceedances(
     max_share : float, optional
         The share of a zone's area that may be affected, such as 0.2. The areas gain
         ``probability_over_share``, and a ``verdict``: "over" or "under" if that has at least the
-        probability `level`, and otherwise "undecided".
+        probability `level`. It is "undecided" otherwise, or if most of the zone lies beyond the
+        samples.
     focus : "auto", True (or "on") or False (or "off")
         Refit the model with the values up to half the lowest threshold treated as non-detects, so
         that variation among low values does not shape the fit. "auto" does so if cross-validation

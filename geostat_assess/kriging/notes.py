@@ -160,7 +160,8 @@ def _censoring_notes(training: Training) -> list[str]:
             notes.append(
                 Note(
                     f"{most:,} values are exactly {value:.10g} and were taken as measured. If "
-                    f"that is a detection limit, declare it with --detection-limit {value:.10g}.",
+                    f"that is a detection limit, write it as <{value:.10g} or, in a map of one "
+                    f"substance, give --detection-limit {value:.10g}.",
                     "pile",
                     caution=True,
                 )

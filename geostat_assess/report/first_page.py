@@ -349,5 +349,6 @@ def _verdicts(result: Exceedance, max_share: float) -> str:
         lists.append(f"{label}: {shown or 'no zone'}.")
     return (
         f"Up to {share} of each zone is allowed to be {result.side} the limit. {' '.join(lists)} "
-        f"A zone is undecided unless the verdict is {result.level * 100:g}% sure."
+        f"A zone is undecided unless the verdict is {result.level * 100:g}% sure and samples "
+        "represent at least half of it."
     )

@@ -241,6 +241,17 @@ def test_the_figures_of_a_minimum_say_below(model, grid):
     assert result.plot_area(Figure().subplots()).get_xlabel().startswith("Area below 1.5")
 
 
+def test_a_zone_far_beyond_the_samples_gets_no_verdict():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.uniform(0, 500, 80), "y": random.uniform(0, 500, 80)})
+    model = ga.OrdinaryKriging(variogram=ga.Variogram(1.0)).fit(X, random.normal(size=80))
+    grid = ga.make_grid((0, 0, 2000, 500), 50)
+    grid["zone"] = (grid.x > 500) & (grid.y > 0)
+    areas = ga.map_exceedance(model, grid, 1.5, 50, max_share=0.5).areas[1:]
+    assert areas.probability_over_share.tolist() == [0, 0]
+    assert areas.verdict.tolist() == ["under", "undecided"]
+
+
 def test_a_zone_without_cells_gets_no_verdict(model, grid):
     zone = grid.zone.assign_attrs(names=["west", "middle", "east", "elsewhere"])
     areas = ga.map_exceedance(model, grid.assign(zone=zone), LIMIT, 5, max_share=0.2).areas

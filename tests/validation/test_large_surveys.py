@@ -30,8 +30,7 @@ def test_outliers_are_in_every_bin_and_the_weights_undo_it():
         found = np.average(values[table["sample"]] ** 2, weights=table["weight"])
         assert found == pytest.approx(exact, rel=0.08)
         far, nearer = (
-            set(table["sample"][table["distance"].between(*folds.bins[k : k + 2])])
-            for k in (7, 6)
+            set(table["sample"][table["distance"].between(*folds.bins[k : k + 2])]) for k in (7, 6)
         )
         assert {0, 1, 2} <= far
         assert min(len(far - nearer), len(nearer - far)) <= 2
