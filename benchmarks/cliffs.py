@@ -21,6 +21,7 @@ import pandas as pd
 import rioxarray
 import shapely
 import xarray as xr
+from rasterio.features import shapes
 from scipy.optimize import least_squares
 from scipy.special import ndtr
 from typer.testing import CliRunner
@@ -178,8 +179,12 @@ class Survey:
         results = self.Y.astype(str).mask(self.censored, "<" + self.Y.astype(str))
         self.X[["x", "y"]].join(results).to_csv(folder / "samples.csv", index=False)
         line = ["map", folder / "samples.csv", "--crs", CRS, "--out", folder / "out", "--jobs", 1]
-        line += ["--grid", folder / "mask.tif", "--mask", folder / "mask.tif", "--no-report"]
+        line += ["--grid", folder / "mask.tif", "--mask", folder / "mask.gpkg", "--no-report"]
         line += ["--negatives", "values"]
+        inside = self.grid["mask"].values
+        pieces = shapes(inside.astype("uint8"), inside, transform=self.grid.rio.transform())
+        outlines = [shapely.geometry.shape(piece) for piece, _ in pieces]
+        gpd.GeoDataFrame(geometry=outlines, crs=CRS).to_file(folder / "mask.gpkg")
         for name in ["mask", *self.X.columns[2:]]:
             self.grid[name].astype("float32").rio.to_raster(folder / f"{name}.tif")
             line += ["--covariate", f"{name}={folder / name}.tif"] * (name != "mask")

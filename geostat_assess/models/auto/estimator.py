@@ -197,14 +197,15 @@ class AutoKriging(Kriging):
         self.set_fitted_state(parts[0].parameters, parts[0].field, [], notes)
         self.learned_drift_ = drift
         self.parts_ = parts
-        self._sets = sets
+        self._sets = list(sets or [])
         self.survey_ = self.training_ = drift.training
         self.drift_ = drift.training.drift
 
     def _sets_by_part(self) -> Sequence[Sequence[ParameterSet]]:
         check_is_fitted(self)
-        if self._sets is None:
-            self._sets = [part.draw_sets() for part in self.parts_]
+        if not self._sets:
+            # Filled in place, since scikit-learn asks that a prediction set no attribute.
+            self._sets[:] = [part.draw_sets() for part in self.parts_]
         return self._sets
 
     def _located(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
