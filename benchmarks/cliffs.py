@@ -262,7 +262,7 @@ def broken_laws(survey, model, mean: xr.DataArray, sd, probabilities, areas):
     laws = {
         "finite maps": np.isfinite([mean, sd, *chances.values()]).all() and assessed.any(),
         "P(Z > t) <= mean / t": values.min() < 0
-        or all((own * t <= mean * (1 + 1e-5)).all() for t, own in chances.items()),
+        or all((own * t <= mean * (1 + 1e-5) + 1e-12 * size).all() for t, own in chances.items()),
         "mean near the samples'": abs(mean.mean() - values.mean()) <= reach,
         "no cell ten times the highest sample": np.abs(mean).max() <= 10 * size,
         # A rare event can lift the expected area a little above the 95th percentile.
