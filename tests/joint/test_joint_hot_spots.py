@@ -64,6 +64,16 @@ def test_a_field_borrows_the_hot_spot_at_which_it_was_not_measured(model):
     assert model.marginal("other").predict_exceedance(at_hot + 5, 30) < 0.1
 
 
+def test_a_field_that_peaks_at_the_hot_spots_of_another_shares_them():
+    faint = np.random.default_rng(0).lognormal(2.5, 0.25, len(X))
+    top = np.delete(faint, HOT).max()
+    faint[HOT] = top * np.linspace(1.05, 1.5, len(HOT))
+    Y = pd.DataFrame({"main": SURVEY.v, "faint": faint})
+    model = ga.JointKriging(variogram="exponential", n_jobs=1).fit(X, Y)
+    assert f"faint: The values above {top:g} are modelled as hot spots" in " ".join(model.notes_)
+    assert model.overlays_.correlations[0, 1] == pytest.approx(0.99)
+
+
 @pytest.mark.parametrize(
     ("thresholds", "rule", "below"),
     [

@@ -24,7 +24,7 @@ from geostat_assess.model.realizations import Streams, Targets
 from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
 from geostat_assess.models.cokriging.chain import ChainSampler, Errors, JointRealizations, Link
 from geostat_assess.models.cokriging.fitting import SETS
-from geostat_assess.models.cokriging.sites import Sites, survey_fields, survey_of_rows
+from geostat_assess.models.cokriging.sites import FieldSamples, Sites, survey_fields, survey_of_rows
 from geostat_assess.notes import Note
 from geostat_assess.samplers.unconditional import normals
 from geostat_assess.samples.intervals import Intervals
@@ -33,6 +33,7 @@ from geostat_assess.samples.survey import Survey
 
 # A few hot samples cannot show that two fields are identical, so this is the highest correlation.
 _CLOSEST = 0.99
+_FEWEST_COMPARED = 20  # shared sites, so that two fields seldom peak at the same one by chance
 
 
 class Overlay(NamedTuple):
@@ -54,16 +55,17 @@ class Overlays:
     def fit(cls, sites: Sites, links: Sequence[Link], options: Options) -> "Overlays":
         """Find the fields with hot spots, and fit their overlays. `links` are those of the fit."""
         free = options.transform in ("auto", "spline") and not options.given
+        able = [free and isinstance(link.transform, Piecewise) for link in links]
         levels = [
-            top_of_background(field.survey.intervals)
-            if free and isinstance(link.transform, Piecewise)
-            else None
-            for field, link in zip(sites.fields, links, strict=True)
+            top_of_background(field.survey.intervals) if own else None
+            for field, own in zip(sites.fields, able, strict=True)
         ]
-        hot = np.full((len(levels), len(sites.points)), np.nan)
-        for row, field, level in zip(hot, sites.fields, levels, strict=True):
-            if level is not None:
-                row[field.measured] = field.survey.intervals.exceeding(level)
+        apart = _hot_sites(sites, levels)
+        levels = [
+            _level_like_others(field, apart) if own and level is None else level
+            for field, own, level in zip(sites.fields, able, levels, strict=True)
+        ]
+        hot = _hot_sites(sites, levels)
         correlations = hot_correlations(hot)
         each: list[Overlay | None] = [None] * len(levels)
         for position, level in enumerate(levels):
@@ -88,8 +90,8 @@ class Overlays:
         """Say which fields have hot spots."""
         return [
             Note(
-                f"{name}: The values above {own.level:g} stand apart, and are modelled as hot "
-                "spots with a source of their own.",
+                f"{name}: The values above {own.level:g} are modelled as hot spots with a source "
+                "of their own.",
                 "second field",
             )
             for name, own in zip(names, self.each, strict=True)
@@ -176,6 +178,30 @@ def hot_correlations(hot: np.ndarray) -> np.ndarray:
         found = vectors * values.clip(1 - _CLOSEST) @ vectors.T
         found /= np.sqrt(np.outer(found.diagonal(), found.diagonal()))
     return found
+
+
+def _hot_sites(sites: Sites, levels: Sequence[float | None]) -> np.ndarray:
+    """For each field and site, 1 if the value is above the level, 0 if not, and NaN if unknown."""
+    hot = np.full((len(levels), len(sites.points)), np.nan)
+    for row, field, level in zip(hot, sites.fields, levels, strict=True):
+        if level is not None:
+            row[field.measured] = field.survey.intervals.exceeding(level)
+    return hot
+
+
+def _level_like_others(field: FieldSamples, hot: np.ndarray) -> float | None:
+    """The top of the background of a field without a gap, if it peaks at another's hot spots."""
+    known = field.survey.intervals
+    values = np.where(known.censored, -np.inf, known.values)
+    for theirs in hot[:, field.measured]:
+        count = int(np.nansum(theirs))
+        compared = np.sort(values[~np.isnan(theirs)])
+        if not count or len(compared) < _FEWEST_COMPARED or 2 * count > len(compared):
+            continue
+        level = compared[-count - 1]
+        if np.isfinite(level) and 2 * np.sum(theirs[values > level] == 1) > count:
+            return float(level)
+    return None
 
 
 def _where_both_known(pair: np.ndarray) -> np.ndarray:
