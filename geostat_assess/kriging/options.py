@@ -125,7 +125,9 @@ class Options:
         fitter = VariogramFitter(training, *settings, n_jobs=self.n_jobs, with_prior=True)
         modelled = training.censored_up_to(self.censor_below)
         with naming_close_samples(training, self.given):
-            fit = JointFit.run(modelled, self.transform, self.given, fitter, like and like.fit)
+            fit = JointFit.run(
+                modelled, self.transform, self.given, fitter, like.fit if like else None
+            )
         return Parameters(fit.transform, fit.variogram, fit)
 
     def condition(

@@ -118,10 +118,14 @@ def plan_samples(
     places = Candidates.of(candidates, grid, cells, model.locations_, count)
     counts = None if weights is None else Counts.of(weights, grid, cells)
     stride = math.ceil((cells.count / _MOST_SIMULATED) ** 0.5)
-    options = {"below": below, "coarsen": "auto" if stride == 1 else stride, "n_jobs": n_jobs}
+    options: dict[str, Any] = {
+        "below": below,
+        "coarsen": "auto" if stride == 1 else stride,
+        "n_jobs": n_jobs,
+    }
     present = map_exceedance(model, grid, threshold, _REALIZATIONS, seed, **options)
     probability = present.probability.values[cells.assessed].astype(float)
-    land = Land(cells, probability, counts and counts.of_cells, Zones.of(grid, cells))
+    land = Land(cells, probability, counts.of_cells if counts else None, Zones.of(grid, cells))
     with single_threaded_blas():
         plan = _plan(present, land, places, count, aim, np.random.default_rng(seed))
     notes = counts.notes(counts.on(present.designated.support)) if counts else []

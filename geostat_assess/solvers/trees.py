@@ -153,7 +153,7 @@ def _best_cut(
         level = levels[row]
         row = ranked[place]
         gain = moment**2 / (weight * (total - weight)) if levels[row] > level else -1.0
-        cut = np.int64(place) if gain > best else cut
+        cut = int(np.int64(place)) if gain > best else cut
         best = max(gain, best)
     return best, cut, (np.float64(levels[ranked[cut - 1]]) + np.float64(levels[ranked[cut]])) / 2
 

@@ -47,7 +47,7 @@ def map_model(
     either, "auto" therefore means "ked".
     """
     name = study.model
-    settings = options.in_units_of(metres_per_unit(grid)) | {"n_jobs": study.jobs}
+    settings: dict[str, Any] = options.in_units_of(metres_per_unit(grid)) | {"n_jobs": study.jobs}
     textbook = isinstance(options.variogram, Variogram) or focus != "auto"
     model: Kriging
     if name == "ok":

@@ -1,6 +1,7 @@
 """Choose a variogram's form (family, anisotropy, number of structures) and fit its parameters."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -214,6 +215,7 @@ class Selection:
     @property
     def candidates(self) -> list[Template]:
         """The simplest form of each family, the default first."""
+        families: Sequence[tuple[Families, Fixed]]
         families = _CANDIDATES if self.family == "auto" else ((self.family, {}),)
         if self.family == "auto" and self.fixed.get("nugget") == 0:
             families = tuple(own for own in families if own[0] in ROUGH_FAMILIES)

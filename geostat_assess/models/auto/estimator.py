@@ -168,7 +168,7 @@ class AutoKriging(Kriging):
                 f"learner must be 'auto', None, a short name such as 'rf', or a scikit-learn "
                 f"regressor, not {self.learner!r}."
             )
-        arguments = self.get_params() | {"censor_below": None}
+        arguments: dict[str, Any] = self.get_params() | {"censor_below": None}
         return Options(**{field.name: arguments[field.name] for field in fields(Options)})
 
     def stored_content(self) -> dict[str, Any]:

@@ -158,7 +158,8 @@ class LogFactor(NamedTuple):
         return np.exp(self.mean + normal_score * self.sd)
 
 
-class Stretch(NamedTuple):
+@dataclass(frozen=True)
+class Stretch:
     """Moves each of the scores `before` to the score `after`, which is as rare under the scale."""
 
     before: np.ndarray
@@ -196,7 +197,7 @@ class Stretch(NamedTuple):
         """The stretched transform. Only a piecewise one can be stretched."""
         if not isinstance(transform, Piecewise):
             return transform
-        before, after = self
+        before, after = self.before, self.after
         inner = before[(before > transform.scores[0]) & (before < transform.scores[-1])]
         # The outer pieces are long, so they need knots of their own to bend at.
         outer = inner[(inner < transform.scores[1]) | (inner > transform.scores[-2])]
@@ -277,7 +278,7 @@ def _posterior(
     count = np.sum(errors.scaled**2)
     usual = _USUAL_SPREAD * math.sqrt(count / (count + _FEW_ERRORS)) + 1e-6
     evidence = [most_probable(usual * tried)[1] for tried in _TRIED_SPREADS]
-    logs = np.linspace(*np.log(_TRIED_SPREADS[[0, -1]]), 25)
+    logs = np.log(np.geomspace(_TRIED_SPREADS[0], _TRIED_SPREADS[-1], 25))
     curve = np.polyval(np.polyfit(np.log(_TRIED_SPREADS), evidence, 3), logs)
     curve -= (logs / _DOUBT) ** 2 / 2
     spread = usual * math.exp(np.average(logs, weights=np.exp(curve - curve.max())))

@@ -47,7 +47,7 @@ def splice_weight(plain: Field, focused: Field, level: float) -> float:
         for own in (plain, focused)
     )
     known = plain.training.intervals
-    thresholds = np.quantile(known.values, _SCORED_SHARES)
+    thresholds = np.quantile(known.values, _SCORED_SHARES).tolist()
     alone = lower.exceedances(thresholds)
     errors = np.array([known.exceeding(threshold) for threshold in thresholds]) - alone
     changes = Spliced.of(upper, lower, level).exceedances(thresholds) - alone
