@@ -280,7 +280,7 @@ def _posterior(
     evidence = [most_probable(usual * tried)[1] for tried in _TRIED_SPREADS]
     logs = np.log(np.geomspace(_TRIED_SPREADS[0], _TRIED_SPREADS[-1], 25))
     curve = np.polyval(np.polyfit(np.log(_TRIED_SPREADS), evidence, 3), logs)
-    curve -= (logs / _DOUBT) ** 2 / 2
+    curve = curve - (logs / _DOUBT) ** 2 / 2
     spread = usual * math.exp(np.average(logs, weights=np.exp(curve - curve.max())))
     return basis @ most_probable(spread)[0], basis / np.sqrt(gains + spread**-2)
 
