@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from pathlib import Path
 
 import geostat_assess as ga
 from benchmarks import data
@@ -46,17 +47,21 @@ JOBS = {
 }
 
 
-def run(name, folder):
-    arguments = [*JOBS[name](), f"--out={folder}/{name}"]
-    seconds, cpu, peak = cost(lambda: command(*arguments), outside=True)
-    print(f"\n== {name}: {seconds:.0f} s, {cpu:.0f} s of CPU, peak {peak:,.0f} MB\n", flush=True)
+def run(name, folder, checkout=None):
+    label = f"{name} of the release" if checkout else name
+    arguments = [*JOBS[name](), f"--out={Path(folder, label).resolve()}"]
+    seconds, cpu, peak = cost(lambda: command(*arguments, checkout=checkout), outside=True)
+    print(f"\n== {label}: {seconds:.1f} s, {cpu:.0f} s of CPU, peak {peak:,.0f} MB\n", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(JOBS))
     parser.add_argument("--keep", help="folder for the results")
+    parser.add_argument("--release", help="a checkout of the release, to time beside this one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for job in options.jobs:
             run(job, options.keep or scratch)
+            if options.release:
+                run(job, options.keep or scratch, options.release)

@@ -78,10 +78,10 @@ def _of_family(method, fields):
     return sums
 
 
-def command(*arguments, quiet=False):
-    """Run geostat-assess."""
+def command(*arguments, quiet=False, checkout=None):
+    """Run geostat-assess, or the version of it in another `checkout`."""
     line = [sys.executable, "-m", "geostat_assess", *map(str, arguments)]
-    if (done := subprocess.run(line, capture_output=quiet, text=True)).returncode:
+    if (done := subprocess.run(line, capture_output=quiet, text=True, cwd=checkout)).returncode:
         raise RuntimeError(f"{' '.join(line)} failed. {done.stderr or ''}")
 
 
