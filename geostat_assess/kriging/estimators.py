@@ -261,8 +261,8 @@ class Kriging(TransformParameter, RandomField):
         Options
             The arguments other than `drift`, with the steps ``estimate`` and ``condition``.
         """
-        arguments = self.get_params()
-        return Options(**{field.name: arguments[field.name] for field in fields(Options)})
+        arguments: Any = self.get_params()
+        return Options(**{own.name: arguments.get(own.name) for own in fields(Options)})
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, with its samples, to a file that `load_model` reads.

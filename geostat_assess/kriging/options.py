@@ -60,6 +60,7 @@ class Options:
     fit_method: str
     censor_below: float | None
     n_jobs: int | None
+    hot_spots_above: float | None = None  # higher values are left to a field of their own
 
     def __post_init__(self) -> None:
         require_choice("trend", self.trend, ("global", "local"))
@@ -104,6 +105,12 @@ class Options:
         known = isinstance(self.transform, Transform) or self.transform in FIXED_TRANSFORMS
         return not (self.given and known)
 
+    def modelled(self, training: Training) -> Training:
+        """The samples as the field is to see them, with any low values or hot spots censored."""
+        if self.hot_spots_above is not None:
+            training = training.without_hot_spots(self.hot_spots_above)
+        return training.censored_up_to(self.censor_below)
+
     def fitted(
         self, training: Training, like: Parameters | None = None
     ) -> tuple[Parameters, Field]:
@@ -123,7 +130,7 @@ class Options:
         self.window(len(training.locations.points))  # refuses too large a system before the fit
         settings = self.variogram, self.fixed, self.anisotropy, self.fit_method
         fitter = VariogramFitter(training, *settings, n_jobs=self.n_jobs, with_prior=True)
-        modelled = training.censored_up_to(self.censor_below)
+        modelled = self.modelled(training)
         with naming_close_samples(training, self.given):
             fit = JointFit.run(
                 modelled, self.transform, self.given, fitter, like.fit if like else None
@@ -144,7 +151,7 @@ class Options:
         """
         transform = parameters.transform
         variogram = parameters.variogram
-        gaussian = GaussianSamples.of(training.censored_up_to(self.censor_below), transform)
+        gaussian = GaussianSamples.of(self.modelled(training), transform)
         covariance = variogram.compiled()
         with naming_close_samples(training, self.given):
             if hidden is None:

@@ -62,6 +62,11 @@ class Survey:
             changes["locations"] = self.locations.subset(rows)
         return replace(self, **arrays, **changes)
 
+    def without_hot_spots(self, level: float) -> Self:
+        """The background: the locations above `level` say only that it is below their value."""
+        hot = (self.intervals.low > level)[self.locations.of_row]
+        return replace(self, censored=self.censored | hot, above=self.above & ~hot)
+
     def table_of(self, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
         """The coordinates and covariates of the samples, or of some of them."""
         return self.table.iloc[self.rows[rows]]

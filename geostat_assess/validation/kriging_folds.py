@@ -143,6 +143,7 @@ class _HeldAuto(_Held):
         fitted = self.model.parts_[0].field
         known = self.linear.intervals.values
         scores = fitted.transform.forward(known.clip(fitted.training.intervals.values.min()))
+        scores = scores.clip(max=fitted.transform.highest_score)
         hidden = self.fields[0].hidden
         seen = slice(None) if hidden is None else self.linear.locations.total(hidden) == 0
         scores[seen] = fitted.plausible_scores()

@@ -151,6 +151,17 @@ def test_a_saved_model_predicts_and_simulates_as_before(model, tmp_path):
     assert [note.kind for note in loaded.notes_] == [note.kind for note in model.notes_]
 
 
+def test_hot_spots_count_once_at_a_threshold_within_the_background():
+    X, scores = gaussian_field(200, 8, nugget=0.5)
+    values = 12 * np.exp(0.25 * scores)
+    values[:24] = np.random.default_rng(0).uniform(800, 3_000, 24)
+    threshold = np.quantile(values, 0.8)
+    single = ga.AutoKriging().fit(X, values)
+    joint = ga.JointKriging().fit(X, pd.DataFrame({"a": values, "b": scores[::-1]})).marginal("a")
+    for model in (single, joint):
+        assert model.predict_exceedance(CELLS, threshold).mean() == pytest.approx(0.2, abs=0.03)
+
+
 def kriged(mean, sd, power):
     scores = np.linspace(-3, 3, 13)
     transform = Piecewise.with_tails("spline", np.exp(power * scores), scores, 0.01, 15)

@@ -41,11 +41,12 @@ class Piecewise(Transform):
 
         If no knot is negative, the lower tail stops at 0.
         """
-        bottom = [(values[0] - lower * _FAR, scores[0] - _FAR)]
+        far = max(_FAR, 10 * np.ptp(scores))
+        bottom = [(values[0] - lower * far, scores[0] - far)]
         if values[0] >= 0 > bottom[0][0]:
             zero = [(0.0, scores[0] - values[0] / lower)] if values[0] > 0 else []
-            bottom = [(0.0, scores[0] - _FAR), *zero]
-        top = [(values[-1] + upper * _FAR, scores[-1] + _FAR)]
+            bottom = [(0.0, scores[0] - far), *zero]
+        top = [(values[-1] + upper * far, scores[-1] + far)]
         knots = np.r_[bottom, np.c_[values, scores], top]
         return cls(kind, knots[:, 0].copy(), knots[:, 1].copy())
 

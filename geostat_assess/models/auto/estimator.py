@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from geostat_assess.kriging.field import Field
 from geostat_assess.kriging.mixtures import InPieces
 from geostat_assess.kriging.notes import fit_notes
 from geostat_assess.kriging.options import Options, Parameters
+from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
@@ -26,6 +27,7 @@ from geostat_assess.models.auto.parts import (
     ParameterSet,
     Part,
     fit_parts,
+    has_free_spline,
     kriged_mixture,
     mixture_sampler,
 )
@@ -168,8 +170,7 @@ class AutoKriging(Kriging):
                 f"learner must be 'auto', None, a short name such as 'rf', or a scikit-learn "
                 f"regressor, not {self.learner!r}."
             )
-        arguments: dict[str, Any] = self.get_params() | {"censor_below": None}
-        return Options(**{field.name: arguments[field.name] for field in fields(Options)})
+        return super().checked_options()
 
     def stored_content(self) -> dict[str, Any]:
         return auto_content(self, self._sets_by_part())
@@ -228,6 +229,8 @@ class AutoKriging(Kriging):
 
     def _fit(self, training: Training, like: Parameters | None = None) -> None:
         options = self.checked_options()
+        if has_free_spline(options):
+            options = replace(options, hot_spots_above=top_of_background(training.intervals))
         with single_threaded_blas():
             linear = LearnedDrift.linear(training)
             parameters, field = options.fitted(linear.applied(), like)

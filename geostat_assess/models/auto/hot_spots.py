@@ -3,7 +3,8 @@
 If a wide gap sets a few values apart, they have a source of their own, and a high background value
 is no sign of one. They get an independent field, for which the whole background is a non-detect.
 Where that field exceeds the top of the background, the `level`, it gives the value. Elsewhere the
-background's field does, up to that level.
+background's field does, up to that level. That field ignores the hot samples, or they would count
+twice at any lower threshold.
 """
 
 from collections.abc import Sequence

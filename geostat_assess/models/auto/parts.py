@@ -20,7 +20,6 @@ from geostat_assess.kriging.fit.censoring import GaussianSamples
 from geostat_assess.kriging.fit.uncertainty import drawn_transforms, even_normals
 from geostat_assess.kriging.mixtures import Weighted
 from geostat_assess.kriging.options import Options, Parameters
-from geostat_assess.kriging.outliers import top_of_background
 from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.transforms.formulas import Identity, Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
@@ -129,7 +128,7 @@ class Part:
                 joined_transform(t, lower.transform, predictive.level) for t in transforms
             ]
         variants = [replace(predictive, transform=transform) for transform in transforms]
-        modelled = field.training.censored_up_to(self.level)
+        modelled = self.options.modelled(field.training)
         scores = [GaussianSamples.of(modelled, t).plain.values for t in own.transforms]
         shifts = scores - GaussianSamples.of(modelled, field.transform).plain.values
         return LocalSampler(kriging, self.scale, points, variants, shifts)
@@ -162,23 +161,30 @@ class Part:
         return replace(Spliced.of(wider, wider_below, self.level), sd=upper.sd)
 
 
+def has_free_spline(options: Options) -> bool:
+    """Whether the transform and the variogram are both fitted, as a second field needs."""
+    return not (options.given or options.sized) and options.transform in ("auto", "spline")
+
+
 def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Part]:
     """The plain part, from its fitted field, and then the focused one if it has any weight."""
     known = field.training.intervals
     shared = len(known.low) > OWN_VARIOGRAMS_UP_TO
     plain = Part.of(options, parameters, field)
     alone = [replace(plain, count=1, shared=True) if shared else plain]
-    if options.given or options.sized or options.transform not in ("auto", "spline"):
+    if not has_free_spline(options):
         return alone
-    top = top_of_background(known)
+    top = options.hot_spots_above
     # The splice gains about 1%, which in the largest surveys is not worth doubling the time.
     level = splice_level(known) if top is None and len(known.low) <= PILOT_ABOVE else top
     if level is None:
         return alone
-    focusing = replace(options, censor_below=level)
+    focusing = replace(options, censor_below=level, hot_spots_above=None)
     try:
         focused = focusing.fitted(field.training, parameters if top is None else None)
     except TooLittleData:
+        if top is not None:  # the background alone would leave the hot spots out of the map
+            raise
         return alone
     if top is not None:
         hot_field = without_hot_background(focused[1], top)

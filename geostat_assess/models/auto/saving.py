@@ -56,7 +56,7 @@ def restored_part(
     content: dict[str, Any], options: Options, training: Training
 ) -> tuple[Part, list[ParameterSet]]:
     """One part of the model, and its parameter sets. `training` has the learned drift."""
-    options = replace(options, censor_below=content["level"])
+    options = replace(options, censor_below=content["level"], hot_spots_above=content["top"])
     field = restored_field(options, training, content["field"])
     sets = [
         ParameterSet(
@@ -74,6 +74,7 @@ def restored_part(
 def _part_content(part: Part, sets: Sequence[ParameterSet]) -> dict[str, Any]:
     return {
         "level": part.level,
+        "top": part.options.hot_spots_above,
         "shared": part.shared,
         "hot_spots": part.hot_spots,
         "field": field_content(part.field),

@@ -306,6 +306,8 @@ class JointKriging(TransformParameter, JointFields):
         with single_threaded_blas():
             links, notes = fit_links(sites, options)
             overlays = Overlays.fit(sites, links[0], options)
+            if any(overlays.each):
+                links = fit_links(overlays.backgrounds(sites), options)[0]
         notes += overlays.notes(sites.names)
         self.set_fitted_state(list(surveys), sites, links, overlays, notes)
 

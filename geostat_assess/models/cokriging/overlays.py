@@ -86,6 +86,14 @@ class Overlays:
             each[position] = Overlay(level, columns, [replace(s, certain=certain) for s in sets])
         return cls(each, correlations)
 
+    def backgrounds(self, sites: Sites) -> Sites:
+        """The samples without the hot spots, which would otherwise count twice."""
+        fields = [
+            replace(field, survey=field.survey.without_hot_spots(own.level)) if own else field
+            for field, own in zip(sites.fields, self.each, strict=True)
+        ]
+        return replace(sites, fields=fields)
+
     def notes(self, names: Sequence[str]) -> list[str]:
         """Say which fields have hot spots."""
         return [
