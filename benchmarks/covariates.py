@@ -80,7 +80,7 @@ def boosted_trend(X, y, targets, truth):
     import gpboost
 
     settings = {"learning_rate": 0.05, "max_depth": 4, "min_data_in_leaf": 5, "verbose": -1}
-    settings |= {"objective": "regression_l2", "num_threads": 1}
+    settings |= {"objective": "regression_l2", "num_threads": 1, "line_search_step_length": True}
 
     def train(rows, rounds):
         process = gpboost.GPModel(

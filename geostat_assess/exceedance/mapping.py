@@ -230,6 +230,7 @@ def map_exceedances(
     # A focused model says nothing about low values, so the means must come from the other one.
     found = assess(model, layout, limits, draws, level, model is original, with_maps=with_maps)
     if with_maps and found.maps is None:
+        original.count_parameter_sets()  # drawn now, so that a cluster receives the model once
         found = replace(found, maps=predict_grid(original, grid))
     if model is not original:
         found = replace(found, means=zone_means(original, layout, draws))

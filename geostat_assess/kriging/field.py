@@ -63,8 +63,9 @@ class Predictive(Distribution):
             return self.mean, self.sd
         parts = parallel_map(self.moments_of, slices(len(self.mean), _CHUNK), n_jobs=n_jobs)
         mean, sd = np.concatenate([np.empty((2, 0)), *parts], axis=1)
-        measured = self.certain.measured
-        mean[self.on_samples[measured]] = self.certain.low[measured]
+        low, high = self.certain
+        mean[self.on_samples] = mean[self.on_samples].clip(low, high)
+        sd[self.on_samples] = sd[self.on_samples].clip(max=(high - low) / 2)
         sd[self.sd == 0] = 0
         return mean, sd
 

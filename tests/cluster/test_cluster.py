@@ -210,7 +210,7 @@ def test_the_command_gives_the_same_summary_and_does_not_record_the_address(clie
     assert "scheduler" not in (tmp_path / "there" / "study.toml").read_text()
 
 
-@pytest.mark.parametrize(("focus", "models"), [("off", 1), ("on", 2)])
+@pytest.mark.parametrize(("focus", "models"), [("auto", 1), ("on", 2)])
 def test_a_whole_study_sends_each_model_once(client, tmp_path, monkeypatch, focus, models):
     sent, register = [], client.register_plugin
 
@@ -223,7 +223,9 @@ def test_a_whole_study_sends_each_model_once(client, tmp_path, monkeypatch, focu
     table = ga.datasets.meuse_files()["samples"]
     with ga.use_cluster(client):
         ga.MapStudy(samples=table, thresholds=[500], out=tmp_path, report=False, **options).run()
-    assert sum(isinstance(value, ga.ExternalDriftKriging) for value in sent) == models
+    assert (
+        sum(isinstance(value, ga.ExternalDriftKriging | ga.AutoKriging) for value in sent) == models
+    )
 
 
 def test_a_worker_that_is_killed_part_way_changes_nothing(client, survey, tmp_path):

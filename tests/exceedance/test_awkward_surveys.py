@@ -25,7 +25,7 @@ def fitted(name):
     value, crs, mask, resolution = SITES.get(name, SQUARE)
     samples = ga.read_samples(SURVEYS / f"{name}.csv", value, crs=crs)
     grid = ga.read_grid({}, mask=SURVEYS / mask, resolution=resolution, samples=samples)
-    model = ga.OrdinaryKriging().fit(samples.X, samples.y, samples.censored, samples.above)
+    model = ga.AutoKriging().fit(samples.X, samples.y, samples.censored, samples.above)
     return samples, grid, model
 
 

@@ -40,7 +40,7 @@ def survey(kind, seed):
     points = np.r_[random.uniform(0, 1000, (SAMPLES, 2)), CELLS]
     values, limit, threshold = kind(random, points)
     y = values[:SAMPLES]
-    model = ga.OrdinaryKriging().fit(points[:SAMPLES], y.clip(limit), y < limit)
+    model = ga.AutoKriging().fit(points[:SAMPLES], y.clip(limit), y < limit)
     areas = ga.map_exceedance(model, GRID, threshold, realizations=200).areas
     return areas.assign(truth=np.mean(values[SAMPLES:] > threshold), kind=kind.__name__)
 

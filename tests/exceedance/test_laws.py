@@ -198,5 +198,5 @@ def test_the_area_and_its_interval_do_not_depend_on_the_grid(seed, shift):
 @pytest.mark.parametrize("k", [0, 1, 3, 6, 20])
 def test_the_mean_of_the_map_is_near_that_of_evenly_spread_samples(seed, k):
     X, y = with_hot_spots(seed, k)
-    mean = ga.predict_grid(ga.OrdinaryKriging().fit(X, y), GRID).prediction.mean()
+    mean = ga.predict_grid(ga.AutoKriging().fit(X, y), GRID).prediction.mean()
     assert float(mean) == pytest.approx(y.mean(), rel=0.3)

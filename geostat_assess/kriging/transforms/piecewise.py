@@ -74,6 +74,10 @@ class Piecewise(Transform):
         flat = np.require(scores, float, ["C", "W"]).ravel()
         return _interpolate(flat, *self._pieces).reshape(np.shape(scores))[()]
 
+    def __reduce__(self) -> tuple:
+        """Leave out the cached table, or a cluster would take the model for a changed one."""
+        return type(self), (self.kind, self.values, self.scores)
+
     @cached_property
     def _pieces(self) -> tuple[np.ndarray, ...]:
         """The knots, their slopes, and the piece in which each of some equal steps begins."""

@@ -105,7 +105,7 @@ class AutoKriging(Kriging):
     --------
     >>> import geostat_assess as ga
     >>> meuse = ga.datasets.load_meuse()
-    >>> model = ga.AutoKriging().fit(meuse.X, meuse.y)
+    >>> model = ga.AutoKriging(drift=["sqrt_dist", "ffreq"]).fit(meuse.X, meuse.y)
     >>> result = ga.map_exceedance(model, ga.datasets.load_meuse_grid(), threshold=500)
     >>> bool(0.2 < result.areas.share[0] < 0.3)
     True

@@ -7,19 +7,23 @@ background's field does, up to that level. That field ignores the hot samples, o
 twice at any lower threshold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from geostat_assess.kriging.field import Field, Predictive
+from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.model.distribution import Distribution, checked_levels
 from geostat_assess.model.realizations import Realizations
 from geostat_assess.models.auto.sampler import ScaledErrors
 from geostat_assess.samples.intervals import Intervals
+
+_TAIL = 0.2  # of the usual length
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,22 @@ class OverlaidRealizations(Realizations):
         low = self._background.means_over_nugget(-np.inf, self._level)
         means = high - (1 - self._hot.shares(self._level)) * (self._level - low)
         return Realizations(self.targets, means).block_sums(count)
+
+
+def shorter_tail(field: Field, level: float) -> Callable[[Transform], Transform]:
+    """What shortens the tail of the hot spots' transforms, unless a limit hides their values.
+
+    The usual tail continues the leap across the gap. Beyond the highest sample it would then add
+    about as much to the map's mean as the hot spots themselves.
+    """
+    known = field.training.intervals
+    return partial(_shortened, 1.0 if (known.above & (known.low > level)).any() else _TAIL)
+
+
+def _shortened(share: float, transform: Transform) -> Transform:
+    assert isinstance(transform, Piecewise)
+    *values, end = transform.values
+    return replace(transform, values=np.r_[values, values[-1] + share * (end - values[-1])])
 
 
 def without_hot_background(field: Field, level: float) -> Field:

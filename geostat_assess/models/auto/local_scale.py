@@ -129,6 +129,10 @@ class LocalScale:
             row[:] = interpolate(nodes.reshape(self.centre.shape) + self._centre32, *positions)
         return drawn
 
+    def __reduce__(self) -> tuple:
+        """Leave out the cached arrays, or a cluster would take the model for a changed one."""
+        return type(self), (self.origin, self.step, self.centre, self.modes)
+
     @cached_property
     def _centre32(self) -> np.ndarray:
         return self.centre.astype(np.float32)
@@ -275,7 +279,8 @@ def _posterior(
         return amounts, total - penalty / 2
 
     # Few errors cannot show a local scale, and a guessed one would only fatten the tails.
-    count = np.sum(errors.scaled**2)
+    # A non-detect says too little to count here.
+    count = np.sum(errors.scaled**2) * min(np.sum(errors.scaled > 0.8) / _FEW_ERRORS, 1) ** 2
     usual = _USUAL_SPREAD * math.sqrt(count / (count + _FEW_ERRORS)) + 1e-6
     evidence = [most_probable(usual * tried)[1] for tried in _TRIED_SPREADS]
     logs = np.log(np.geomspace(_TRIED_SPREADS[0], _TRIED_SPREADS[-1], 25))

@@ -6,7 +6,7 @@ parameter sets. If it describes a few hot spots, it is laid over every set (hot_
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,6 +28,7 @@ from geostat_assess.model.realizations import Sampler, Targets
 from geostat_assess.models.auto.hot_spots import (
     Overlaid,
     OverlaidRealizations,
+    shorter_tail,
     without_hot_background,
 )
 from geostat_assess.models.auto.local_scale import LocalScale, Stretch
@@ -61,7 +62,7 @@ class Part:
     count: int = _SETS  # of parameter sets, which is also its weight in the mixture
     shared: bool = False  # whether its parameter sets share the fitted variogram
     hot_spots: bool = False
-    stretch: Stretch | None = None
+    stretch: Callable[[Transform], Transform] | None = None  # as done to the fitted one
 
     @classmethod
     def of(cls, options: Options, parameters: Parameters, field: Field) -> "Part":
@@ -176,7 +177,7 @@ def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Pa
         return alone
     top = options.hot_spots_above
     # The splice gains about 1%, which in the largest surveys is not worth doubling the time.
-    level = splice_level(known) if top is None and len(known.low) <= PILOT_ABOVE else top
+    level = splice_level(field.training) if top is None and len(known.low) <= PILOT_ABOVE else top
     if level is None:
         return alone
     focusing = replace(options, censor_below=level, hot_spots_above=None)
@@ -187,8 +188,12 @@ def fit_parts(options: Options, parameters: Parameters, field: Field) -> list[Pa
             raise
         return alone
     if top is not None:
-        hot_field = without_hot_background(focused[1], top)
-        hot = Part(focusing, focused[0], hot_field, LocalScale.constant(), hot_spots=True)
+        shorten = shorter_tail(focused[1], top)
+        parameters = replace(focused[0], transform=shorten(focused[0].transform))
+        field = without_hot_background(replace(focused[1], transform=parameters.transform), top)
+        hot = Part(
+            focusing, parameters, field, LocalScale.constant(), hot_spots=True, stretch=shorten
+        )
         return [*alone, replace(hot, count=alone[0].count, shared=shared)]
     # With a variogram of its own, a single set could not show the spread of the parameters.
     total, step = (_SHARED_SETS, 1) if shared else (_SETS, 2)

@@ -15,7 +15,8 @@ from scipy.special import erfcx
 from geostat_assess.kriging.field import Field, Predictive
 from geostat_assess.kriging.transforms.formulas import Transform
 from geostat_assess.kriging.transforms.piecewise import Piecewise
-from geostat_assess.samples.intervals import Intervals
+from geostat_assess.samples.locations import likelihood_weights
+from geostat_assess.samples.survey import Survey
 
 _CENSORED_SHARE = 2 / 3
 _FEWEST_ABOVE, _FEWEST_DISTINCT = 20, 10
@@ -26,9 +27,10 @@ _USUAL_WEIGHT, _DOUBT = 0.4, 0.3
 _FARTHEST = 8.0  # standard deviations above the level
 
 
-def splice_level(known: Intervals) -> float | None:
+def splice_level(survey: Survey) -> float | None:
     """The level up to which values are censored, or None if too few lie on either side."""
-    level = float(np.quantile(known.values, _CENSORED_SHARE, method="lower"))
+    known = survey.intervals
+    level = float(_quantiles(survey, [_CENSORED_SHARE])[0])
     detected = known.values[~known.censored]
     above = detected[detected > level]
     if len(above) < _FEWEST_ABOVE or len(np.unique(above)) < _FEWEST_DISTINCT:
@@ -47,12 +49,13 @@ def splice_weight(plain: Field, focused: Field, level: float) -> float:
         for own in (plain, focused)
     )
     known = plain.training.intervals
-    thresholds = np.quantile(known.values, _SCORED_SHARES).tolist()
+    weights = likelihood_weights(plain.training.locations.points)
+    thresholds = _quantiles(plain.training, _SCORED_SHARES).tolist()
     alone = lower.exceedances(thresholds)
     errors = np.array([known.exceeding(threshold) for threshold in thresholds]) - alone
     changes = Spliced.of(upper, lower, level).exceedances(thresholds) - alone
-    curvature = np.sum(changes[~np.isnan(errors)] ** 2) + 1e-12
-    pulls = np.nansum(changes * errors, axis=0)
+    curvature = np.sum(~np.isnan(errors) * changes**2 * weights) + 1e-12
+    pulls = np.nansum(changes * errors, axis=0) * weights
     precision = curvature**2 / (np.sum(pulls**2) + 1e-12)
     best = pulls.sum() / curvature
     weight = (best * precision + _USUAL_WEIGHT / _DOUBT**2) / (precision + _DOUBT**-2)
@@ -134,6 +137,14 @@ class Spliced(Predictive):
         below = self.transform.partial_moments(moved, stretch * sd, centre, -endless, stop)
         first, second = np.add(above, below)
         return self.level + first, np.sqrt((second - first**2).clip(0))
+
+
+def _quantiles(survey: Survey, shares: list[float]) -> np.ndarray:
+    """Declustered quantiles of the values and limits. Limits above every detection do not count."""
+    known = survey.intervals
+    blind = known.censored & (known.high > known.low.max())
+    weights = likelihood_weights(survey.locations.points) * (blind.all() | ~blind)
+    return np.quantile(known.values, shares, method="inverted_cdf", weights=weights)
 
 
 def _depth(predictive: Predictive, level: float) -> tuple[np.ndarray, np.ndarray]:

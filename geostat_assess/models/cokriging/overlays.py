@@ -21,7 +21,7 @@ from geostat_assess.kriging.sampler import KrigingSampler
 from geostat_assess.kriging.training import Training
 from geostat_assess.kriging.transforms.piecewise import Piecewise
 from geostat_assess.model.realizations import Streams, Targets
-from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations
+from geostat_assess.models.auto.hot_spots import Overlaid, OverlaidRealizations, shorter_tail
 from geostat_assess.models.cokriging.chain import ChainSampler, Errors, JointRealizations, Link
 from geostat_assess.models.cokriging.fitting import SETS
 from geostat_assess.models.cokriging.sites import FieldSamples, Sites, survey_fields, survey_of_rows
@@ -78,7 +78,9 @@ class Overlays:
                 parameters, best = focusing.fitted(training)
             except TooLittleData:
                 continue
-            drawn = focusing.parameter_set_fields(training, parameters, SETS)
+            shorten = shorter_tail(best, level)
+            best = replace(best, transform=shorten(best.transform))
+            drawn = focusing.parameter_set_fields(training, parameters, SETS, shorten)
             # Closely correlated overlays take their sets in one order, as they err together.
             random = np.random.default_rng(np.argmax(correlations[position] > 0.5))
             sets = [best, *(drawn[number] for number in random.permutation(SETS))]
