@@ -28,7 +28,7 @@ from geostat_assess.simulation import require_draws
 AIMS = ("designation", "zones")
 MOST_SAMPLES = 1_000
 _REALIZATIONS = 500
-_MOST_SIMULATED = 100_000  # cells; a larger grid is simulated more coarsely
+_MOST_SIMULATED = 40_000  # cells; a larger grid is simulated more coarsely
 # The number of points that stand for the land.
 _POINTS_PER_SAMPLE, _POINTS_PER_ZONE = 10, 30
 _FEWEST_POINTS, _MOST_POINTS = 2_400, 300_000
