@@ -284,8 +284,8 @@ def _posterior(
     usual = _USUAL_SPREAD * math.sqrt(count / (count + _FEW_ERRORS)) + 1e-6
     evidence = [most_probable(usual * tried)[1] for tried in _TRIED_SPREADS]
     logs = np.log(np.geomspace(_TRIED_SPREADS[0], _TRIED_SPREADS[-1], 25))
-    curve = np.polyval(np.polyfit(np.log(_TRIED_SPREADS), evidence, 3), logs)
-    curve = curve - (logs / _DOUBT) ** 2 / 2
+    fitted = np.polyval(np.polyfit(np.log(_TRIED_SPREADS), evidence, 3), logs)
+    curve = fitted - (logs / _DOUBT) ** 2 / 2
     spread = usual * math.exp(np.average(logs, weights=np.exp(curve - curve.max())))
     return basis @ most_probable(spread)[0], basis / np.sqrt(gains + spread**-2)
 

@@ -165,7 +165,9 @@ class OverlaySampler:
             if own:
                 predictive = self._samplers[position].predictive
                 mixed = sum(self._loadings[row, n] * errors for n, errors in standard.items())
-                hot: Any = Errors(self._targets, predictive, mixed * np.float32(predictive.sd))
+                hot: Any = Errors(
+                    self._targets, predictive, mixed * predictive.sd.astype(np.float32)
+                )
                 fields[row] = OverlaidRealizations(hot, fields[row], own.level)
         return JointRealizations(self._targets, fields)
 
@@ -265,5 +267,5 @@ def _standard_errors(sampler: KrigingSampler, streams: Streams) -> np.ndarray:
     """Kriging errors with an sd of 1. A sample has no error, so there a new number is drawn."""
     sd = sampler.predictive.sd
     errors = sampler.errors(streams) / np.where(sd > 0, sd, 1).astype(np.float32)
-    errors[:, sd == 0] = normals(streams, np.count_nonzero(sd == 0))
+    errors[:, sd == 0] = normals(streams, int(np.sum(sd == 0)))
     return errors
